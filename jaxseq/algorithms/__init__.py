@@ -1,0 +1,22 @@
+"""The losses that move a policy, each packed as an `Algorithm`."""
+
+from jaxseq.algorithms.algorithm import Algorithm, TrainState
+from jaxseq.algorithms.baselines import (
+    Baseline,
+    critic_baseline,
+    leave_one_out_baseline,
+    moving_average_baseline,
+    state_value_baseline,
+)
+from jaxseq.algorithms.policy_gradient import reinforce
+
+__all__ = [
+    "Algorithm",
+    "Baseline",
+    "TrainState",
+    "critic_baseline",
+    "leave_one_out_baseline",
+    "moving_average_baseline",
+    "reinforce",
+    "state_value_baseline",
+]

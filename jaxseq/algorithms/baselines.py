@@ -1,0 +1,117 @@
+"""What REINFORCE subtracts from the return to lower its variance.
+
+Every baseline is a predictor of returns with an optimiser that fits it by least squares.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from jaxseq.rl import discounted_returns
+from jaxseq.types import Params
+
+
+class Episodes(NamedTuple):
+    """What a baseline may read of the episodes sampled for one instance."""
+
+    features: Array  # [n, ...]
+    mask: Array  # [n]
+    actions: Array  # [samples, steps]
+    allowed: Array  # [samples, steps, actions]
+    returns: Array  # [samples, steps]
+
+
+class Baseline(NamedTuple):
+    """A predictor of returns.
+
+    Attributes:
+        params: its first weights.
+        optimizer: moves them down the gradient of the mean squared error.
+        predict: maps (params, `Episodes`) to values that broadcast to [samples, steps]. The policy
+            gradient is unbiased if no value depends on its own episode's action at that step or
+            after it.
+        returns: maps rewards [steps] to the returns [steps] that are predicted and reinforced.
+    """
+
+    params: Params
+    optimizer: optax.GradientTransformation
+    predict: Callable[[Params, Episodes], Array]
+    returns: Callable[[Array], Array]
+
+
+def critic_baseline(
+    critic: nn.Module,
+    optimizer: optax.GradientTransformation,
+    key: Array,
+    inputs: tuple[Array, Array],
+) -> Baseline:
+    """A network that predicts the whole return from the instance (Bello et al., Algorithm 1).
+
+    Args:
+        critic: a module like `Critic`.
+        optimizer: for its weights.
+        key: draws its first weights.
+        inputs: `problem.inputs` of any one instance, for the shapes.
+    """
+
+    def predict(params: Params, episodes: Episodes) -> Array:
+        return jnp.asarray(critic.apply({"params": params}, episodes.features, episodes.mask))
+
+    return Baseline(jax.jit(critic.init)(key, *inputs)["params"], optimizer, predict, _whole_return)
+
+
+def state_value_baseline(
+    critic: nn.Module,
+    optimizer: optax.GradientTransformation,
+    key: Array,
+    inputs: tuple[Array, Array],
+    discount: float = 1.0,
+) -> Baseline:
+    """Episodic REINFORCE with a baseline: each step is reinforced by δ = G_t - v(S_t).
+
+    Args:
+        critic: a module like `StateCritic`.
+        optimizer: for its weights.
+        key: draws its first weights.
+        inputs: `problem.inputs` of any one instance, for the shapes.
+        discount: of the returns G_t. Step t is not weighted by a further discount ** t.
+    """
+
+    def predict(params: Params, episodes: Episodes) -> Array:
+        values = functools.partial(
+            critic.apply, {"params": params}, episodes.features, episodes.mask
+        )
+        return jnp.asarray(jax.vmap(values)(episodes.actions, episodes.allowed))
+
+    variables = jax.jit(critic.init)(key, *inputs, jnp.zeros(1, jnp.int32), inputs[1][None])
+    returns = functools.partial(discounted_returns, discount=discount)
+    return Baseline(variables["params"], optimizer, predict, returns)
+
+
+def moving_average_baseline(decay: float = 0.99) -> Baseline:
+    """b ← decay * b + (1 - decay) * mean return. The first batch sees 0, and sets b to its mean."""
+    # The squared error's gradient is 2 (b - mean return), so this update is plain descent.
+    optimizer = optax.sgd(lambda step: jnp.where(step == 0, 1.0, 1.0 - decay) / 2)
+    return Baseline(jnp.zeros(()), optimizer, lambda average, _: average, _whole_return)
+
+
+def leave_one_out_baseline() -> Baseline:
+    """The mean return of the other samples of the same instance (Kool et al., 2019)."""
+
+    def predict(params: Params, episodes: Episodes) -> Array:
+        others = len(episodes.returns) - 1
+        if not others:
+            raise ValueError("the leave-one-out baseline needs reinforce(..., samples=2) or more")
+        return (jnp.sum(episodes.returns, axis=0) - episodes.returns) / others
+
+    return Baseline((), optax.identity(), predict, _whole_return)
+
+
+def _whole_return(rewards: Array) -> Array:
+    return jnp.full_like(rewards, jnp.sum(rewards))

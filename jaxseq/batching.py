@@ -1,0 +1,115 @@
+"""Runs a function of one instance over a batch: shared among devices, in cache-sized chunks.
+
+The devices are those of the mesh in force (`jax.set_mesh`), if it has an axis named "batch".
+Neither the devices nor the chunks change a result beyond rounding.
+"""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.sharding import AxisType, Mesh, PartitionSpec
+
+from jaxseq.types import Params, PyTree
+
+_AXIS = "batch"
+_CPU_EPISODES = 32
+
+
+def batch_mesh() -> Mesh:
+    """Returns a mesh that shares a batch among all devices."""
+    return jax.make_mesh((jax.device_count(),), (_AXIS,), axis_types=(AxisType.Auto,))
+
+
+def default_chunk_size(episodes_per_instance: int = 1) -> int | None:
+    """Instances to run at once: few enough for a CPU's cache, and all (None) on an accelerator."""
+    if jax.default_backend() != "cpu":
+        return None
+    return max(1, _CPU_EPISODES // episodes_per_instance)
+
+
+def map_batch(
+    function: Callable[[Params, PyTree], PyTree],
+    params: Params,
+    batch: PyTree,
+    chunk_size: int | None,
+) -> PyTree:
+    """Returns `function(params, instance)` for each instance, stacked along a first axis."""
+
+    def run_chunk(params: Params, chunk: PyTree, _: Array) -> tuple[None, PyTree]:
+        return None, jax.vmap(function, (None, 0))(params, chunk)
+
+    return _over_chunks(run_chunk, params, batch, chunk_size)[1]
+
+
+def mean_gradient(
+    loss: Callable[[Params, PyTree], tuple[Array, PyTree]],
+    params: Params,
+    batch: PyTree,
+    chunk_size: int | None,
+) -> tuple[Params, PyTree]:
+    """Differentiates the batch's mean loss, holding the activations of one chunk at a time.
+
+    Args:
+        loss: maps (params, one instance) to a scalar and any auxiliary output.
+        params: what to differentiate.
+        batch: instances, stacked along a first axis.
+        chunk_size: instances that a device runs at once; None for its whole share.
+
+    Returns:
+        The gradient, and the auxiliary outputs stacked along a first axis.
+    """
+
+    def chunk_loss(params: Params, chunk: PyTree, weights: Array) -> tuple[Array, PyTree]:
+        losses, aux = jax.vmap(loss, (None, 0))(params, chunk)
+        return jnp.sum(weights * losses), aux
+
+    return _over_chunks(jax.grad(chunk_loss, has_aux=True), params, batch, chunk_size)
+
+
+def _over_chunks(
+    run_chunk: Callable[[Params, PyTree, Array], tuple[PyTree, PyTree]],
+    params: Params,
+    batch: PyTree,
+    chunk_size: int | None,
+) -> tuple[PyTree, PyTree]:
+    """Sums the first output of `run_chunk(params, chunk, weights)` and concatenates the second.
+
+    An instance weighs 1 / batch size. A batch that does not divide evenly is filled up with
+    repeats that weigh nothing, and their outputs are dropped.
+    """
+    size = jax.tree.leaves(batch)[0].shape[0]
+    mesh = jax.sharding.get_abstract_mesh()
+    devices = mesh.shape[_AXIS] if _AXIS in mesh.auto_axes else 1
+    share = -(-size // devices)
+    chunks = -(-share // (chunk_size or share))
+    shape = (devices * chunks, -(-share // chunks))
+    filled = shape[0] * shape[1]
+
+    def split(x: Array) -> Array:
+        if filled > size:
+            x = jnp.concatenate([x, jnp.broadcast_to(x[0], (filled - size, *x.shape[1:]))])
+        return x.reshape(*shape, *x.shape[1:])
+
+    def run_share(params: Params, share: tuple[PyTree, Array]) -> tuple[PyTree, PyTree]:
+        def add_chunk(total: PyTree, chunk: tuple[PyTree, Array]) -> tuple[PyTree, PyTree]:
+            summand, outputs = run_chunk(params, *chunk)
+            return jax.tree.map(jnp.add, total, summand), outputs
+
+        summand, _ = jax.eval_shape(run_chunk, params, *jax.tree.map(lambda x: x[0], share))
+        zero = jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), summand)
+        total, outputs = jax.lax.scan(add_chunk, zero, share)
+        return (jax.lax.psum(total, _AXIS) if devices > 1 else total), outputs
+
+    # Tracing `run_chunk` for its shapes and again in the scan costs one trace under jit.
+    run_chunk = jax.jit(run_chunk)
+    run = run_share
+    if devices > 1:
+        # Left to itself, the partitioner would sum weight gradients across devices at every
+        # decoding step. Here the devices meet once.
+        specs = (PartitionSpec(), PartitionSpec(_AXIS))
+        run = jax.shard_map(run_share, in_specs=specs, out_specs=specs, check_vma=False)
+    weights = ((jnp.arange(filled) < size) / size).reshape(shape)
+    total, outputs = run(params, (jax.tree.map(split, batch), weights))
+    return total, jax.tree.map(lambda x: x.reshape(filled, *x.shape[2:])[:size], outputs)

@@ -1,0 +1,7 @@
+"""The networks that choose, and those that predict what the choices will earn."""
+
+from jaxseq.networks.critics import Critic, StateCritic
+from jaxseq.networks.pointer import PointerNetwork
+from jaxseq.networks.policy import Policy
+
+__all__ = ["Critic", "PointerNetwork", "Policy", "StateCritic"]

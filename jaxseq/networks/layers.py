@@ -1,0 +1,112 @@
+"""The LSTM and the additive attention that the pointer network and its critic are made of."""
+
+import functools
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.nn.initializers import Initializer
+from jax.typing import DTypeLike
+
+from jaxseq.rl import masked_log_softmax
+
+LSTMState = tuple[Array, Array]  # the output and the cell, each [width]
+
+
+def weight_init(scale: float | None) -> Initializer:
+    """Uniform in ±scale, as in the papers; or for None, normal with a variance of 1 / fan-in."""
+    if scale is None:
+        return nn.initializers.variance_scaling(1.0, "fan_in", "normal")
+
+    def uniform(key: Array, shape: tuple[int, ...], dtype: DTypeLike = jnp.float32) -> Array:
+        return jax.random.uniform(key, shape, dtype, -scale, scale)
+
+    return uniform  # type: ignore[return-value]
+
+
+def homogeneous(features: Array, mask: Array) -> Array:
+    """Zeroes the padding of [n, d] and appends a 1 to each row, so that a matrix holds its bias."""
+    return jnp.pad(jnp.where(mask[:, None], features, 0.0), ((0, 0), (0, 1)), constant_values=1.0)
+
+
+class LSTM(nn.Module):
+    """An LSTM whose input is `x @ embedding`, for a short vector x such as a point.
+
+    The embedding and the input weights are both linear, so `fold` multiplies them once, and a step
+    multiplies by [d, 4 width] and not by [width, 4 width]. That halves the cost of a step, and is
+    why this is not Flax's cell.
+    """
+
+    width: int
+    init_scale: float | None = None
+
+    def setup(self) -> None:
+        init, shape = weight_init(self.init_scale), (self.width, 4 * self.width)
+        self.input_kernel = self.param("input_kernel", init, shape)
+        self.hidden_kernel = self.param("hidden_kernel", init, shape)
+        self.bias = self.param("bias", nn.initializers.zeros, shape[1:])
+
+    def fold(self, embedding: Array) -> Array:
+        """Maps an embedding [d, width] to the matrix [d, 4 width] that takes x to the gates."""
+        return embedding @ self.input_kernel
+
+    def step(self, state: LSTMState, gate_inputs: Array) -> LSTMState:
+        """One step, given `x @ fold(embedding)`, [4 width]."""
+        return _lstm_step(state, gate_inputs + self.bias, self.hidden_kernel)
+
+    def read(self, xs: Array, mask: Array, embedding: Array) -> tuple[Array, LSTMState]:
+        """Reads xs [n, d], skipping padding. Returns outputs [n, width] and the last state."""
+        folded, bias, hidden_kernel = self.fold(embedding), self.bias, self.hidden_kernel
+
+        def read_one(state: LSTMState, row: tuple[Array, Array]) -> tuple[LSTMState, Array]:
+            x, real = row
+            output, cell = _lstm_step(state, x @ folded + bias, hidden_kernel)
+            return (jnp.where(real, output, state[0]), jnp.where(real, cell, state[1])), output
+
+        zeros = jnp.zeros(self.width, folded.dtype)
+        state, outputs = jax.lax.scan(read_one, (zeros, zeros), (xs, mask))
+        return outputs, state
+
+
+def _lstm_step(state: LSTMState, gate_inputs: Array, hidden_kernel: Array) -> LSTMState:
+    output, cell = state
+    return _lstm_gates(gate_inputs + output @ hidden_kernel, cell)
+
+
+def _lstm_gates(gates: Array, cell: Array) -> LSTMState:
+    write, keep, candidate, show = jnp.split(gates, 4)
+    cell = nn.sigmoid(keep) * cell + nn.sigmoid(write) * jnp.tanh(candidate)
+    return nn.sigmoid(show) * jnp.tanh(cell), cell
+
+
+class AdditiveAttention(nn.Module):
+    """u_j = vᵀ tanh(W_ref r_j + W_q q) (Bello et al., 2016, equation 8)."""
+
+    width: int
+    init_scale: float | None = None
+
+    def setup(self) -> None:
+        init = weight_init(self.init_scale)
+        self.reference = nn.Dense(self.width, kernel_init=init)
+        self.query = nn.Dense(self.width, use_bias=False, kernel_init=init)
+        self.v = self.param("v", init, (self.width, 1))
+
+    def keys(self, references: Array) -> Array:
+        """Projects references [n, d] to keys [n, width], once for all queries."""
+        return self.reference(references)
+
+    def __call__(self, keys: Array, query: Array) -> Array:
+        """Scores keys [n, width] against a query [d]: [n]."""
+        return _additive_scores(keys, self.query(query), self.v[:, 0])
+
+    def glimpse(self, keys: Array, references: Array, query: Array, mask: Array) -> Array:
+        """The mean [d] of the references in `mask` [n], weighted by attention (equation 12)."""
+        return jnp.exp(masked_log_softmax(self(keys, query), mask)) @ references
+
+
+# Computing the [n, width] activations again on the way back is much faster than keeping them for
+# every step, and takes memory from O(n² width) to O(n width).
+@functools.partial(jax.checkpoint, prevent_cse=False)
+def _additive_scores(keys: Array, query: Array, v: Array) -> Array:
+    return jnp.tanh(keys + query) @ v

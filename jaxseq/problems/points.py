@@ -1,0 +1,50 @@
+"""Sets of points in the plane, padded so that different sizes share a batch."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike
+
+
+class Points(NamedTuple):
+    """One instance, or with a first axis added, a batch.
+
+    Attributes:
+        xy: [n, 2]
+        mask: [n], False on padding.
+    """
+
+    xy: Array
+    mask: Array
+
+
+def stack_points(instances: Sequence[ArrayLike] | np.ndarray) -> Points:
+    """Makes a batch of arrays [n_i, 2], padded to the largest: xy [batch, n, 2]."""
+    arrays = [np.asarray(instance) for instance in instances]
+    chex.assert_shape(arrays, (None, 2))
+    sizes = np.array([len(array) for array in arrays])
+    mask = np.arange(sizes.max()) < sizes[:, None]
+    xy = np.zeros((*mask.shape, 2), np.float32)
+    xy[mask] = np.concatenate(arrays)
+    return Points(jnp.asarray(xy), jnp.asarray(mask))
+
+
+def uniform_points(key: Array, min_size: int, size: int) -> Points:
+    """Draws `min_size` to `size` points in the unit square, padded to `size`."""
+    xy_key, size_key = jax.random.split(key)
+    mask = jnp.arange(size) < jax.random.randint(size_key, (), min_size, size + 1)
+    return Points(jax.random.uniform(xy_key, (size, 2)) * mask[:, None], mask)
+
+
+def centered(points: Points) -> Array:
+    """Moves and scales, keeping shape, so that the bounding box just fits [-1, 1]²: [n, 2]."""
+    real = points.mask[:, None]
+    low = jnp.min(points.xy, axis=0, where=real, initial=jnp.inf)
+    high = jnp.max(points.xy, axis=0, where=real, initial=-jnp.inf)
+    radius = jnp.max(high - low) / 2
+    return jnp.where(real, points.xy - (low + high) / 2, 0.0) / jnp.where(radius > 0, radius, 1.0)

@@ -1,0 +1,87 @@
+"""The travelling salesman problem in the plane."""
+
+import dataclasses
+from typing import NamedTuple
+
+import chex
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from jaxseq.problems.points import Points, centered, uniform_points
+
+
+class PartialTour(NamedTuple):
+    """The state of a TSP episode."""
+
+    position: Array  # [n], each city's place in the tour; n until it is visited
+    visited: Array  # how many cities the tour has so far
+    first: Array  # [2]
+    last: Array  # [2]
+    length: Array  # of the open path from first to last
+
+
+@dataclasses.dataclass(frozen=True)
+class TSP:
+    """Visit every city once and return to the first. An instance is `Points`; an action, a city.
+
+    Attributes:
+        size: the number of cities that `generate` draws. Other methods take any number.
+        min_size: if set, `generate` draws between this many and `size`, and pads.
+        center: show the policy the cities moved and scaled to fit [-1, 1]², which it learns from
+            faster. Lengths are always in the instance's own units.
+    """
+
+    size: int = 20
+    min_size: int | None = None
+    center: bool = True
+
+    def generate(self, key: Array) -> Points:
+        """Cities uniform in the unit square."""
+        return uniform_points(key, self.min_size or self.size, self.size)
+
+    def inputs(self, instance: Points) -> tuple[Array, Array]:
+        """Coordinates [n, 2] and the mask [n]."""
+        chex.assert_shape(instance.xy, (len(instance.mask), 2))
+        return centered(instance) if self.center else instance.xy, instance.mask
+
+    def max_steps(self, instance: Points) -> int:
+        """One step for each city."""
+        return len(instance.mask)
+
+    def reset(self, instance: Points) -> PartialTour:
+        """The empty tour. The policy chooses where to start."""
+        n = len(instance.mask)
+        nowhere = jnp.zeros(2, instance.xy.dtype)
+        return PartialTour(jnp.full(n, n, jnp.int32), jnp.int32(0), nowhere, nowhere, nowhere[0])
+
+    def observe(self, instance: Points, state: PartialTour) -> tuple[None, Array]:
+        """No view, and the cities [n] not yet visited."""
+        return None, instance.mask & (state.position == len(instance.mask))
+
+    def step(self, instance: Points, state: PartialTour, action: Array) -> PartialTour:
+        """Travels to the city `action`."""
+        city = jnp.asarray(instance.xy)[action]
+        started = state.visited > 0
+        chosen = jnp.arange(len(instance.mask)) == action
+        return PartialTour(
+            position=jnp.where(chosen, state.visited, state.position),
+            visited=state.visited + 1,
+            first=jnp.where(started, state.first, city),
+            last=city,
+            length=state.length + jnp.where(started, _distance(state.last, city), 0.0),
+        )
+
+    def score(self, instance: Points, state: PartialTour) -> Array:
+        """Minus the length so far, which includes the way back once the tour is complete."""
+        complete = state.visited == jnp.sum(instance.mask)
+        return -(state.length + jnp.where(complete, _distance(state.last, state.first), 0.0))
+
+    def solution(self, instance: Points, state: PartialTour) -> Array:
+        """The cities [n] in the order visited, with the padding last."""
+        return jnp.argsort(state.position)
+
+
+def _distance(a: Array, b: Array) -> Array:
+    # The plain norm's gradient is NaN where two cities coincide.
+    return optax.safe_norm(a - b, 0.0)

@@ -1,0 +1,34 @@
+"""Categorical distributions in which some actions are not allowed."""
+
+import chex
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+
+def masked_log_softmax(logits: Array, allowed: Array) -> Array:
+    """Normalises over the allowed actions. Neither it nor its gradient is NaN if there are none.
+
+    Args:
+        logits: [..., actions]
+        allowed: [..., actions]
+
+    Returns:
+        [..., actions], log-probabilities: -inf wherever an action is not allowed.
+    """
+    chex.assert_equal_shape([logits, allowed])
+    log_probs = jax.nn.log_softmax(jnp.where(allowed, logits, jnp.finfo(logits.dtype).min))
+    return jnp.where(allowed, log_probs, -jnp.inf)
+
+
+def entropy(log_probs: Array) -> Array:
+    """Entropy in nats, to which impossible actions add nothing.
+
+    Args:
+        log_probs: [..., actions], may hold -inf.
+
+    Returns:
+        [...]
+    """
+    finite = jnp.where(jnp.isneginf(log_probs), 0.0, log_probs)
+    return -jnp.sum(jnp.exp(log_probs) * finite, axis=-1)

@@ -1,0 +1,9 @@
+"""Names for the pytrees that pass through every layer."""
+
+from typing import Any, TypeAlias
+
+import jax
+
+PyTree: TypeAlias = Any
+Params: TypeAlias = Any
+Metrics: TypeAlias = dict[str, jax.Array]
