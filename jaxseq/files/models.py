@@ -1,0 +1,137 @@
+"""Saved models: `weights.safetensors` beside `model.json`. Loading one runs no code from it."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import safetensors.numpy
+from flax import traverse_util
+
+from jaxseq.decoding import init_params
+from jaxseq.errors import InputError
+from jaxseq.files.disk import naming, read_bytes, read_json, write_file, write_json
+from jaxseq.networks import PointerNetwork, Policy
+from jaxseq.problems import TSP, Problem
+from jaxseq.trees import from_arrays, to_arrays
+from jaxseq.types import Params
+
+FORMAT = 1
+_BUILT_IN = {"policy": (PointerNetwork,), "problem": (TSP,)}
+
+
+class Model(NamedTuple):
+    """A policy, its weights and the problem that it was trained on."""
+
+    policy: Policy
+    params: Params
+    problem: Problem
+
+
+def save_model(directory: str | Path, model: Model, info: dict[str, Any] | None = None) -> None:
+    """Writes a model into `directory`. `info` is any JSON to keep with it, such as its step."""
+    directory = Path(directory)
+    description = {
+        "format": FORMAT,
+        "policy": _describe(model.policy, "policy"),
+        "problem": _describe(model.problem, "problem"),
+        "info": info or {},
+    }
+    with naming(directory):
+        directory.mkdir(parents=True, exist_ok=True)
+    write_file(directory / "weights.safetensors", safetensors.numpy.save(to_arrays(model.params)))
+    write_json(directory / "model.json", description)
+
+
+def load_model(
+    directory: str | Path, *, policy: Policy | None = None, problem: Problem | None = None
+) -> Model:
+    """Reads a saved model.
+
+    Args:
+        directory: a model's folder, or the folder of the run that made it.
+        policy: replaces the saved one. It is needed if that was a class of your own.
+        problem: likewise.
+
+    Raises:
+        InputError: if there is no model, or if its weights do not fit the policy. They are compared
+            on an instance from `problem.generate`, if the problem has that method.
+    """
+    path = _find_description(Path(directory))
+    description = read_json(path)
+    if description.get("format") != FORMAT:
+        found = description.get("format")
+        raise InputError(f"{path}: format {found!r} is unknown; this jaxseq reads format {FORMAT}")
+    policy = _rebuild(description, "policy", path) if policy is None else policy
+    problem = _rebuild(description, "problem", path) if problem is None else problem
+    weights = path.with_name("weights.safetensors")
+    arrays = _read_weights(weights)
+    like = _expected_weights(policy, problem, path)
+    if like is None:
+        like = traverse_util.unflatten_dict(arrays, sep=".")
+    return Model(policy, from_arrays(arrays, like, str(weights)), problem)
+
+
+def _find_description(directory: Path) -> Path:
+    with naming(directory):
+        for path in (directory / "model.json", directory / "model" / "model.json"):
+            if path.is_file():
+                return path
+        if directory.is_dir():
+            raise InputError(f"{directory}: no model here (no model.json or model/model.json)")
+    raise InputError(f"{directory}: no such model folder")
+
+
+def _describe(part: Any, role: str) -> dict[str, Any]:
+    """A policy's or problem's class and fields. Only those of a built-in class are read back."""
+    names = [f.name for f in dataclasses.fields(part)] if dataclasses.is_dataclass(part) else []
+    fields = {name: getattr(part, name) for name in names if name not in ("parent", "name")}
+    return {
+        "class": type(part).__name__,
+        "built_in": type(part) in _BUILT_IN[role],
+        "fields": json.loads(json.dumps(fields, default=_plain)),
+    }
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else repr(value)
+
+
+def _rebuild(description: dict[str, Any], role: str, path: Path) -> Any:
+    try:
+        saved = description[role]
+        for built_in in _BUILT_IN[role]:
+            if saved["built_in"] and saved["class"] == built_in.__name__:
+                return built_in(**saved["fields"])
+        name = saved["class"]
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path}: the entry {role!r} is damaged: {error}") from None
+    raise InputError(
+        f"{path}: the {role} {name!r} is not part of jaxseq; "
+        f"load it in Python with jaxseq.load_model(directory, {role}=...)"
+    )
+
+
+def _read_weights(path: Path) -> dict[str, np.ndarray]:
+    try:
+        arrays = safetensors.numpy.load(read_bytes(path))
+    except safetensors.SafetensorError as error:
+        raise InputError(f"{path}: the file is damaged: {error}") from None
+    for name, array in arrays.items():
+        if not np.isfinite(array).all():
+            raise InputError(f"{path}: {name!r} holds values that are not finite")
+    return arrays
+
+
+def _expected_weights(policy: Policy, problem: Problem, path: Path) -> Params | None:
+    if not hasattr(problem, "generate"):
+        return None
+    try:
+        return jax.eval_shape(
+            lambda key: init_params(policy, key, problem, problem.generate(key)), jax.random.key(0)
+        )
+    except (TypeError, ValueError, ZeroDivisionError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path}: the model cannot be built as described: {cause}") from error
