@@ -1,0 +1,1 @@
+"""One script for each experiment. Installed, this folder is `jaxseq.experiments`."""

@@ -1,0 +1,218 @@
+"""A pointer network learns the TSP from the lengths of its own tours (Bello et al., 2016).
+
+    python tsp.py --preset quick --config.size=50
+
+To try a network of your own, copy this file anywhere and change `make_policy`.
+"""
+
+import operator
+from pathlib import Path
+
+import jax
+import numpy as np
+import optax
+from ml_collections import ConfigDict
+
+from jaxseq import InputError, algorithms, load_model, plots, runs, training
+from jaxseq.decoding import rollout
+from jaxseq.files import read_dataset
+from jaxseq.networks import Critic, PointerNetwork, Policy, StateCritic
+from jaxseq.problems import TSP, Points, stack_points
+
+BASELINES = ("critic", "moving_average", "leave_one_out", "state_value")
+
+
+def get_config(preset: str = "quick") -> ConfigDict:
+    """The paper's settings, and what the other presets change."""
+    paper = ConfigDict()
+    paper.seed = 0
+    # Instances
+    paper.size = 20
+    paper.min_size = 0  # If not 0, sizes are drawn from min_size to size.
+    paper.data = ""  # Train on this file or folder, and not on uniform cities.
+    paper.center = False
+    # Network
+    paper.width = 128
+    paper.glimpses = 1
+    paper.logit_clip = 10.0  # 0 for none.
+    paper.init_scale = 0.08  # 0 to scale by fan-in.
+    # Algorithm 1
+    paper.steps = 250_000
+    paper.batch_size = 128  # Instances in a step.
+    paper.samples = 1  # Tours for each instance.
+    paper.temperature = 1.0
+    paper.entropy_bonus = 0.0
+    paper.baseline = "critic"
+    paper.critic_width = 128
+    paper.process_steps = 3
+    paper.average_decay = 0.99
+    paper.chunk_size = 0  # Instances that a device differentiates at once; 0 to choose by device.
+    # Optimiser
+    paper.learning_rate = 1e-3  # The paper lowers it to 1e-4 for 100 cities.
+    paper.adam_b2 = 0.999
+    paper.max_gradient_norm = 1.0
+    paper.warmup_steps = 0
+    paper.schedule = "staircase"
+    paper.decay_steps = 5000
+    paper.decay_factor = 0.96
+    # Records
+    paper.log_every = 100
+    paper.validate_every = 1000
+    paper.validation_size = 2000
+    paper.checkpoint_every = 1000
+
+    quick = {
+        "center": True,
+        "width": 64,
+        "glimpses": 0,
+        "init_scale": 0.0,
+        "steps": 3000,
+        "batch_size": 32,
+        "samples": 8,
+        "baseline": "leave_one_out",
+        "critic_width": 32,
+        "average_decay": 0.9,
+        "learning_rate": 1e-2,
+        "adam_b2": 0.99,
+        "warmup_steps": 60,
+        "schedule": "linear",
+        "decay_steps": 3000,
+        "decay_factor": 0.01,
+        "log_every": 50,
+        "validate_every": 250,
+    }
+    cpu = quick | {}
+    return ConfigDict(paper.to_dict() | {"quick": quick, "cpu": cpu, "paper": {}}[preset])
+
+
+def check_config(config: ConfigDict) -> None:
+    """Refuses values that cannot work, before anything is written."""
+    runs.check_choice(config, "baseline", BASELINES)
+    runs.check_choice(config, "schedule", ("staircase", "linear"))
+    runs.check_range(config, "size", 1, 1000)
+    runs.check_range(config, "min_size", 0, config.size)
+    runs.check_range(config, "steps batch_size samples width critic_width decay_steps", 1)
+    runs.check_range(config, "log_every validate_every validation_size checkpoint_every", 1)
+    runs.check_range(config, "seed glimpses process_steps chunk_size warmup_steps", 0)
+    runs.check_range(config, "learning_rate logit_clip init_scale entropy_bonus", 0)
+    runs.check_range(config, "temperature max_gradient_norm", 1e-6)
+    runs.check_range(config, "average_decay decay_factor", 0, 1)
+    runs.check_range(config, "adam_b2", 0, 0.999999)
+    if config.baseline == "leave_one_out" and config.samples < 2:
+        raise InputError("config key 'samples' must be at least 2 for the leave_one_out baseline")
+
+
+def make_policy(config: ConfigDict) -> Policy:
+    """The network that builds tours."""
+    return PointerNetwork(
+        config.width,
+        config.glimpses,
+        config.init_scale or None,
+        logit_clip=config.logit_clip or None,
+    )
+
+
+def make_schedule(config: ConfigDict) -> optax.Schedule:
+    """After the warm-up, the rate falls by `decay_factor` in `decay_steps`: in stairs, or once."""
+    rate, factor, steps = config.learning_rate, config.decay_factor, config.decay_steps
+    if config.schedule == "staircase":
+        decay = optax.exponential_decay(rate, steps, factor, staircase=True)
+    else:
+        decay = optax.linear_schedule(rate, rate * factor, steps)
+    warmup = optax.linear_schedule(0.0, 1.0, config.warmup_steps + 1)
+    return lambda step: warmup(step + 1) * decay(step)
+
+
+def make_optimizer(config: ConfigDict) -> optax.GradientTransformation:
+    """Adam on the clipped gradient, for the policy and for its critic alike."""
+    return optax.chain(
+        optax.clip_by_global_norm(config.max_gradient_norm),
+        optax.adam(make_schedule(config), b2=config.adam_b2),
+    )
+
+
+def make_baseline(
+    config: ConfigDict, key: jax.Array, inputs: tuple[jax.Array, jax.Array]
+) -> algorithms.Baseline:
+    """What a tour's length is compared with."""
+    if config.baseline == "critic":
+        critic = Critic(config.critic_width, config.process_steps, config.init_scale or None)
+        return algorithms.critic_baseline(critic, make_optimizer(config), key, inputs)
+    if config.baseline == "state_value":
+        values = StateCritic(config.critic_width)
+        return algorithms.state_value_baseline(values, make_optimizer(config), key, inputs)
+    if config.baseline == "moving_average":
+        return algorithms.moving_average_baseline(config.average_decay)
+    return algorithms.leave_one_out_baseline()
+
+
+def make_data(config: ConfigDict, problem: TSP) -> tuple[training.Batches, Points]:
+    """The source of training batches, and validation instances that training never sees."""
+    if not config.data:
+        # The same for every seed, so that runs can be compared.
+        keys = jax.random.split(jax.random.key(2**31), config.validation_size)
+        batches = training.generated_batches(problem.generate, config.batch_size)
+        return batches, jax.vmap(problem.generate)(keys)
+    instances = [cities.for_model() for cities in read_dataset(config.data).instances]
+    if len(instances) < 2:
+        raise InputError(f"{config.data}: training needs 2 instances or more, and this holds 1")
+    held_out = min(config.validation_size, max(1, len(instances) // 10))
+    batches = training.resampled_batches(stack_points(instances[:-held_out]), config.batch_size)
+    return batches, stack_points(instances[-held_out:])
+
+
+def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
+    """Algorithm 1, from the first weights to the pictures."""
+    check_config(config)
+    policy_key, baseline_key, training_key = jax.random.split(jax.random.key(config.seed), 3)
+    problem = TSP(config.size, config.min_size or None, config.center)
+    policy = make_policy(config)
+    batches, validation = make_data(config, problem)
+    example = jax.tree.map(lambda x: x[0], validation)
+
+    algorithm = algorithms.reinforce(
+        policy,
+        problem,
+        make_optimizer(config),
+        make_baseline(config, baseline_key, problem.inputs(example)),
+        samples=config.samples,
+        entropy_bonus=config.entropy_bonus,
+        temperature=config.temperature,
+        chunk_size=config.chunk_size or None,
+    )
+    params = runs.initial_params(policy, policy_key, problem, example, init_from)
+
+    runs.start_run(workdir, config, init_from)
+    training.fit(
+        algorithm,
+        algorithm.init(params),
+        batches,
+        config.steps,
+        training_key,
+        workdir=workdir,
+        log_every=config.log_every,
+        checkpoint_every=config.checkpoint_every,
+        validate=training.greedy_validation(policy, problem, validation),
+        validate_every=config.validate_every,
+        on_best=runs.model_saver(workdir, policy, problem),
+        describe_score=lambda score: f"length {-score:.3f}",
+    )
+    draw(workdir, policy, validation)
+    print(f"{workdir}: the best model is in model/, its tours in tours.png, the run in curve.png")
+
+
+def draw(workdir: Path, policy: Policy, validation: Points) -> None:
+    """Draws the learning curve, and the saved model's greedy tours of validation instances."""
+    curves = plots.plot_curves(training.read_metrics(workdir), "tour length", operator.neg)
+    plots.save_figure(curves, workdir / "curve.png")
+
+    shown = jax.tree.map(lambda x: x[:8], validation)
+    model = load_model(workdir, policy=policy)
+    played = jax.jit(jax.vmap(lambda instance: rollout(*model, instance)))(shown)
+    tours = [actions[actions >= 0] for actions in np.asarray(played.actions)]
+    titles = [f"length {-score:.3f}" for score in played.score.tolist()]
+    plots.save_figure(plots.plot_tours(list(shown.xy), tours, titles), workdir / "tours.png")
+
+
+if __name__ == "__main__":
+    raise SystemExit(runs.run_script(Path(__file__).stem, get_config, train))

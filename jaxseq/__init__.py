@@ -1,0 +1,40 @@
+"""Pointer networks and actor-critic sequence models in pure-functional JAX.
+
+The names here use a trained model. The parts that build and train one are in the subpackages
+`problems`, `networks`, `decoding`, `algorithms`, `training`, `rl`, `files`, `plots` and `runs`.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from jaxseq.errors import InputError
+
+if TYPE_CHECKING:
+    from jaxseq.files.models import Model, load_model, save_model
+    from jaxseq.solving import Solution, solve
+
+__all__ = ["InputError", "Model", "Solution", "load_model", "save_model", "solve"]
+
+# Loaded on first use, so that the command line can answer `--help` without importing JAX.
+_HOMES = {
+    "Model": "files.models",
+    "load_model": "files.models",
+    "save_model": "files.models",
+    "Solution": "solving",
+    "solve": "solving",
+}
+_SUBPACKAGES = (
+    "algorithms", "decoding", "files", "networks", "plots", "problems", "rl", "runs", "training",
+)  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"jaxseq.{_HOMES[name]}"), name)
+    if name in _SUBPACKAGES:
+        return importlib.import_module(f"jaxseq.{name}")
+    raise AttributeError(f"module 'jaxseq' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES]

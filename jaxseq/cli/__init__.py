@@ -1,0 +1,60 @@
+"""The `jaxseq` command. Parsing imports nothing heavy, so that help and usage errors are quick."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from jaxseq.console import Parser, exit_status
+
+__all__ = ["main"]
+
+EXPERIMENTS = ("tsp",)
+SEARCHES = ("greedy",)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command and returns its exit status."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if len(words) > 1 and words[0] == "train" and words[1] in EXPERIMENTS:
+        from jaxseq.runs import run_script
+
+        script = importlib.import_module(f"jaxseq.experiments.{words[1]}")
+        return run_script(words[1], script.get_config, script.train, words[2:])
+
+    def command() -> None:
+        flags = _parser().parse_args(words)
+        importlib.import_module(f"jaxseq.cli.{flags.command}").run(flags)
+
+    return exit_status(command)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = Parser(prog="jaxseq", description="Train sequence models, and solve with them.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    add = command("train", "Train a model, or resume its run.").add_argument
+    add("experiment", choices=EXPERIMENTS, help="its own --help lists its flags and config keys")
+
+    add = command("evaluate", "Measure a model on a test set.").add_argument
+    add("model", type=Path, metavar="DIR", help="a run's or a model's folder")
+    add("--data", type=Path, metavar="FILE", help="instances; default: the standard test set")
+    add("--size", type=int, metavar="N", help="of the standard test set; default: the model's")
+    add("--search", choices=SEARCHES, default="greedy")
+    add("--json", action="store_true", help="print one JSON object")
+    add("--output", type=Path, metavar="FILE", help="write a .csv with a row for each instance")
+
+    add = command("solve", "Solve the instance in a file.").add_argument
+    add("file", type=Path, metavar="FILE", help="a TSPLIB file")
+    add("--problem", choices=["tsp"], default="tsp")
+    add("--model", type=Path, metavar="DIR", required=True, help="a run's or a model's folder")
+    add("--search", choices=SEARCHES, default="greedy")
+    add("--seed", type=int, default=0, metavar="N", help="of the order the cities are read in")
+    add("--json", action="store_true", help="print one JSON object")
+    add("--plot", type=Path, metavar="FILE", help="draw the tour: .png, .svg or .pdf")
+    add("--output", type=Path, metavar="FILE", help="write the tour as a TSPLIB .tour")
+    return parser

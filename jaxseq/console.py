@@ -1,0 +1,62 @@
+"""What the `jaxseq` command and the experiment scripts share as programs."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from jaxseq.errors import InputError
+
+_MAX_CPU_DEVICES = 8  # Beyond this, the presets' batches leave each device too little to do.
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a usage error as one line, like any other bad input."""
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def exit_status(command: Callable[[], None]) -> int:
+    """Runs a command, and turns the failures that a user can cause into one line and a status."""
+    try:
+        command()
+    except InputError as error:
+        return _fail(str(error), 2)
+    except FloatingPointError as error:
+        return _fail(f"training diverged: {error}; try a lower learning_rate", 1)
+    except OSError as error:
+        return _fail(str(error), 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    return status
+
+
+def use_all_cores() -> None:
+    """Gives each core a CPU device of its own, unless the user has chosen a number of devices.
+
+    A recurrent network's operations are too small for XLA to spread over threads, so sharing the
+    batch among devices is faster. This sets a global flag: only a program's entry point may call it.
+    """
+    import jax
+
+    chosen = "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
+    if chosen or jax.config.values["jax_num_cpu_devices"] > 0:
+        return
+    try:
+        jax.config.update("jax_num_cpu_devices", min(usable_cores(), _MAX_CPU_DEVICES))
+    except RuntimeError:
+        return  # JAX has already started, and its devices are fixed.
+
+
+def usable_cores() -> int:
+    """The number of cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
