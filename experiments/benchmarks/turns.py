@@ -1,0 +1,47 @@
+"""The settings and the clock that both workers share. It needs only the standard library."""
+
+import importlib.metadata
+import json
+import resource
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+BATCH = 128
+WIDTH = 128
+LOGIT_CLIP = 10.0
+AVERAGE_DECAY = 0.8
+LEARNING_RATE = 1e-3
+
+
+def serve(
+    tasks: dict[str, Callable[[], int]], packages: Sequence[str], facts: dict[str, Any]
+) -> None:
+    """Answers each line of standard input with a line of JSON.
+
+    Args:
+        tasks: each does some work, waits for it to end, and returns how many batches that was.
+        packages: whose versions to report.
+        facts: anything else to report after the warm-up.
+    """
+    for line in sys.stdin:
+        match line.split():
+            case ["warm_up"]:
+                for task in tasks.values():
+                    task()
+                versions = {name: importlib.metadata.version(name) for name in packages}
+                answer = {"versions": versions, **facts}
+            case ["memory"]:
+                answer = {"peak_mib": _peak_bytes() >> 20}
+            case [name, seconds]:
+                began, batches = time.perf_counter(), 0
+                while not batches or time.perf_counter() - began < float(seconds):
+                    batches += tasks[name]()
+                answer = {"rate": round(batches * BATCH / (time.perf_counter() - began), 1)}
+        print(json.dumps(answer), flush=True)
+
+
+def _peak_bytes() -> int:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak << 10

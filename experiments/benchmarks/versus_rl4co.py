@@ -1,0 +1,114 @@
+"""Times jaxseq's pointer network beside RL4CO's on the CPU, and prints a Markdown table.
+
+    python experiments/benchmarks/versus_rl4co.py --output experiments/results/versus_rl4co.json
+
+RL4CO is installed into an environment of its own the first time. For each size, each library runs
+in a fresh process, and the two take turns, so that a slow spell of the machine hits both.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import venv
+from pathlib import Path
+from typing import Any
+
+from jaxseq.files.disk import write_json
+from jaxseq.runs.folder import environment
+
+HERE = Path(__file__).parent
+PEER = ("torch==2.13.0", "rl4co==0.7.0")
+TASKS = ("train", "greedy")
+
+
+def peer_python(folder: Path) -> Path:
+    """Returns an interpreter that has RL4CO, installing it if need be."""
+    python = folder / "bin" / "python"
+    if not python.exists():
+        venv.create(folder, with_pip=True)
+    subprocess.run([python, "-m", "pip", "install", "-q", *PEER], check=True, stdout=sys.stderr)
+    return python
+
+
+def ask(worker: subprocess.Popen[str], request: str) -> dict[str, Any]:
+    """Sends one request, and waits for its answer. See `turns.serve`."""
+    assert worker.stdin
+    assert worker.stdout
+    print(request, file=worker.stdin, flush=True)
+    answer = worker.stdout.readline()
+    if not answer:
+        raise SystemExit(f"{worker.args!r} stopped; its error is above")
+    return json.loads(answer)
+
+
+def compare(pythons: dict[str, Path], size: int, rounds: int, seconds: float) -> dict[str, Any]:
+    """Measures both libraries at one size."""
+    workers, found = {}, {}
+    for library, python in pythons.items():
+        workers[library] = subprocess.Popen(
+            [python, HERE / f"worker_{library}.py", str(size)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"JAX_PLATFORMS": "cpu", "JAX_ENABLE_COMPILATION_CACHE": "false"},
+        )
+        found[library] = ask(workers[library], "warm_up") | {task: [] for task in TASKS}
+    for _ in range(rounds):
+        for task in TASKS:
+            for library, worker in workers.items():
+                found[library][task].append(ask(worker, f"{task} {seconds}")["rate"])
+    for library, worker in workers.items():
+        found[library] |= ask(worker, "memory")
+        worker.communicate()
+    return {"size": size, **found}
+
+
+def table(results: list[dict[str, Any]]) -> str:
+    """Medians over the rounds. A ratio is the median of the rounds' ratios, with their range."""
+    lines = ["| n | measure | jaxseq | RL4CO | ratio |", "|---|---|---|---|---|"]
+    for result in results:
+        n, ours, peer = result["size"], result["jaxseq"], result["rl4co"]
+        for task, label in zip(TASKS, ("training", "greedy"), strict=True):
+            ratios = [a / b for a, b in zip(ours[task], peer[task], strict=True)]
+            lines.append(
+                f"| {n} | {label}, instances/s | {statistics.median(ours[task]):,.0f} "
+                f"| {statistics.median(peer[task]):,.0f} "
+                f"| {statistics.median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f}) |"
+            )
+        memory = ours["peak_mib"], peer["peak_mib"]
+        lines += [
+            f"| {n} | peak memory, MiB | {memory[0]:,} | {memory[1]:,} "
+            f"| {memory[0] / memory[1]:.2f} |",
+            f"| {n} | compilation, s | {ours['compile_seconds']:.1f} | none | |",
+        ]
+    return "\n".join(lines)
+
+
+def main() -> None:
+    """Runs the comparison."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[20, 50, 100])
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=2.0, help="the least length of a turn")
+    parser.add_argument("--peer-env", type=Path, default=Path(".venv-rl4co"))
+    parser.add_argument("--output", type=Path, help="write every measurement to this JSON file")
+    flags = parser.parse_args()
+    pythons = {"jaxseq": Path(sys.executable), "rl4co": peer_python(flags.peer_env)}
+    results = [compare(pythons, size, flags.rounds, flags.seconds) for size in flags.sizes]
+    print(table(results))
+    if flags.output:
+        record = {
+            "command": "python experiments/benchmarks/versus_rl4co.py",
+            "rounds": flags.rounds,
+            "seconds_per_turn": flags.seconds,
+            "processor": environment()["processor"],
+            "results": results,
+        }
+        write_json(flags.output, record)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""jaxseq's side of `versus_rl4co.py`: the compiled step that `fit` runs, and greedy decoding."""
+
+import sys
+import time
+
+import jax
+import optax
+import turns
+
+from jaxseq.algorithms import moving_average_baseline, reinforce
+from jaxseq.batching import batch_mesh, default_chunk_size, map_batch
+from jaxseq.console import use_all_cores
+from jaxseq.decoding import init_params, rollout
+from jaxseq.networks import PointerNetwork
+from jaxseq.problems import TSP, Points
+from jaxseq.training import generated_batches
+from jaxseq.training.stepping import Stepper, replicate
+from jaxseq.types import Params
+
+
+def main(size: int) -> None:
+    """Builds and compiles the model, and answers the driver."""
+    key, problem = jax.random.key(0), TSP(size)
+    policy = PointerNetwork(turns.WIDTH, glimpses=1, logit_clip=turns.LOGIT_CLIP)
+    optimizer = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(turns.LEARNING_RATE))
+    algorithm = reinforce(policy, problem, optimizer, moving_average_baseline(turns.AVERAGE_DECAY))
+    batches = generated_batches(problem.generate, turns.BATCH)
+    state = replicate(algorithm.init(init_params(policy, key, problem, problem.generate(key))))
+    fixed = jax.jit(batches)(0, key)
+
+    def tour_and_score(params: Params, instance: Points) -> tuple[jax.Array, jax.Array]:
+        played = rollout(policy, params, problem, instance)
+        return played.actions, played.score
+
+    began = time.perf_counter()
+    stepper = Stepper(algorithm, batches, key, state)
+    program = jax.jit(map_batch, static_argnums=(0, 3))
+    decode = program.lower(tour_and_score, state.params, fixed, default_chunk_size()).compile()
+    facts = {
+        "compile_seconds": round(time.perf_counter() - began, 1),
+        "weights": optax.tree.size(state.params),
+        "devices": jax.device_count(),
+    }
+
+    def train() -> int:
+        nonlocal state
+        before = int(state.step)
+        state = stepper.advance(state, most=1000)
+        return int(state.step) - before
+
+    def greedy() -> int:
+        jax.block_until_ready(decode(state.params, fixed))
+        return 1
+
+    turns.serve({"train": train, "greedy": greedy}, ["jaxseq", "jax"], facts)
+
+
+if __name__ == "__main__":
+    use_all_cores()
+    with jax.set_mesh(batch_mesh()):
+        main(int(sys.argv[1]))
