@@ -1,0 +1,138 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+from helpers import all_tours, cities, flat, length, replay, tiny_model, with_padding
+from numpy.testing import assert_allclose
+
+from jaxseq import algorithms, rl
+from jaxseq.algorithms.baselines import Episodes
+from jaxseq.batching import batch_mesh
+from jaxseq.decoding import given, rollout
+from jaxseq.networks import Critic, StateCritic
+from jaxseq.problems import TSP, stack_points
+
+KEY = jax.random.key(0)
+INSTANCE, TOURS = cities(4), all_tours(4)
+LENGTHS = np.array([length(INSTANCE.xy, tour) for tour in TOURS])
+BASELINES = ["critic", "state_value", "moving_average", "leave_one_out"]
+
+
+def make_baseline(name, rate=1.0):
+    inputs = TSP().inputs(INSTANCE)
+    if name == "critic":
+        return algorithms.critic_baseline(Critic(8), optax.sgd(rate), KEY, inputs)
+    if name == "state_value":
+        return algorithms.state_value_baseline(StateCritic(8), optax.sgd(rate), KEY, inputs)
+    if name == "moving_average":
+        return algorithms.moving_average_baseline(0.9)._replace(params=jnp.float32(-2))
+    return algorithms.leave_one_out_baseline()
+
+
+def make_algorithm(baseline, rate=1.0, **options):
+    """With plain descent at rate 1, the change in the weights is minus the gradient."""
+    policy, params, problem = tiny_model(logit_clip=2.0)
+    algorithm = algorithms.reinforce(policy, problem, optax.sgd(rate), baseline, **options)
+    return jax.jit(algorithm.update), algorithm.init(params)
+
+
+def repeated(instance, count):
+    return jax.tree.map(lambda x: jnp.stack([x] * count), instance)
+
+
+def tour_log_probs(params):
+    model = tiny_model(logit_clip=2.0)._replace(params=params)
+    return replay(model, INSTANCE, TOURS).log_probs.sum(1)
+
+
+@pytest.fixture(scope="module")
+def exact_gradient():
+    params = tiny_model(logit_clip=2.0).params
+    return flat(jax.grad(lambda params: jnp.exp(tour_log_probs(params)) @ LENGTHS)(params))
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_the_gradient_enumerated_over_all_tours_is_that_of_the_expected_length(
+    name, exact_gradient
+):
+    model, baseline = tiny_model(logit_clip=2.0), make_baseline(name)
+    # Every pair of tours, since one of the baselines looks at the other sample.
+    pairs = np.indices((24, 24)).reshape(2, -1).T
+    chances = jnp.exp(tour_log_probs(model.params))[pairs].prod(1)
+
+    def pair_loss(params, tours):
+        def play(tour):
+            arguments = model.policy, params, model.problem, INSTANCE, given(tour)
+            return rollout(*arguments, record=lambda step: step.allowed)
+
+        played = jax.vmap(play)(tours)
+        returns = jax.vmap(baseline.returns)(played.rewards)
+        episodes = Episodes(*TSP().inputs(INSTANCE), tours, played.recorded, returns)
+        advantages = returns - baseline.predict(baseline.params, episodes)
+        return jax.vmap(rl.policy_gradient_loss)(played.log_probs, advantages, played.mask).mean()
+
+    def expected_loss(params):
+        return chances @ jax.vmap(pair_loss, (None, 0))(params, TOURS[pairs])
+
+    assert np.abs(exact_gradient).max() > 1e-3
+    assert_allclose(flat(jax.jit(jax.grad(expected_loss))(model.params)), exact_gradient, atol=3e-6)
+
+
+def test_the_sampled_update_follows_the_exact_gradient(exact_gradient):
+    update, state = make_algorithm(make_baseline("leave_one_out"), samples=200)
+    after, metrics = update(state, repeated(INSTANCE, 500), KEY)
+    error = flat(state.params) - flat(after.params) - exact_gradient
+    assert np.linalg.norm(error) < 0.15 * np.linalg.norm(exact_gradient)
+
+    log_probs = tour_log_probs(state.params)
+    assert_allclose(-metrics["score"], np.exp(log_probs) @ LENGTHS, rtol=2e-3)
+    assert_allclose(4 * metrics["entropy"], -np.exp(log_probs) @ log_probs, rtol=2e-3)
+    assert_allclose(metrics["gradient_norm"], np.linalg.norm(exact_gradient), rtol=0.15)
+
+
+@pytest.mark.parametrize("name", ["critic", "state_value"])
+def test_every_weight_moves_and_the_critic_learns(name):
+    update, state = make_algorithm(make_baseline(name, 0.03), rate=0.03)
+    batch = stack_points([cities(5, seed).xy for seed in range(16)])
+    after, first = update(state, batch, KEY)
+    for before, now in zip(jax.tree.leaves(state), jax.tree.leaves(after), strict=True):
+        assert np.any(before != now)
+    for step in range(60):
+        after, last = update(after, batch, jax.random.fold_in(KEY, step))
+    assert last["baseline_loss"] < first["baseline_loss"] / 5
+
+
+def test_the_moving_average_starts_at_the_first_mean_and_then_decays():
+    update, state = make_algorithm(algorithms.moving_average_baseline(0.9))
+    state, first = update(state, repeated(INSTANCE, 4), KEY)
+    assert_allclose(state.extra[0], first["score"], rtol=1e-5)
+    state, second = update(state, repeated(cities(4, 1), 4), KEY)
+    assert_allclose(state.extra[0], 0.9 * first["score"] + 0.1 * second["score"], rtol=1e-5)
+
+
+def test_leave_one_out_is_the_mean_of_the_others():
+    predict = algorithms.leave_one_out_baseline().predict
+    episodes = Episodes(None, None, None, None, jnp.array([[1.0], [2.0], [6.0]]))
+    assert_allclose(predict((), episodes), [[4], [3.5], [1.5]])
+    with pytest.raises(ValueError, match="samples=2"):
+        predict((), episodes._replace(returns=jnp.ones((1, 1))))
+
+
+def test_the_entropy_bonus_raises_entropy():
+    update, state = make_algorithm(make_baseline("leave_one_out"), 0.01, samples=2, entropy_bonus=1)
+    # All tours of three cities are equally long, so only the bonus moves the weights.
+    batch = repeated(cities(3), 64)
+    after, first = update(state, batch, KEY)
+    assert update(after, batch, KEY)[1]["entropy"] > first["entropy"]
+
+
+def test_chunks_devices_and_the_contents_of_padding_leave_the_update_as_it_is():
+    def updated(junk, chunk_size):
+        update, state = make_algorithm(make_baseline("critic"), samples=2, chunk_size=chunk_size)
+        instances = [with_padding(cities(4, seed), [seed % 5], junk) for seed in range(7)]
+        return flat(update(state, jax.tree.map(lambda *x: jnp.stack(x), *instances), KEY))
+
+    expected = updated(0.0, 7)
+    with jax.set_mesh(batch_mesh()):
+        assert_allclose(updated(np.nan, 3), expected, atol=1e-4, equal_nan=False)

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from helpers import length, tiny_model, tsplib_text
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import jaxseq
+from jaxseq.problems import TSP
+
+XY = np.random.default_rng(0).random((12, 2))
+
+
+@pytest.mark.parametrize("center", [True, False])
+@given(scale=st.floats(1e-3, 1e9), shift=st.floats(-1e6, 1e6))
+def test_moving_or_scaling_the_cities_leaves_the_tour(center, scale, shift):
+    model, moved = tiny_model()._replace(problem=TSP(center=center)), XY * scale + [shift, 3]
+    found = jaxseq.solve(moved, model=model)
+    assert found.solution == jaxseq.solve(XY, model=model).solution
+    assert_allclose(found.objective, length(moved, found.solution))
+
+
+@pytest.mark.parametrize(
+    ("xy", "shortest"),
+    [
+        ([[5, 5]], 0),
+        ([[0, 0], [3, 4]], 10),
+        ([[0, 0], [3, 0], [3, 4]], 12),
+        ([[1, 1], [1, 1], [1, 1]], 0),
+        ([[0, 0], [0, 2], [0, 0]], 4),
+    ],
+)
+def test_the_smallest_and_repeated_cities_are_solved(xy, shortest):
+    found = jaxseq.solve(xy, model=tiny_model())
+    assert (sorted(found.solution), found.objective) == (list(range(len(xy))), shortest)
+
+
+def test_a_matrix_with_display_coordinates_is_measured_by_the_matrix(tmp_path, model_dir):
+    text = tsplib_text([[0, 0], [1, 0], [0, 1]], "EXPLICIT").replace(
+        "NODE_COORD", "EDGE_WEIGHT_FORMAT: UPPER_ROW\nEDGE_WEIGHT_SECTION\n100 20 3\nDISPLAY_DATA"
+    )
+    (tmp_path / "made.tsp").write_text(text)
+    assert jaxseq.solve(tmp_path / "made.tsp", model=model_dir).objective == 123
+
+
+@pytest.mark.parametrize(
+    ("xy", "options", "cause"),
+    [
+        ([], {}, "shape"),
+        ([[1, 2, 3]], {}, "shape"),
+        ([[1, 2], [3]], {}, "array of numbers"),
+        ([[1, 2], [3, np.nan]], {}, "city 1"),
+        (np.zeros((20_001, 2)), {}, "over the limit"),
+        (XY, {"search": "gredy"}, "search"),
+        (XY, {"problem": "tps"}, "problem"),
+        (XY, {"seed": -1}, "seed"),
+    ],
+)
+def test_bad_arguments_are_refused(xy, options, cause):
+    with pytest.raises(jaxseq.InputError, match=cause):
+        jaxseq.solve(xy, model=tiny_model(), **options)

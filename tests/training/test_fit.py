@@ -1,0 +1,149 @@
+import json
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+from helpers import tiny_model
+from numpy.testing import assert_allclose, assert_array_equal
+
+from jaxseq import InputError
+from jaxseq.algorithms import Algorithm, TrainState, leave_one_out_baseline, reinforce
+from jaxseq.problems import TSP
+from jaxseq.training import (
+    fit,
+    generated_batches,
+    greedy_validation,
+    read_metrics,
+    resampled_batches,
+)
+
+KEY = jax.random.key(0)
+
+
+def init(params):
+    return TrainState(jnp.int32(0), params, (), extra=jax.random.key(5))
+
+
+def update(state, batch, key):
+    """Counts steps in the first weight, and mixes every source of randomness into the second."""
+    extra, own = jax.random.split(state.extra)
+    noise = batch.sum() + jax.random.uniform(key) + jax.random.uniform(own)
+    params = state.params + jnp.array([1.0, noise])
+    return TrainState(state.step + 1, params, (), extra), {"score": params[0]}
+
+
+def run(steps, update=update, size=2, **options):
+    batches = generated_batches(jax.random.uniform, 3)
+    options = {"progress": False} | options
+    return fit(Algorithm(init, update), init(jnp.zeros(size)), batches, steps, KEY, **options)
+
+
+def test_a_resumed_run_has_the_same_bits_typed_keys_included(tmp_path):
+    run(3, workdir=tmp_path)
+    resumed, straight = run(7, workdir=tmp_path), run(7, log_every=2)
+    assert_array_equal(resumed.params, straight.params)
+    assert resumed.extra == straight.extra
+    assert [row["step"] for row in read_metrics(tmp_path)] == [3, 7]
+
+
+def test_a_row_holds_the_mean_since_the_row_before(tmp_path):
+    run(10, workdir=tmp_path, log_every=4)
+    rows = [(row["step"], row["score"]) for row in read_metrics(tmp_path)]
+    assert rows == [(4, 2.5), (8, 6.5), (10, 9.5)]
+
+
+def test_rows_after_the_last_checkpoint_are_not_repeated(tmp_path):
+    def interrupt(params):
+        raise KeyboardInterrupt
+
+    options = {"workdir": tmp_path, "log_every": 1, "checkpoint_every": 2}
+    with pytest.raises(KeyboardInterrupt):
+        run(6, validate=interrupt, validate_every=4, **options)
+    with (tmp_path / "metrics.jsonl").open("a") as file:
+        file.write('{"step": 4, "sco')
+    run(6, **options)
+    lines = (tmp_path / "metrics.jsonl").read_text().splitlines()
+    assert [json.loads(line)["step"] for line in lines] == [1, 2, 3, 4, 5, 6]
+
+
+def test_the_best_weights_are_kept_and_a_stop_on_the_way_leaves_no_trace(tmp_path):
+    def best_after(steps):
+        seen = []
+        run(
+            steps,
+            workdir=tmp_path,
+            validate=lambda params: -abs(params[0] - 4.8),
+            validate_every=2,
+            on_best=lambda params, step, score: seen.append((float(params[0]), step)),
+        )
+        return seen
+
+    assert best_after(5) == [(2, 2), (4, 4), (5, 5)]
+    assert best_after(5) == [(5, 5)]
+    assert best_after(9) == [(4, 4)]
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_before_it_is_saved(tmp_path):
+    def diverging(state, batch, key):
+        return update(state, batch, key)[0], {"loss": jnp.where(state.step < 3, 1.0, jnp.nan)}
+
+    with pytest.raises(FloatingPointError, match="loss became nan"):
+        run(6, diverging, workdir=tmp_path, checkpoint_every=2)
+    assert [path.name for path in (tmp_path / "checkpoints").iterdir()] == ["2"]
+
+
+def test_an_update_that_does_not_count_its_steps_is_refused():
+    with pytest.raises(ValueError, match="must add 1"):
+        run(3, lambda state, batch, key: (state, {}))
+
+
+def test_a_checkpoint_that_cannot_serve_is_refused_by_name(tmp_path):
+    run(3, workdir=tmp_path)
+    with pytest.raises(InputError, match="already at step 3"):
+        run(2, workdir=tmp_path)
+    with pytest.raises(InputError, match=r"has shape \(2,\), not \(5,\)"):
+        run(4, size=5, workdir=tmp_path)
+    for file in (tmp_path / "checkpoints" / "3" / "arrays").rglob("*"):
+        if file.is_file():
+            file.write_text("damaged")
+    with pytest.raises(InputError, match="cannot be read"):
+        run(4, workdir=tmp_path)
+
+
+def test_progress_shows_the_rate_the_time_left_and_the_score(capsys):
+    run(2, progress=True, describe_score=lambda score: f"length {score}")
+    shown = capsys.readouterr()
+    assert not shown.out
+    assert all(part in shown.err for part in ("2/2", "steps/s", "left", "length 1.5"))
+
+
+def test_resampled_batches_draw_whole_instances_from_all_of_the_data():
+    ids, doubles = resampled_batches((jnp.arange(5), 2 * jnp.arange(5)), 100)(0, KEY)
+    assert set(ids.tolist()) == set(range(5))
+    assert_array_equal(doubles, 2 * ids)
+
+
+def test_a_pointer_network_learns_and_nothing_compiles_after_the_first_validation(tmp_path, caplog):
+    policy, params, _ = tiny_model(glimpses=0)
+    problem = TSP(8, min_size=6)
+    algorithm = reinforce(policy, problem, optax.adam(2e-2), leave_one_out_baseline(), samples=4)
+    once = algorithm._replace(update=chex.assert_max_traces(algorithm.update, n=1))
+    validate = greedy_validation(policy, problem, generated_batches(problem.generate, 99)(0, KEY))
+    compilations = []
+
+    def counting(params):
+        score = validate(params)
+        compilations.append(caplog.text.count("Compiling"))
+        return score
+
+    state, batches = algorithm.init(params), generated_batches(problem.generate, 16)
+    options = {"validate_every": 40, "log_every": 7, "checkpoint_every": 50, "progress": False}
+    with jax.log_compiles():
+        last = fit(once, state, batches, 150, KEY, workdir=tmp_path, validate=counting, **options)
+    assert 0 < compilations[0] == compilations[-1]
+    assert validate(last.params) > validate(state.params) + 0.3
+    assert_allclose(read_metrics(tmp_path)[-1]["validation_score"], validate(last.params), 1e-5)
+    assert np.asarray(state.step) == 0  # The caller's buffers were not donated.
