@@ -48,8 +48,9 @@ def get_config(preset: str = "quick") -> ConfigDict:
     paper.average_decay = 0.99
     paper.chunk_size = 0  # Instances that a device differentiates at once; 0 to choose by device.
     # Optimiser
+    paper.optimizer = "adam"
     paper.learning_rate = 1e-3  # The paper lowers it to 1e-4 for 100 cities.
-    paper.adam_b2 = 0.999
+    paper.weight_decay = 0.0
     paper.max_gradient_norm = 1.0
     paper.warmup_steps = 0
     paper.schedule = "staircase"
@@ -66,38 +67,48 @@ def get_config(preset: str = "quick") -> ConfigDict:
         "width": 64,
         "glimpses": 0,
         "init_scale": 0.0,
-        "steps": 3000,
-        "batch_size": 32,
-        "samples": 8,
+        "steps": 2500,
+        "batch_size": 64,
+        "samples": 4,
         "baseline": "leave_one_out",
         "critic_width": 32,
         "average_decay": 0.9,
+        "optimizer": "muon",
         "learning_rate": 1e-2,
-        "adam_b2": 0.99,
-        "warmup_steps": 60,
+        "warmup_steps": 50,
         "schedule": "linear",
-        "decay_steps": 3000,
+        "decay_steps": 2500,
         "decay_factor": 0.01,
         "log_every": 50,
         "validate_every": 250,
     }
-    cpu = quick | {}
+    cpu = quick | {
+        "width": 96,
+        "steps": 30_000,
+        "batch_size": 128,
+        "learning_rate": 5e-3,
+        "weight_decay": 0.02,
+        "warmup_steps": 200,
+        "decay_steps": 30_000,
+        "log_every": 250,
+        "validate_every": 1000,
+    }
     return ConfigDict(paper.to_dict() | {"quick": quick, "cpu": cpu, "paper": {}}[preset])
 
 
 def check_config(config: ConfigDict) -> None:
     """Refuses values that cannot work, before anything is written."""
     runs.check_choice(config, "baseline", BASELINES)
+    runs.check_choice(config, "optimizer", ("adam", "muon"))
     runs.check_choice(config, "schedule", ("staircase", "linear"))
     runs.check_range(config, "size", 1, 1000)
     runs.check_range(config, "min_size", 0, config.size)
     runs.check_range(config, "steps batch_size samples width critic_width decay_steps", 1)
     runs.check_range(config, "log_every validate_every validation_size checkpoint_every", 1)
     runs.check_range(config, "seed glimpses process_steps chunk_size warmup_steps", 0)
-    runs.check_range(config, "learning_rate logit_clip init_scale entropy_bonus", 0)
+    runs.check_range(config, "learning_rate weight_decay logit_clip init_scale entropy_bonus", 0)
     runs.check_range(config, "temperature max_gradient_norm", 1e-6)
     runs.check_range(config, "average_decay decay_factor", 0, 1)
-    runs.check_range(config, "adam_b2", 0, 0.999999)
     if config.baseline == "leave_one_out" and config.samples < 2:
         raise InputError("config key 'samples' must be at least 2 for the leave_one_out baseline")
 
@@ -124,11 +135,23 @@ def make_schedule(config: ConfigDict) -> optax.Schedule:
 
 
 def make_optimizer(config: ConfigDict) -> optax.GradientTransformation:
-    """Adam on the clipped gradient, for the policy and for its critic alike."""
-    return optax.chain(
-        optax.clip_by_global_norm(config.max_gradient_norm),
-        optax.adam(make_schedule(config), b2=config.adam_b2),
-    )
+    """Clips the gradient and steps along it, for the policy and for its critic alike."""
+
+    def large_matrices(params: optax.Params) -> optax.Params:
+        """Muon orthogonalises the updates of these, and leaves the other weights to Adam."""
+        matrix = optax.contrib.MuonDimensionNumbers()
+        return jax.tree.map(lambda w: matrix if w.ndim == 2 and min(w.shape) > 8 else None, params)
+
+    if config.optimizer == "adam":
+        optimizer = optax.adamw(make_schedule(config), weight_decay=config.weight_decay)
+    else:
+        optimizer = optax.contrib.muon(
+            make_schedule(config),
+            weight_decay=config.weight_decay,
+            muon_weight_dimension_numbers=large_matrices,
+            consistent_rms=0.2,  # Steps of Adam's size, so that one rate serves both.
+        )
+    return optax.chain(optax.clip_by_global_norm(config.max_gradient_norm), optimizer)
 
 
 def make_baseline(

@@ -14,7 +14,7 @@ from jax.sharding import AxisType, Mesh, PartitionSpec
 from jaxseq.types import Params, PyTree
 
 _AXIS = "batch"
-_CPU_EPISODES = 32
+_CPU_INSTANCES, _CPU_EPISODES = 16, 128  # The most of each in a chunk.
 
 
 def batch_mesh() -> Mesh:
@@ -26,7 +26,7 @@ def default_chunk_size(episodes_per_instance: int = 1) -> int | None:
     """Instances to run at once: few enough for a CPU's cache, and all (None) on an accelerator."""
     if jax.default_backend() != "cpu":
         return None
-    return max(1, _CPU_EPISODES // episodes_per_instance)
+    return max(1, min(_CPU_INSTANCES, _CPU_EPISODES // episodes_per_instance))
 
 
 def map_batch(

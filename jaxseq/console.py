@@ -42,7 +42,7 @@ def use_all_cores() -> None:
     """Gives each core a CPU device of its own, unless the user has chosen a number of devices.
 
     A recurrent network's operations are too small for XLA to spread over threads, so sharing the
-    batch among devices is faster. This sets a global flag: only a program's entry point may call it.
+    batch among devices is faster. This sets a global flag, so only an entry point may call it.
     """
     import jax
 

@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 from flax import traverse_util
 
-from jaxseq.decoding import init_params
+from jaxseq.decoding import init_params, rollout
 from jaxseq.errors import InputError
 from jaxseq.files.disk import naming, read_bytes, read_json, write_file, write_json
 from jaxseq.networks import PointerNetwork, Policy
@@ -128,10 +128,15 @@ def _read_weights(path: Path) -> dict[str, np.ndarray]:
 def _expected_weights(policy: Policy, problem: Problem, path: Path) -> Params | None:
     if not hasattr(problem, "generate"):
         return None
+
+    def build_and_run(key: jax.Array) -> Params:
+        instance = problem.generate(key)
+        params = init_params(policy, key, problem, instance)
+        rollout(policy, params, problem, instance)  # Only traced: it tries the other fields.
+        return params
+
     try:
-        return jax.eval_shape(
-            lambda key: init_params(policy, key, problem, problem.generate(key)), jax.random.key(0)
-        )
+        return jax.eval_shape(build_and_run, jax.random.key(0))
     except (TypeError, ValueError, ZeroDivisionError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{path}: the model cannot be built as described: {cause}") from error
