@@ -116,9 +116,9 @@ def check_config(config: ConfigDict) -> None:
 def make_policy(config: ConfigDict) -> Policy:
     """The network that builds tours."""
     return PointerNetwork(
-        config.width,
-        config.glimpses,
-        config.init_scale or None,
+        width=config.width,
+        glimpses=config.glimpses,
+        init_scale=config.init_scale or None,
         logit_clip=config.logit_clip or None,
     )
 

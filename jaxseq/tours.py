@@ -20,19 +20,19 @@ def greedy_tours(model: Model, instances: Sequence[np.ndarray]) -> list[np.ndarr
     """Decodes a tour [n] for each array of coordinates [n, 2]. Similar sizes share a batch."""
     if not isinstance(model.problem, TSP):
         raise InputError(f"the model was trained on {type(model.problem).__name__}, not on TSP")
-    tours = {}
+    tours: dict[int, np.ndarray] = {}
     by_size = sorted(range(len(instances)), key=lambda i: len(instances[i]))
     for _, group in itertools.groupby(by_size, key=lambda i: len(instances[i]).bit_length()):
         rows = list(group)
         batch = stack_points([instances[i] for i in rows])
         with jax.set_mesh(batch_mesh() if len(rows) > 1 else None):
-            decoded = np.asarray(decode_batch(model.policy, model.problem, model.params, batch))
+            decoded = np.asarray(_decode_batch(model.policy, model.problem, model.params, batch))
         tours |= {i: tour[: len(instances[i])] for i, tour in zip(rows, decoded, strict=True)}
     return [tours[i] for i in range(len(instances))]
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def decode_batch(policy: Policy, problem: TSP, params: Params, batch: Points) -> jax.Array:
+def _decode_batch(policy: Policy, problem: TSP, params: Params, batch: Points) -> jax.Array:
     """Greedy tours [batch, n], with the padding last."""
 
     def decode(params: Params, instance: Points) -> jax.Array:

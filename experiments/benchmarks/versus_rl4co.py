@@ -46,7 +46,8 @@ def ask(worker: subprocess.Popen[str], request: str) -> dict[str, Any]:
 
 def compare(pythons: dict[str, Path], size: int, rounds: int, seconds: float) -> dict[str, Any]:
     """Measures both libraries at one size."""
-    workers, found = {}, {}
+    workers = {}
+    found: dict[str, Any] = {}
     for library, python in pythons.items():
         workers[library] = subprocess.Popen(
             [python, HERE / f"worker_{library}.py", str(size)],

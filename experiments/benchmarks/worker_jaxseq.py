@@ -21,7 +21,7 @@ from jaxseq.types import Params
 def main(size: int) -> None:
     """Builds and compiles the model, and answers the driver."""
     key, problem = jax.random.key(0), TSP(size)
-    policy = PointerNetwork(turns.WIDTH, glimpses=1, logit_clip=turns.LOGIT_CLIP)
+    policy = PointerNetwork(width=turns.WIDTH, glimpses=1, logit_clip=turns.LOGIT_CLIP)
     optimizer = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(turns.LEARNING_RATE))
     algorithm = reinforce(policy, problem, optimizer, moving_average_baseline(turns.AVERAGE_DECAY))
     batches = generated_batches(problem.generate, turns.BATCH)
@@ -34,6 +34,7 @@ def main(size: int) -> None:
 
     began = time.perf_counter()
     stepper = Stepper(algorithm, batches, key, state)
+    stepper.compile(state)
     program = jax.jit(map_batch, static_argnums=(0, 3))
     decode = program.lower(tour_and_score, state.params, fixed, default_chunk_size()).compile()
     facts = {

@@ -35,10 +35,10 @@ class _Document:
     fields: dict[str, str]
     sections: dict[str, list[tuple[int, list[float]]]]
 
-    def word(self, key: str, default: str | None = None) -> str:
+    def word(self, key: str, default: str = "") -> str:
         """The first word of a field. Some files put a remark after it."""
-        words = self.fields.get(key, "").upper().split() or [default]
-        if words[0] is None:
+        words = (self.fields.get(key, "").upper() or default).split()
+        if not words:
             raise InputError(f"{self.path}: {key} is missing")
         return words[0]
 

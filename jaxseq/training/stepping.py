@@ -40,37 +40,45 @@ class Stepper:
         batches = batches if isinstance(batches, Partial) else Partial(batches)
         self._arguments = replicate((batches, key))
         self._names = list(step.eval_shape(state, *self._arguments)[1])
-        self._clear()
-        program = jax.jit(run, donate_argnums=0, out_shardings=jax.P())
-        self._run = program.lower((state, self._sums), 1, *self._arguments).compile()
+        self._program = jax.jit(run, donate_argnums=0, out_shardings=jax.P())
+        self._compiled: jax.stages.Compiled | None = None
         self.rate = 0.0  # Steps a second in the latest call.
-        self.seconds = 0.0  # Spent in all calls.
+        self.seconds = 0.0  # Spent in all calls, without compilation.
+        self.clear_means()
+
+    def clear_means(self) -> None:
+        """Starts the averaging of metrics afresh."""
+        self._sums: Metrics = replicate({name: jnp.zeros(()) for name in self._names})
+        self._count = 0
+
+    def compile(self, state: TrainState) -> jax.stages.Compiled:
+        """Compiles the loop, the first time only."""
+        if self._compiled is None:
+            self._compiled = self._program.lower((state, self._sums), 1, *self._arguments).compile()
+        return self._compiled
 
     def advance(self, state: TrainState, most: int) -> TrainState:
         """Takes about a second's worth of steps, and at most `most`. Consumes `state`'s buffers."""
+        run, first = self.compile(state), int(state.step)
         count = max(1, min(most, math.ceil(self.rate * _SECONDS_PER_CALL)))
         began = time.perf_counter()
-        result = self._run((state, self._sums), count, *self._arguments)
-        state, self._sums = jax.block_until_ready(result)
+        state, self._sums = jax.block_until_ready(run((state, self._sums), count, *self._arguments))
         elapsed = time.perf_counter() - began
         self._count += count
         self.rate = count / elapsed
         self.seconds += elapsed
+
+        last = first + count
+        if int(state.step) != last:
+            raise ValueError("the algorithm's update must add 1 to state.step")
+        for name, mean in self.means().items():
+            if not math.isfinite(mean):
+                raise FloatingPointError(f"{name} became {mean} between steps {first} and {last}")
         return state
 
     def means(self) -> dict[str, float]:
-        """Each metric's mean over the steps since `take_means` was last called."""
+        """Each metric's mean over the steps since `clear_means`."""
         return {name: float(total) / self._count for name, total in self._sums.items()}
-
-    def take_means(self) -> dict[str, float]:
-        """Returns `means` and starts afresh."""
-        means = self.means()
-        self._clear()
-        return means
-
-    def _clear(self) -> None:
-        self._sums = replicate({name: jnp.zeros(()) for name in self._names})
-        self._count = 0
 
 
 def replicate(tree: PyTree) -> PyTree:
