@@ -1,0 +1,63 @@
+"""Overrides of a config from the command line, and checks of its values."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from jaxseq.errors import InputError, nearest
+
+_PREFIX = "--config."
+_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
+_KINDS = {bool: "true or false", int: "a whole number", float: "a finite number"}
+_MAX_INTEGER = 2**31 - 1
+
+
+def apply_overrides(config: ConfigDict, arguments: Sequence[str]) -> None:
+    """Sets each `--config.KEY=VALUE` or `--config.KEY VALUE`, read as the type that KEY has."""
+    words = iter(arguments)
+    for word in words:
+        flag, equals, text = word.partition("=")
+        key = flag.removeprefix(_PREFIX)
+        if not flag.startswith(_PREFIX):
+            meant = flag.lstrip("-").replace("-", "_")
+            hint = f"; did you mean {_PREFIX}{meant}?" if meant in config else ""
+            raise InputError(f"unknown argument {word}{hint}")
+        if key not in config:
+            raise InputError(f"unknown config key {key!r}; the nearest is {nearest(key, config)!r}")
+        value = text if equals else next(words, None)
+        if value is None:
+            raise InputError(f"config key {key!r} needs a value: {flag}=VALUE")
+        config[key] = _convert(key, value, config.get_type(key))
+
+
+def _convert(key: str, text: str, kind: type) -> Any:
+    if kind is str:
+        return text
+    if kind not in _KINDS:
+        raise InputError(f"config key {key!r} cannot be set from the command line")
+    try:
+        number = _BOOLEANS[text.lower()] if kind is bool else float(text)
+    except (KeyError, ValueError):
+        number = math.nan
+    if not math.isfinite(number) or kind(number) != number:
+        raise InputError(f"config key {key!r} must be {_KINDS[kind]}, not {text!r}")
+    if kind is int and abs(number) > _MAX_INTEGER:
+        raise InputError(f"config key {key!r} is over the limit of {_MAX_INTEGER}")
+    return kind(number)
+
+
+def check_range(config: ConfigDict, keys: str, low: float, high: float = math.inf) -> None:
+    """Raises `InputError` unless `low <= value <= high` for each of the space-separated keys."""
+    for key in keys.split():
+        if not low <= config[key] <= high:
+            bound = f"at least {low}" if config[key] < low else f"at most {high}"
+            raise InputError(f"config key {key!r} must be {bound}, not {config[key]}")
+
+
+def check_choice(config: ConfigDict, key: str, choices: Sequence[str]) -> None:
+    """Raises `InputError` unless the key's value is one of `choices`."""
+    if config[key] not in choices:
+        listed = ", ".join(choices)
+        raise InputError(f"config key {key!r} must be one of {listed}, not {config[key]!r}")
