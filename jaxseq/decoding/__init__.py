@@ -1,6 +1,17 @@
 """The engine that runs a policy on a problem."""
 
+from jaxseq.decoding.beam import beam_search
 from jaxseq.decoding.choosers import Chooser, given, greedy, sample
 from jaxseq.decoding.engine import Step, Trajectory, init_params, rollout
 
-__all__ = ["Chooser", "Step", "Trajectory", "given", "greedy", "init_params", "rollout", "sample"]
+__all__ = [
+    "Chooser",
+    "Step",
+    "Trajectory",
+    "beam_search",
+    "given",
+    "greedy",
+    "init_params",
+    "rollout",
+    "sample",
+]

@@ -1,9 +1,9 @@
 """One scan for greedy, sampled and given actions."""
 
+import dataclasses
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -85,50 +85,93 @@ def rollout(
         temperature: divides the scores, after the policy's `logit_clip` and before the mask.
         record: picks what else to keep of each step, as in `lambda step: step.log_probs`.
     """
-    variables = {"params": params}
-    memory, carry = policy.apply(variables, *problem.inputs(instance), method="encode")
+    decoder, start = Decoder.begin(policy, params, problem, instance, temperature)
     steps = problem.max_steps(instance)
 
-    def advance(loop: PyTree, clock: tuple[Array, Array | None]) -> tuple[PyTree, PyTree]:
-        state, carry, previous = loop
+    def advance(cursor: Cursor, clock: tuple[Array, Array | None]) -> tuple[Cursor, PyTree]:
         t, key = clock
-        view, allowed = problem.observe(instance, state)
-        live = jnp.any(allowed)
-        scores, carry = policy.apply(
-            variables, memory, carry, previous, view, allowed, method="step"
-        )
-        log_probs = action_log_probs(policy, scores, allowed, temperature)
-        action = choose(key, t, jax.lax.stop_gradient(log_probs)).astype(jnp.int32)
-        stepped = problem.step(instance, state, action)
-        after = jax.tree.map(lambda new, old: jnp.where(live, new, old), stepped, state)
-        reward = problem.score(instance, after) - problem.score(instance, state)
-        recorded = record(Step(view, allowed, scores, log_probs, carry)) if record else None
-        outputs = (
-            jnp.where(live, action, NO_ACTION),
-            jnp.where(live, _select(log_probs, action), 0.0),
-            jnp.where(live, reward, 0.0),
-            live,
-        )
-        return (after, carry, action), (outputs, recorded)
+        step = decoder.propose(cursor)
+        action = choose(key, t, jax.lax.stop_gradient(step.log_probs))
+        cursor, move = decoder.take(cursor, step, action)
+        return cursor, (move, record(step) if record else None)
 
-    start = (problem.reset(instance), carry, jnp.int32(NO_ACTION))
     clock = (jnp.arange(steps), None if key is None else jax.random.split(key, steps))
-    (state, _, _), (outputs, recorded) = jax.lax.scan(advance, start, clock)
-    actions, log_probs, rewards, mask = outputs
-    finished = ~jnp.any(problem.observe(instance, state)[1])
-    score = problem.score(instance, state)
-    return Trajectory(actions, log_probs, rewards, mask, score, finished, state, recorded)
+    end, (moves, recorded) = jax.lax.scan(advance, start, clock)
+    return decoder.trajectory(end, moves, recorded)
 
 
-def action_log_probs(
-    policy: Policy, scores: Array, allowed: Array, temperature: float | Array
-) -> Array:
-    """Clip, temperature, mask, log-softmax. Masking earlier would overflow at low temperatures."""
-    chex.assert_equal_shape([scores, allowed])
-    clip = getattr(policy, "logit_clip", None)  # A plain Flax module has none.
-    if clip:
-        scores = clip * jnp.tanh(scores)
-    return masked_log_softmax(scores / temperature, allowed)
+class Cursor(NamedTuple):
+    """Where an episode stands between two steps."""
+
+    state: PyTree
+    carry: PyTree
+    previous_action: Array
+
+
+class Move(NamedTuple):
+    """One step's entry in a trajectory."""
+
+    action: Array
+    log_prob: Array
+    reward: Array
+    live: Array
+
+
+@dataclasses.dataclass(frozen=True)
+class Decoder:
+    """The two halves of a step on one encoded instance. A search chooses between them."""
+
+    policy: Policy
+    params: Params
+    problem: Problem
+    instance: PyTree
+    temperature: float | Array
+    memory: PyTree
+
+    @classmethod
+    def begin(
+        cls,
+        policy: Policy,
+        params: Params,
+        problem: Problem,
+        instance: PyTree,
+        temperature: float | Array,
+    ) -> tuple[Self, Cursor]:
+        """Encodes the instance."""
+        memory, carry = policy.apply({"params": params}, *problem.inputs(instance), method="encode")
+        start = Cursor(problem.reset(instance), carry, jnp.int32(NO_ACTION))
+        return cls(policy, params, problem, instance, temperature, memory), start
+
+    def propose(self, cursor: Cursor) -> Step:
+        """Runs the network, then clip, temperature, mask and log-softmax."""
+        view, allowed = self.problem.observe(self.instance, cursor.state)
+        arguments = self.memory, cursor.carry, cursor.previous_action, view, allowed
+        scores, carry = self.policy.apply({"params": self.params}, *arguments, method="step")
+        clip = getattr(self.policy, "logit_clip", None)  # A plain Flax module has none.
+        logits = clip * jnp.tanh(scores) if clip else scores
+        # The mask comes last: its value would overflow if divided by a low temperature.
+        log_probs = masked_log_softmax(logits / self.temperature, allowed)
+        return Step(view, allowed, scores, log_probs, carry)
+
+    def take(self, cursor: Cursor, step: Step, action: Array) -> tuple[Cursor, Move]:
+        """Applies an action, unless the episode is over."""
+        action, live = jnp.asarray(action, jnp.int32), jnp.any(step.allowed)
+        stepped = self.problem.step(self.instance, cursor.state, action)
+        state = jax.tree.map(lambda new, old: jnp.where(live, new, old), stepped, cursor.state)
+        before, after = (self.problem.score(self.instance, s) for s in (cursor.state, state))
+        move = Move(
+            action=jnp.where(live, action, NO_ACTION),
+            log_prob=jnp.where(live, _select(step.log_probs, action), 0.0),
+            reward=jnp.where(live, after - before, 0.0),
+            live=live,
+        )
+        return Cursor(state, step.carry, action), move
+
+    def trajectory(self, end: Cursor, moves: Move, recorded: PyTree = None) -> Trajectory:
+        """Sums up an episode from its last cursor and its stacked moves."""
+        finished = ~jnp.any(self.problem.observe(self.instance, end.state)[1])
+        score = self.problem.score(self.instance, end.state)
+        return Trajectory(*moves, score, finished, end.state, recorded)
 
 
 def _select(log_probs: Array, action: Array) -> Array:

@@ -1,0 +1,74 @@
+"""Beam search, from the same steps as `rollout`."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxseq.decoding.engine import NO_ACTION, Cursor, Decoder, Move, Trajectory
+from jaxseq.networks import Policy
+from jaxseq.problems import Problem
+from jaxseq.types import Params, PyTree
+
+
+def beam_search(
+    policy: Policy,
+    params: Params,
+    problem: Problem,
+    instance: PyTree,
+    width: int,
+    *,
+    temperature: float | Array = 1.0,
+) -> Trajectory:
+    """Keeps the `width` most probable prefixes at each step. The problem's score plays no part.
+
+    The arguments are those of `rollout`. An episode that has ended keeps its place for as long as
+    it is probable enough.
+
+    Returns:
+        Trajectories along a first axis [width], the most probable first. If there are fewer
+        solutions than beams, the spare ones come last: they are not `finished`, take no step, and
+        have a `score` and `log_probs` of -inf.
+    """
+    if width < 1:
+        raise ValueError(f"a beam's width must be at least 1, not {width}")
+    decoder, start = Decoder.begin(policy, params, problem, instance, temperature)
+    beams = jnp.arange(width)
+
+    def advance(loop: tuple[Cursor, Array], _: None) -> tuple[PyTree, PyTree]:
+        cursors, totals = loop
+        steps = jax.vmap(decoder.propose)(cursors)
+        # An ended episode has one continuation, which costs nothing.
+        actions = steps.allowed.shape[1]
+        ended = ~jnp.any(steps.allowed, axis=1, keepdims=True)
+        gains = jnp.where(ended & (jnp.arange(actions) == 0), 0.0, steps.log_probs)
+        totals, best = jax.lax.top_k(jax.lax.stop_gradient(totals[:, None] + gains).ravel(), width)
+        parents, chosen = jnp.divmod(best, actions)
+        cursors, moves = jax.vmap(decoder.take)(*_rows((cursors, steps), parents), chosen)
+        # Counted from the best beam, the totals stay small enough not to round close actions into
+        # ties. So width 1 is exactly greedy.
+        return (cursors, totals - totals[0]), (parents, moves)
+
+    def trace_back(rows: Array, layer: tuple[Array, Move]) -> tuple[Array, Move]:
+        return _rows(layer, rows)
+
+    cursors = jax.vmap(lambda _: start)(beams)
+    loop = (cursors, jnp.where(beams == 0, 0.0, -jnp.inf))
+    (ends, totals), layers = jax.lax.scan(advance, loop, length=problem.max_steps(instance))
+    _, moves = jax.lax.scan(trace_back, beams, layers, reverse=True)
+    found = jax.vmap(decoder.trajectory, (0, 1))(ends, moves)
+    return jax.vmap(_blank_if)(jnp.isneginf(totals), found)
+
+
+def _rows(tree: PyTree, rows: Array) -> PyTree:
+    return jax.tree.map(lambda x: x[rows], tree)
+
+
+def _blank_if(spare: Array, found: Trajectory) -> Trajectory:
+    return found._replace(
+        actions=jnp.where(spare, NO_ACTION, found.actions),
+        log_probs=jnp.where(spare, -jnp.inf, found.log_probs),
+        rewards=jnp.where(spare, 0.0, found.rewards),
+        mask=found.mask & ~spare,
+        score=jnp.where(spare, -jnp.inf, found.score),
+        finished=found.finished & ~spare,
+    )
