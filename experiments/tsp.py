@@ -124,7 +124,7 @@ def make_policy(config: ConfigDict) -> Policy:
 
 
 def make_schedule(config: ConfigDict) -> optax.Schedule:
-    """After the warm-up, the rate falls by `decay_factor` in `decay_steps`: in stairs, or once."""
+    """A warm-up, times a fall by `decay_factor` in `decay_steps`: again and again, or once."""
     rate, factor, steps = config.learning_rate, config.decay_factor, config.decay_steps
     if config.schedule == "staircase":
         decay = optax.exponential_decay(rate, steps, factor, staircase=True)
@@ -203,7 +203,7 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
         temperature=config.temperature,
         chunk_size=config.chunk_size or None,
     )
-    params = runs.initial_params(policy, policy_key, problem, example, init_from)
+    params = runs.initial_params(policy, policy_key, problem, example, workdir, init_from)
 
     runs.start_run(workdir, config, init_from)
     training.fit(

@@ -25,7 +25,7 @@ def exit_status(command: Callable[[], None]) -> int:
     except InputError as error:
         return _fail(str(error), 2)
     except FloatingPointError as error:
-        return _fail(f"training diverged: {error}; try a lower learning_rate", 1)
+        return _fail(f"training diverged: {error}; try a lower learning_rate in a new --workdir", 1)
     except OSError as error:
         return _fail(str(error), 1)
     except KeyboardInterrupt:

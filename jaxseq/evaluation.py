@@ -36,7 +36,7 @@ def evaluate(model: Model, data: Path | None = None, size: int | None = None) ->
     Args:
         model: a TSP model.
         data: anything that `read_dataset` reads; by default, the standard test set.
-        size: of the standard test set; by default, the size that the model was trained on.
+        size: of the standard test set; by default, that of the model's problem.
     """
     if data is None:
         assert isinstance(model.problem, TSP)
@@ -51,7 +51,8 @@ def evaluate(model: Model, data: Path | None = None, size: int | None = None) ->
         coordinates = [cities.for_model() for cities in dataset.instances]
 
     began = time.perf_counter()
-    tours = greedy_tours(model, coordinates)
+    # Files are read in the order that `solve` uses by default. The test set's is random already.
+    tours = greedy_tours(model, coordinates, seed=None if data is None else 0)
     seconds = time.perf_counter() - began
 
     rows: list[dict[str, Any]] = [

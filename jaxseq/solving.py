@@ -71,8 +71,7 @@ def solve(
     model = model if isinstance(model, Model) else load_model(model)
 
     began = time.perf_counter()
-    order = np.random.default_rng(seed).permutation(cities.size)
-    tour = order[greedy_tours(model, [coordinates[order]])[0]]
+    [tour] = greedy_tours(model, [coordinates], seed)
     seconds = round(time.perf_counter() - began, 3)
     length = cities.tour_length(tour)
     return Solution(problem, cities.size, tour.tolist(), length, name, search, seconds)

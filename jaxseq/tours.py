@@ -1,5 +1,6 @@
 """Between cities on the host and a TSP policy on the device."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Sequence
@@ -16,26 +17,50 @@ from jaxseq.problems import TSP, Points, stack_points
 from jaxseq.types import Params
 
 
-def greedy_tours(model: Model, instances: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Decodes a tour [n] for each array of coordinates [n, 2]. Similar sizes share a batch."""
+def greedy_tours(
+    model: Model, instances: Sequence[np.ndarray], seed: int | None
+) -> list[np.ndarray]:
+    """Decodes a tour [n] for each array of coordinates [n, 2]. Similar sizes share a batch.
+
+    The model reads the cities in a random order drawn from `seed`, or for None, as they are.
+    """
     if not isinstance(model.problem, TSP):
         raise InputError(f"the model was trained on {type(model.problem).__name__}, not on TSP")
+    program = _Program(model.policy, model.problem)
+    sizes = [len(xy) for xy in instances]
+    orders = {
+        n: np.arange(n) if seed is None else np.random.default_rng(seed).permutation(n)
+        for n in set(sizes)
+    }
     tours: dict[int, np.ndarray] = {}
-    by_size = sorted(range(len(instances)), key=lambda i: len(instances[i]))
-    for _, group in itertools.groupby(by_size, key=lambda i: len(instances[i]).bit_length()):
+    by_size = sorted(range(len(sizes)), key=sizes.__getitem__)
+    for _, group in itertools.groupby(by_size, key=lambda i: sizes[i].bit_length()):
         rows = list(group)
-        batch = stack_points([instances[i] for i in rows])
+        batch = stack_points([instances[i][orders[sizes[i]]] for i in rows])
         with jax.set_mesh(batch_mesh() if len(rows) > 1 else None):
-            decoded = np.asarray(_decode_batch(model.policy, model.problem, model.params, batch))
-        tours |= {i: tour[: len(instances[i])] for i, tour in zip(rows, decoded, strict=True)}
-    return [tours[i] for i in range(len(instances))]
+            decoded = np.asarray(_decode_batch(program, model.params, batch))
+        for i, tour in zip(rows, decoded, strict=True):
+            tours[i] = orders[sizes[i]][tour[: sizes[i]]]
+    return [tours[i] for i in range(len(sizes))]
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
-def _decode_batch(policy: Policy, problem: TSP, params: Params, batch: Points) -> jax.Array:
+@dataclasses.dataclass(frozen=True)
+class _Program:
+    """What a compiled decoder is cached under."""
+
+    policy: Policy
+    problem: TSP
+
+    def __hash__(self) -> int:
+        return hash(type(self.policy))  # A user's policy may have a list among its fields.
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _decode_batch(program: _Program, params: Params, batch: Points) -> jax.Array:
     """Greedy tours [batch, n], with the padding last."""
 
     def decode(params: Params, instance: Points) -> jax.Array:
-        return problem.solution(instance, rollout(policy, params, problem, instance).final_state)
+        played = rollout(program.policy, params, program.problem, instance)
+        return program.problem.solution(instance, played.final_state)
 
     return map_batch(decode, params, batch, default_chunk_size())

@@ -3,19 +3,23 @@
 from jaxseq.algorithms.algorithm import Algorithm, TrainState
 from jaxseq.algorithms.baselines import (
     Baseline,
+    Episodes,
     critic_baseline,
     leave_one_out_baseline,
     moving_average_baseline,
     state_value_baseline,
 )
 from jaxseq.algorithms.policy_gradient import reinforce
+from jaxseq.batching import mean_gradient
 
 __all__ = [
     "Algorithm",
     "Baseline",
+    "Episodes",
     "TrainState",
     "critic_baseline",
     "leave_one_out_baseline",
+    "mean_gradient",
     "moving_average_baseline",
     "reinforce",
     "state_value_baseline",

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxseq.console import Parser, exit_status
+from jaxseq.errors import InputError
 
 __all__ = ["main"]
 
@@ -25,6 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     def command() -> None:
         flags = _parser().parse_args(words)
+        if flags.command == "train":
+            raise InputError("the experiment's name must come right after 'train'")
         importlib.import_module(f"jaxseq.cli.{flags.command}").run(flags)
 
     return exit_status(command)

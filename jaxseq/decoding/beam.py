@@ -43,7 +43,8 @@ def beam_search(
         gains = jnp.where(ended & (jnp.arange(actions) == 0), 0.0, steps.log_probs)
         totals, best = jax.lax.top_k(jax.lax.stop_gradient(totals[:, None] + gains).ravel(), width)
         parents, chosen = jnp.divmod(best, actions)
-        cursors, moves = jax.vmap(decoder.take)(*_rows((cursors, steps), parents), chosen)
+        cursors, steps = _rows((cursors, steps), parents)
+        cursors, moves = jax.vmap(decoder.take)(cursors, steps, chosen)
         # Counted from the best beam, the totals stay small enough not to round close actions into
         # ties. So width 1 is exactly greedy.
         return (cursors, totals - totals[0]), (parents, moves)

@@ -40,6 +40,9 @@ def read_dataset(path: str | Path) -> Dataset:
     examples = [_example(line, f"{path}, line {number}") for number, line in read_lines(path)]
     if not examples:
         raise InputError(f"{path}: the file is empty")
+    unlabelled = [cities.name for cities, tour in examples if tour is None]
+    if 0 < len(unlabelled) < len(examples):
+        raise InputError(f"{unlabelled[0]}: no output, unlike other lines; is the file cut off?")
     return Dataset([cities for cities, _ in examples], [tour for _, tour in examples])
 
 

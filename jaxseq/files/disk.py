@@ -51,9 +51,10 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
 
 def read_json(path: Path) -> dict[str, Any]:
     """Reads a file that holds one JSON object."""
+    data = read_bytes(path)
     try:
-        content = json.loads(read_bytes(path))
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        content = json.loads(data)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid JSON: {error}") from None
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected a JSON object")

@@ -12,7 +12,7 @@ from flax import traverse_util
 
 from jaxseq.decoding import init_params, rollout
 from jaxseq.errors import InputError
-from jaxseq.files.disk import naming, read_bytes, read_json, write_file, write_json
+from jaxseq.files.disk import naming, read_json, write_file, write_json
 from jaxseq.networks import PointerNetwork, Policy
 from jaxseq.problems import TSP, Problem
 from jaxseq.trees import from_arrays, to_arrays
@@ -104,9 +104,10 @@ def _rebuild(description: dict[str, Any], role: str, path: Path) -> Any:
         saved = description[role]
         for built_in in _BUILT_IN[role]:
             if saved["built_in"] and saved["class"] == built_in.__name__:
+                json.dumps(saved["fields"], allow_nan=False)  # Raises on NaN and infinity.
                 return built_in(**saved["fields"])
         name = saved["class"]
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: the entry {role!r} is damaged: {error}") from None
     raise InputError(
         f"{path}: the {role} {name!r} is not part of jaxseq; "
@@ -116,7 +117,9 @@ def _rebuild(description: dict[str, Any], role: str, path: Path) -> Any:
 
 def _read_weights(path: Path) -> dict[str, np.ndarray]:
     try:
-        arrays = safetensors.numpy.load(read_bytes(path))
+        with naming(path):
+            path.stat()  # The loader's own message for a missing file repeats the path.
+            arrays = safetensors.numpy.load_file(path)
     except safetensors.SafetensorError as error:
         raise InputError(f"{path}: the file is damaged: {error}") from None
     for name, array in arrays.items():
@@ -137,6 +140,6 @@ def _expected_weights(policy: Policy, problem: Problem, path: Path) -> Params | 
 
     try:
         return jax.eval_shape(build_and_run, jax.random.key(0))
-    except (TypeError, ValueError, ZeroDivisionError) as error:
+    except (TypeError, ValueError, IndexError, ZeroDivisionError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{path}: the model cannot be built as described: {cause}") from error

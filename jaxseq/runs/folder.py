@@ -3,6 +3,7 @@
 import importlib.metadata
 import json
 import platform
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -33,30 +34,39 @@ def start_run(workdir: Path, config: ConfigDict, init_from: Path | None = None) 
     """
     path = workdir / "config.json"
     origin = None if init_from is None else str(init_from)
+    content = {"format": FORMAT, "config": config.to_dict(), "init_from": origin, **environment()}
     with naming(workdir):
         if path.exists():
-            _check_same_run(path, config, origin)
-            resume_step(workdir / "checkpoints", config.steps)
+            saved = read_json(path)
+            _check_same_config(path, saved, config)
+            resuming = resume_step(workdir / "checkpoints", config.steps) is not None
+            # Once there is a checkpoint, the first weights no longer matter and need not be named.
+            if init_from or not resuming:
+                _check_same(path, "--init-from", saved.get("init_from"), origin)
+            if resuming:
+                content = saved | {"config": content["config"], "last_resumed_on": environment()}
         elif taken := [name for name in _WRITTEN_BY_A_RUN if (workdir / name).exists()]:
             raise InputError(f"{workdir}: holds {taken[0]} but no run; choose another --workdir")
         workdir.mkdir(parents=True, exist_ok=True)
-    content = {"format": FORMAT, "config": config.to_dict(), "init_from": origin}
-    write_json(path, content | environment())
+    write_json(path, content)
 
 
-def _check_same_run(path: Path, config: ConfigDict, origin: str | None) -> None:
-    saved = read_json(path)
+def _check_same_config(path: Path, saved: dict[str, Any], config: ConfigDict) -> None:
     if saved.get("format") != FORMAT or not isinstance(saved.get("config"), dict):
         raise InputError(f"{path}: not the config of a jaxseq run; choose another --workdir")
+    now = json.loads(json.dumps(config.to_dict()))
     # Keys that the saved config lacks were added to the experiment after the run began.
-    before = {**saved["config"], "steps": config.steps, "--init-from": saved.get("init_from")}
-    now = {**json.loads(json.dumps(config.to_dict())), "--init-from": origin}
-    for key, value in before.items():
-        if now.get(key) != value:
-            raise InputError(
-                f"{path}: this run has {key}={value!r}, not {now.get(key)!r}; "
-                "give the same value to resume, or another --workdir"
-            )
+    for key, value in saved["config"].items():
+        if key != "steps":
+            _check_same(path, key, value, now.get(key))
+
+
+def _check_same(path: Path, key: str, before: Any, now: Any) -> None:
+    if before != now:
+        raise InputError(
+            f"{path}: this run has {key}={before!r}, not {now!r}; "
+            "give the same value to resume, or another --workdir"
+        )
 
 
 def environment() -> dict[str, Any]:
@@ -85,10 +95,18 @@ def _processor() -> str:
 
 
 def initial_params(
-    policy: Policy, key: jax.Array, problem: Problem, instance: PyTree, init_from: Path | None
+    policy: Policy,
+    key: jax.Array,
+    problem: Problem,
+    instance: PyTree,
+    workdir: Path,
+    init_from: Path | None,
 ) -> Params:
-    """Fresh weights, or those of the model in `init_from`, which must fit `policy`."""
-    if init_from is None:
+    """Fresh weights, or those of the model in `init_from`, which must fit `policy`.
+
+    If `workdir` has a checkpoint, which `fit` will restore, that model need not exist any more.
+    """
+    if init_from is None or resume_step(workdir / "checkpoints", sys.maxsize) is not None:
         return init_params(policy, key, problem, instance)
     return load_model(init_from, policy=policy, problem=problem).params
 

@@ -35,7 +35,10 @@ def fit(
     progress: bool = True,
     describe_score: Callable[[float], str] = _describe_score,
 ) -> TrainState:
-    """Trains until `state.step` is `steps`, with each batch shared among all devices.
+    """Trains until `state.step` is `steps`.
+
+    An algorithm that takes its gradient with `mean_gradient`, as `reinforce` does, shares each
+    batch among all devices.
 
     A step's randomness follows from `key` and the step's number alone. So on the same CPU devices,
     a run that was stopped and resumed ends with the same bits as one that was not.
@@ -61,7 +64,7 @@ def fit(
         The last state.
 
     Raises:
-        FloatingPointError: if a metric is not finite. Nothing after that is saved.
+        FloatingPointError: if a metric or a weight is not finite. Nothing after that is saved.
         InputError: if the checkpoint in `workdir` does not fit `state`, or is past `steps`.
     """
     if min(log_every, checkpoint_every, validate_every) < 1:

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import jax
+import numpy as np
 from jax import Array
 
 from jaxseq.algorithms import TrainState
 from jaxseq.training.checkpoints import restore_checkpoint, resume_step, save_checkpoint
 from jaxseq.training.log import append_metrics, rewind_metrics
-from jaxseq.training.stepping import replicate
 from jaxseq.types import Params
 
 
@@ -65,7 +66,8 @@ class Records:
             # A last step off the schedule competes only in `close`, after its checkpoint. So where
             # a run once stopped leaves no trace when it goes on.
             if on_schedule and self._best.beaten_by(self.validation_score):
-                self._best = _Best(replicate(state.params), step, self.validation_score)
+                params = jax.tree.map(np.array, state.params)  # The next step consumes them.
+                self._best = _Best(params, step, self.validation_score)
                 if not last:
                     self._announce()
         if self.workdir is None:

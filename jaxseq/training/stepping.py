@@ -5,6 +5,7 @@ import time
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
@@ -74,6 +75,9 @@ class Stepper:
         for name, mean in self.means().items():
             if not math.isfinite(mean):
                 raise FloatingPointError(f"{name} became {mean} between steps {first} and {last}")
+        # Metrics are taken before the update, so they miss a last update that went wrong.
+        if not all(np.isfinite(weights).all() for weights in jax.tree.leaves(state.params)):
+            raise FloatingPointError(f"the weights are not finite at step {last}")
         return state
 
     def means(self) -> dict[str, float]:

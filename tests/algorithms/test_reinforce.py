@@ -4,16 +4,17 @@ import numpy as np
 import optax
 import pytest
 from helpers import all_tours, cities, flat, length, replay, tiny_model, with_padding
+from jax.flatten_util import ravel_pytree
 from numpy.testing import assert_allclose
 
-from jaxseq import algorithms, rl
-from jaxseq.algorithms.baselines import Episodes
+from jaxseq import algorithms
+from jaxseq.algorithms import Episodes, policy_gradient
 from jaxseq.batching import batch_mesh
 from jaxseq.decoding import given, rollout
 from jaxseq.networks import Critic, StateCritic
 from jaxseq.problems import TSP, stack_points
 
-KEY = jax.random.key(0)
+KEY, TEMPERATURE = jax.random.key(0), 0.8
 INSTANCE, TOURS = cities(4), all_tours(4)
 LENGTHS = np.array([length(INSTANCE.xy, tour) for tour in TOURS])
 BASELINES = ["critic", "state_value", "moving_average", "leave_one_out"]
@@ -33,7 +34,9 @@ def make_baseline(name, rate=1.0):
 def make_algorithm(baseline, rate=1.0, **options):
     """With plain descent at rate 1, the change in the weights is minus the gradient."""
     policy, params, problem = tiny_model(logit_clip=2.0)
-    algorithm = algorithms.reinforce(policy, problem, optax.sgd(rate), baseline, **options)
+    algorithm = algorithms.reinforce(
+        policy, problem, optax.sgd(rate), baseline, temperature=TEMPERATURE, **options
+    )
     return jax.jit(algorithm.update), algorithm.init(params)
 
 
@@ -43,7 +46,7 @@ def repeated(instance, count):
 
 def tour_log_probs(params):
     model = tiny_model(logit_clip=2.0)._replace(params=params)
-    return replay(model, INSTANCE, TOURS).log_probs.sum(1)
+    return replay(model, INSTANCE, TOURS, temperature=TEMPERATURE).log_probs.sum(1)
 
 
 @pytest.fixture(scope="module")
@@ -54,29 +57,35 @@ def exact_gradient():
 
 @pytest.mark.parametrize("name", BASELINES)
 def test_the_gradient_enumerated_over_all_tours_is_that_of_the_expected_length(
-    name, exact_gradient
+    name, exact_gradient, monkeypatch
 ):
-    model, baseline = tiny_model(logit_clip=2.0), make_baseline(name)
+    baseline = make_baseline(name)
+
+    def gradient_given(pair):
+        """The real update's gradient, when its two samples turn out to be these tours."""
+        first_key = jax.random.split(jax.random.split(KEY, 1)[0])[0]
+
+        def rigged(policy, params, problem, instance, choose, key, **options):
+            tour = jnp.where(key == first_key, pair[0], pair[1])
+            return rollout(policy, params, problem, instance, given(tour), **options)
+
+        monkeypatch.setattr(policy_gradient, "rollout", rigged)
+        update, state = make_algorithm(baseline, samples=2)
+        after, _ = update(state, repeated(INSTANCE, 1), KEY)
+        return ravel_pytree(state.params)[0] - ravel_pytree(after.params)[0]
+
     # Every pair of tours, since one of the baselines looks at the other sample.
     pairs = np.indices((24, 24)).reshape(2, -1).T
-    chances = jnp.exp(tour_log_probs(model.params))[pairs].prod(1)
-
-    def pair_loss(params, tours):
-        def play(tour):
-            arguments = model.policy, params, model.problem, INSTANCE, given(tour)
-            return rollout(*arguments, record=lambda step: step.allowed)
-
-        played = jax.vmap(play)(tours)
-        returns = jax.vmap(baseline.returns)(played.rewards)
-        episodes = Episodes(*TSP().inputs(INSTANCE), tours, played.recorded, returns)
-        advantages = returns - baseline.predict(baseline.params, episodes)
-        return jax.vmap(rl.policy_gradient_loss)(played.log_probs, advantages, played.mask).mean()
-
-    def expected_loss(params):
-        return chances @ jax.vmap(pair_loss, (None, 0))(params, TOURS[pairs])
-
+    chances = np.exp(tour_log_probs(tiny_model(logit_clip=2.0).params))[pairs].prod(1)
+    expected = np.float64(chances) @ np.asarray(jax.jit(jax.vmap(gradient_given))(TOURS[pairs]))
     assert np.abs(exact_gradient).max() > 1e-3
-    assert_allclose(flat(jax.jit(jax.grad(expected_loss))(model.params)), exact_gradient, atol=3e-6)
+    assert_allclose(expected, exact_gradient, atol=3e-6)
+
+
+def test_the_state_value_baseline_discounts_what_is_still_to_come():
+    arguments = StateCritic(8), optax.sgd(1.0), KEY, TSP().inputs(INSTANCE)
+    baseline = algorithms.state_value_baseline(*arguments, discount=0.5)
+    assert_allclose(baseline.returns(jnp.array([1.0, 2.0, 4.0])), [3, 4, 4])
 
 
 def test_the_sampled_update_follows_the_exact_gradient(exact_gradient):

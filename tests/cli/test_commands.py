@@ -50,6 +50,8 @@ def test_solve_prints_writes_and_draws_one_checked_tour(capsys):
     assert found["objective"] == sum(int(np.hypot(*edge) + 0.5) for edge in edges)
     assert read_tour("found.tour", read_tsplib("good.tsp")).tolist() == tour
     assert Path("tour.png").read_bytes().startswith(b"\x89PNG")
+    assert main(["evaluate", "saved", "--data", "good.tsp", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["length"] == found["objective"]
 
 
 def test_evaluate_measures_the_standard_test_set(capsys):
@@ -95,6 +97,7 @@ def test_evaluate_gives_the_gap_to_a_files_tours(capsys):
         ("evaluate saved --data nan.tsp --output rows.csv", "line 7"),
         ("evaluate saved --size 0", "size must be 1 to"),
         ("evaluate saved --size 5 --data good.tsp", "cannot go with"),
+        ("train -- tsp", "right after"),
         ("train tps", "invalid choice"),
         ("train tsp --preset fast", "invalid choice"),
         ("train tsp --config.learning_rat=0.1", "the nearest is 'learning_rate'"),

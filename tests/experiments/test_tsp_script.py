@@ -24,8 +24,10 @@ import jax.numpy as jnp
 
 
 class Nearby(Policy):
+    sizes: list[int]
+
     def setup(self):
-        self.layer = nn.Dense(1)
+        self.layer = nn.Dense(self.sizes[0])
 
     def encode(self, features, mask):
         return features, None
@@ -35,7 +37,7 @@ class Nearby(Policy):
 
 
 def make_policy(config):
-    return Nearby()
+    return Nearby([1])
 
 
 if __name__ =="""
@@ -99,7 +101,11 @@ def test_init_from_starts_at_the_saved_weights_on_the_users_own_data(three_steps
     lines = [" ".join(map(str, rng.integers(0, 900, 2 * n))) for n in (3, 7, 5, 4)]
     (tmp_path / "own.txt").write_text("\n".join(lines))
     keys = {"data": tmp_path / "own.txt", "learning_rate": 0, "seed": 1, "baseline": "state_value"}
-    assert main([*train_paper(tmp_path, 1, **keys), "--init-from", str(three_steps)]) == 0
+    source = shutil.copytree(three_steps / "model", tmp_path / "source")
+    command = [*train_paper(tmp_path, 1, **keys), "--init-from", str(source)]
+    assert main(command) == 0
+    shutil.rmtree(source)  # A run that has a checkpoint no longer needs it.
+    assert main(command) == 0
     chex.assert_trees_all_equal(*(jaxseq.load_model(run).params for run in (tmp_path, three_steps)))
 
 
@@ -113,7 +119,7 @@ def test_a_copy_with_another_policy_trains_resumes_and_reloads(tmp_path):
 
     mine = {"__name__": "mine"}
     exec(script, mine)
-    model = jaxseq.load_model(tmp_path / "run", policy=mine["Nearby"]())
+    model = jaxseq.load_model(tmp_path / "run", policy=mine["Nearby"]([1]))
     saved = checkpoint(tmp_path / "run", 4)["state.params.layer.kernel"]
     chex.assert_trees_all_equal(model.params["layer"]["kernel"], saved)
     assert jaxseq.solve([[0, 0], [3, 0], [3, 4]], model=model).objective == 12

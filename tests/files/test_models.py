@@ -2,6 +2,7 @@ import dataclasses
 import shutil
 
 import chex
+import jax
 import pytest
 from helpers import tiny_model
 
@@ -14,6 +15,12 @@ def test_a_model_comes_back_whole_from_its_folder_or_its_runs(model_dir):
         loaded = load_model(folder)
         assert (loaded.policy, loaded.problem) == (tiny_model().policy, tiny_model().problem)
         chex.assert_trees_all_equal(loaded.params, tiny_model().params)
+
+
+def test_half_precision_weights_come_back(tmp_path):
+    params = jax.tree.map(lambda x: x.astype("bfloat16"), tiny_model().params)
+    save_model(tmp_path, tiny_model()._replace(params=params))
+    chex.assert_trees_all_equal(load_model(tmp_path).params, params, strict=True)
 
 
 def test_classes_of_the_users_own_must_be_passed_in(tmp_path):
@@ -40,6 +47,8 @@ def test_classes_of_the_users_own_must_be_passed_in(tmp_path):
         ("model.json", b'"glimpses": 1', b'"glimpses": 0', "has no place"),
         ("model.json", b'"glimpses"', b'"peeks"', "damaged"),
         ("model.json", b'"logit_clip": 10.0', b'"logit_clip": "ten"', "cannot be built"),
+        ("model.json", b'"logit_clip": 10.0', b'"logit_clip": NaN', "damaged"),
+        ("model.json", b'"size": 5', b'"size": 0', "cannot be built"),
         ("model.json", b'"format": 1', b'"format": 99', "format 99 is unknown"),
         ("model.json", b"}", b"", "not valid JSON"),
         ("weights.safetensors", b"start", b"begin", "start is missing"),

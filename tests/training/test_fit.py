@@ -95,6 +95,21 @@ def test_a_loss_that_is_not_finite_stops_the_run_before_it_is_saved(tmp_path):
     assert [path.name for path in (tmp_path / "checkpoints").iterdir()] == ["2"]
 
 
+def test_weights_that_a_last_update_ruins_are_not_saved(tmp_path):
+    def ruinous(state, batch, key):
+        return state._replace(step=state.step + 1, params=state.params / 0), {}
+
+    with pytest.raises(FloatingPointError, match="weights are not finite at step 1"):
+        run(1, ruinous, workdir=tmp_path)
+    assert not (tmp_path / "checkpoints").exists()
+
+
+def test_a_damaged_log_is_named_by_its_line(tmp_path):
+    (tmp_path / "metrics.jsonl").write_text('{"step": 1}\n{"st\n')
+    with pytest.raises(InputError, match=r"metrics\.jsonl, line 2"):
+        run(1, workdir=tmp_path)
+
+
 def test_an_update_that_does_not_count_its_steps_is_refused():
     with pytest.raises(ValueError, match="must add 1"):
         run(3, lambda state, batch, key: (state, {}))
