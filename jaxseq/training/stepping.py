@@ -41,7 +41,9 @@ class Stepper:
         batches = batches if isinstance(batches, Partial) else Partial(batches)
         self._arguments = replicate((batches, key))
         self._names = list(step.eval_shape(state, *self._arguments)[1])
-        self._program = jax.jit(run, donate_argnums=0, out_shardings=jax.P())
+        self._program = jax.jit(
+            run, donate_argnums=0, out_shardings=jax.P(), compiler_options=_compiler_options()
+        )
         self._compiled: jax.stages.Compiled | None = None
         self.rate = 0.0  # Steps a second in the latest call.
         self.seconds = 0.0  # Spent in all calls, without compilation.
@@ -83,6 +85,13 @@ class Stepper:
     def means(self) -> dict[str, float]:
         """Each metric's mean over the steps since `clear_means`."""
         return {name: float(total) / self._count for name, total in self._sums.items()}
+
+
+def _compiler_options() -> dict[str, bool] | None:
+    """In jax 0.10 the CPU's fusion emitters take 300 MB to compile this loop, and gain no speed."""
+    if jax.default_backend() == "cpu" and jax.__version_info__ < (0, 11):
+        return {"xla_cpu_use_fusion_emitters": False}
+    return None
 
 
 def replicate(tree: PyTree) -> PyTree:
