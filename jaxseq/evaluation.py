@@ -51,8 +51,7 @@ def evaluate(model: Model, data: Path | None = None, size: int | None = None) ->
         coordinates = [cities.for_model() for cities in dataset.instances]
 
     began = time.perf_counter()
-    # Files are read in the order that `solve` uses by default. The test set's is random already.
-    tours = greedy_tours(model, coordinates, seed=None if data is None else 0)
+    tours = greedy_tours(model, coordinates)
     seconds = time.perf_counter() - began
 
     rows: list[dict[str, Any]] = [

@@ -44,7 +44,7 @@ def solve(
     model: str | Path | Model,
     problem: str = "tsp",
     search: str = "greedy",
-    seed: int = 0,
+    seed: int | None = None,
 ) -> Solution:
     """Finds a tour with a trained model. Moving or scaling the cities does not change it.
 
@@ -53,8 +53,8 @@ def solve(
         model: a model's or a run's folder, or what `load_model` made of one.
         problem: "tsp".
         search: "greedy".
-        seed: of the order in which the model reads the cities. Files often list them in a pattern,
-            and the model was trained on random orders.
+        seed: if given, the model reads the cities in a random order drawn from it, which may give
+            another tour.
 
     Raises:
         InputError: if the instance or the model cannot be used.
@@ -63,7 +63,7 @@ def solve(
         raise InputError(f"problem must be 'tsp', not {problem!r}")
     if search != "greedy":
         raise InputError(f"search must be 'greedy', not {search!r}")
-    if seed < 0:
+    if seed is not None and seed < 0:
         raise InputError(f"seed must be at least 0, not {seed}")
     cities = _as_cities(instance)
     coordinates = cities.for_model()

@@ -18,7 +18,7 @@ from jaxseq.types import Params
 
 
 def greedy_tours(
-    model: Model, instances: Sequence[np.ndarray], seed: int | None
+    model: Model, instances: Sequence[np.ndarray], seed: int | None = None
 ) -> list[np.ndarray]:
     """Decodes a tour [n] for each array of coordinates [n, 2]. Similar sizes share a batch.
 

@@ -35,6 +35,12 @@ def test_the_smallest_and_repeated_cities_are_solved(xy, shortest):
     assert (sorted(found.solution), found.objective) == (list(range(len(xy))), shortest)
 
 
+def test_a_seed_shuffles_what_the_model_reads_and_not_the_cities_numbers():
+    order = np.random.default_rng(3).permutation(len(XY))
+    shuffled = jaxseq.solve(XY[order], model=tiny_model()).solution
+    assert jaxseq.solve(XY, model=tiny_model(), seed=3).solution == order[shuffled].tolist()
+
+
 def test_a_matrix_with_display_coordinates_is_measured_by_the_matrix(tmp_path, model_dir):
     text = tsplib_text([[0, 0], [1, 0], [0, 1]], "EXPLICIT").replace(
         "NODE_COORD", "EDGE_WEIGHT_FORMAT: UPPER_ROW\nEDGE_WEIGHT_SECTION\n100 20 3\nDISPLAY_DATA"

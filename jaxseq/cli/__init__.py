@@ -56,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--problem", choices=["tsp"], default="tsp")
     add("--model", type=Path, metavar="DIR", required=True, help="a run's or a model's folder")
     add("--search", choices=SEARCHES, default="greedy")
-    add("--seed", type=int, default=0, metavar="N", help="of the order the cities are read in")
+    add("--seed", type=int, metavar="N", help="show the model the cities in a random order")
     add("--json", action="store_true", help="print one JSON object")
     add("--plot", type=Path, metavar="FILE", help="draw the tour: .png, .svg or .pdf")
     add("--output", type=Path, metavar="FILE", help="write the tour as a TSPLIB .tour")
