@@ -26,6 +26,8 @@ def exit_status(command: Callable[[], None]) -> int:
         return _fail(str(error), 2)
     except FloatingPointError as error:
         return _fail(f"training diverged: {error}; try a lower learning_rate in a new --workdir", 1)
+    except BrokenPipeError:
+        return 1  # The reader, such as `head`, has seen enough.
     except OSError as error:
         return _fail(str(error), 1)
     except KeyboardInterrupt:

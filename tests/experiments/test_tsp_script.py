@@ -10,11 +10,11 @@ import numpy as np
 import orbax.checkpoint as ocp
 import pytest
 from helpers import snapshot
-from jaxseq.experiments import tsp
 from numpy.testing import assert_allclose
 
 import jaxseq
 from jaxseq.cli import main
+from jaxseq.experiments import tsp
 from jaxseq.training import read_metrics
 
 SMALL = {"size": 6, "width": 8, "critic_width": 8, "batch_size": 4, "validation_size": 2}
