@@ -71,7 +71,10 @@ def solve(
     model = model if isinstance(model, Model) else load_model(model)
 
     began = time.perf_counter()
-    [tour] = greedy_tours(model, [coordinates], seed)
+    order = np.arange(cities.size)
+    if seed is not None:
+        order = np.random.default_rng(seed).permutation(order)
+    tour = order[greedy_tours(model, [coordinates[order]])[0]]
     seconds = round(time.perf_counter() - began, 3)
     length = cities.tour_length(tour)
     return Solution(problem, cities.size, tour.tolist(), length, name, search, seconds)

@@ -17,30 +17,21 @@ from jaxseq.problems import TSP, Points, stack_points
 from jaxseq.types import Params
 
 
-def greedy_tours(
-    model: Model, instances: Sequence[np.ndarray], seed: int | None = None
-) -> list[np.ndarray]:
-    """Decodes a tour [n] for each array of coordinates [n, 2]. Similar sizes share a batch.
-
-    The model reads the cities in a random order drawn from `seed`, or for None, as they are.
-    """
+def greedy_tours(model: Model, instances: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Decodes a tour [n] for each array of coordinates [n, 2]. Similar sizes share a batch."""
     if not isinstance(model.problem, TSP):
         raise InputError(f"the model was trained on {type(model.problem).__name__}, not on TSP")
     program = _Program(model.policy, model.problem)
     sizes = [len(xy) for xy in instances]
-    orders = {
-        n: np.arange(n) if seed is None else np.random.default_rng(seed).permutation(n)
-        for n in set(sizes)
-    }
     tours: dict[int, np.ndarray] = {}
     by_size = sorted(range(len(sizes)), key=sizes.__getitem__)
     for _, group in itertools.groupby(by_size, key=lambda i: sizes[i].bit_length()):
         rows = list(group)
-        batch = stack_points([instances[i][orders[sizes[i]]] for i in rows])
+        batch = stack_points([instances[i] for i in rows])
         with jax.set_mesh(batch_mesh() if len(rows) > 1 else None):
             decoded = np.asarray(_decode_batch(program, model.params, batch))
         for i, tour in zip(rows, decoded, strict=True):
-            tours[i] = orders[sizes[i]][tour[: sizes[i]]]
+            tours[i] = tour[: sizes[i]]
     return [tours[i] for i in range(len(sizes))]
 
 

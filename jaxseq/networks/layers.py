@@ -71,11 +71,7 @@ class LSTM(nn.Module):
 
 def _lstm_step(state: LSTMState, gate_inputs: Array, hidden_kernel: Array) -> LSTMState:
     output, cell = state
-    return _lstm_gates(gate_inputs + output @ hidden_kernel, cell)
-
-
-def _lstm_gates(gates: Array, cell: Array) -> LSTMState:
-    write, keep, candidate, show = jnp.split(gates, 4)
+    write, keep, candidate, show = jnp.split(gate_inputs + output @ hidden_kernel, 4)
     cell = nn.sigmoid(keep) * cell + nn.sigmoid(write) * jnp.tanh(candidate)
     return nn.sigmoid(show) * jnp.tanh(cell), cell
 
