@@ -1,0 +1,43 @@
+"""Exact convex hulls and Delaunay triangulations, from Qhull."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import spatial
+
+
+def convex_hull(points: ArrayLike) -> np.ndarray:
+    """The hull's corners [k] of points [n, 2], anticlockwise from the lowest index.
+
+    Of repeated points the first stands for all, and a point inside an edge is no corner. So points
+    on one line have two corners, and copies of one point have one.
+    """
+    xy, indices = _distinct(points)
+    try:
+        corners = indices[spatial.ConvexHull(xy).vertices]
+    except spatial.QhullError:  # There is no area.
+        along = xy[:, np.ptp(xy, axis=0).argmax()]
+        return np.unique(indices[[along.argmin(), along.argmax()]])
+    return np.roll(corners, -corners.argmin())
+
+
+def delaunay(points: ArrayLike) -> np.ndarray:
+    """The triangles [k, 3] of points [n, 2], each in ascending order.
+
+    Of repeated points the first stands for all, and points on one line have no triangle. Where
+    four points lie on a circle, this is one of several right answers.
+    """
+    xy, indices = _distinct(points)
+    try:
+        return np.sort(indices[spatial.Delaunay(xy).simplices], axis=1)
+    except spatial.QhullError:  # There is no area.
+        return np.zeros((0, 3), int)
+
+
+def _distinct(points: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The different points, near the origin where Qhull is precise, and where each first occurs."""
+    xy = np.asarray(points, np.float64)
+    if xy.ndim != 2 or xy.shape[1] != 2 or not len(xy) or not np.isfinite(xy).all():
+        raise ValueError(f"points must be finite, of shape [n, 2] with n > 0, not {list(xy.shape)}")
+    indices = np.sort(np.unique(xy[:, 0] + 1j * xy[:, 1], return_index=True)[1])
+    moved = xy[indices] - xy[0]
+    return np.ldexp(moved, -np.frexp(np.abs(moved).max())[1]), indices  # Scaled with no rounding.

@@ -1,0 +1,136 @@
+"""Classical TSP solvers. Each maps cities [batch, n, 2] to tours [batch, n] that start at 0."""
+
+import itertools
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+MAX_EXACT_SIZE = 20
+_CACHED_NUMBERS = 2**15  # Arrays of about this many numbers stay in a CPU's cache.
+
+
+def held_karp(cities: ArrayLike) -> np.ndarray:
+    """Optimal tours of up to 20 cities, by dynamic programming over subsets in O(2ⁿ n²)."""
+    xy = _checked(cities)
+    size = xy.shape[1]
+    if size > MAX_EXACT_SIZE:
+        raise ValueError(f"Held-Karp takes at most {MAX_EXACT_SIZE} cities, not {size}")
+    together = max(1, 2**17 >> size)
+    return np.concatenate([_held_karp(xy[i : i + together]) for i in range(0, len(xy), together)])
+
+
+def _held_karp(xy: np.ndarray) -> np.ndarray:
+    batch, others = len(xy), xy.shape[1] - 1
+    distance = _distances(xy).transpose(1, 2, 0).copy()  # The batch is last, and so contiguous.
+    home, between = distance[0, 1:], distance[1:, 1:]
+    bits, subsets, rows = 1 << np.arange(others), np.arange(1 << others), np.arange(batch)
+    # shortest[j, S] is the path from city 0 through the subset S of the others, ending at j.
+    shortest = np.full((others, len(subsets), batch), np.inf)
+    shortest[np.arange(others), bits] = home
+    members = np.bitwise_count(subsets)
+    for count in range(1, others):
+        layer = subsets[members == count]
+        for part in np.array_split(layer, 1 + len(layer) * batch * others // (4 * _CACHED_NUMBERS)):
+            paths = shortest.take(part, axis=1)
+            for last, bit in enumerate(bits):
+                unvisited = part & bit == 0
+                extended = np.min(paths + between[:, last, None], axis=0)
+                shortest[last, part[unvisited] | bit] = extended[unvisited]
+
+    tours = np.zeros((batch, others + 1), int)
+    subset, onward = np.full(batch, subsets[-1]), home
+    for place in range(1, others + 1):
+        city = np.argmin(shortest[:, subset, rows] + onward, axis=0)
+        tours[:, place], subset, onward = city + 1, subset ^ bits[city], between[:, city, rows]
+    return tours
+
+
+def greedy_edge_tours(cities: ArrayLike) -> np.ndarray:
+    """A1 of Vinyals et al. (2015): the shortest edges that fit, then 2-opt between the two ends."""
+    xy = _checked(cities)
+    paths = np.array([_greedy_path(_distances(one)) for one in xy])
+    return _from_zero(_two_opt(xy, paths, keep_ends=True))
+
+
+def nearest_neighbour_tours(cities: ArrayLike) -> np.ndarray:
+    """A2 of Vinyals et al. (2015): nearest neighbour and 2-opt from every start; the best."""
+    tours = []
+    for xy in _checked(cities):
+        distance, starts = _distances(xy), np.arange(len(xy))
+        walks, barred = [starts], np.zeros_like(distance)
+        for _ in starts[1:]:
+            barred[starts, walks[-1]] = np.inf
+            walks.append(np.argmin(distance[walks[-1]] + barred, axis=1))
+        found = _two_opt(np.broadcast_to(xy, (len(xy), *xy.shape)), np.stack(walks, axis=1))
+        tours.append(found[distance[found, np.roll(found, 1, axis=1)].sum(axis=1).argmin()])
+    return _from_zero(np.array(tours))
+
+
+def christofides_tours(cities: ArrayLike) -> np.ndarray:
+    """A3 of Vinyals et al. (2015): the tour of Christofides, then 2-opt."""
+    import networkx  # It is slow to import, and only this needs it.
+
+    xy, tours = _checked(cities), []
+    for distance in map(_distances, xy):
+        graph = networkx.Graph()
+        pairs = itertools.combinations(range(len(distance)), 2)
+        graph.add_weighted_edges_from((i, j, distance.item(i, j)) for i, j in pairs)
+        small = len(distance) <= 3
+        tours.append(
+            range(len(distance)) if small else networkx.approximation.christofides(graph)[1:]
+        )
+    return _from_zero(_two_opt(xy, np.array(tours)))
+
+
+def _greedy_path(distance: np.ndarray) -> list[int]:
+    """Joins paths end to end, along the shortest edge first, until one is left."""
+    path_ending_at = {city: [city] for city in range(len(distance))}
+    pairs = np.stack(np.triu_indices(len(distance), 1), axis=1)
+    for a, b in pairs[np.argsort(distance[*pairs.T], kind="stable")].tolist():
+        left, right = path_ending_at.get(a), path_ending_at.get(b)
+        if left and right and left is not right:
+            joined = (left if left[-1] == a else left[::-1]) + (
+                right if right[0] == b else right[::-1]
+            )
+            del path_ending_at[a], path_ending_at[b]
+            path_ending_at[joined[0]] = path_ending_at[joined[-1]] = joined
+    return next(iter(path_ending_at.values()))
+
+
+def _two_opt(xy: np.ndarray, tours: np.ndarray, keep_ends: bool = False) -> np.ndarray:
+    """Reverses the stretch that gains most until none gains. `keep_ends` spares the last edge."""
+    size, tours = tours.shape[1], tours.copy()
+    place = np.arange(size)
+    movable = (place[:, None] + 1 < place) & (place < size - keep_ends)
+    together = max(1, _CACHED_NUMBERS // size**2)
+    for start in range(0, len(tours), together):
+        rows = np.arange(start, min(start + together, len(tours)))
+        while len(rows):
+            distance = _distances(xy[rows[:, None], tours[rows][:, np.append(place, 0)]])
+            edge = distance[:, place, place + 1]
+            # Edges i and j give way to one between their starts and one between their ends.
+            gain = edge[:, :, None] + edge[:, None] - distance[:, :-1, :-1] - distance[:, 1:, 1:]
+            gain = (gain * movable).reshape(len(rows), -1)
+            better = gain.max(axis=1) > 1e-12 * edge.sum(axis=1)
+            rows, (i, j) = rows[better], np.divmod(gain.argmax(axis=1)[better, None], size)
+            order = np.where((i < place) & (place <= j), i + 1 + j - place, place)
+            tours[rows] = tours[rows[:, None], order]
+    return tours
+
+
+def _checked(cities: ArrayLike) -> np.ndarray:
+    xy = np.asarray(cities, np.float64)
+    if xy.ndim != 3 or xy.shape[2] != 2 or not xy.size or not np.isfinite(xy).all():
+        raise ValueError(f"cities must be finite, of shape [batch, n, 2], not {list(xy.shape)}")
+    return xy
+
+
+def _distances(xy: np.ndarray) -> np.ndarray:
+    """Maps [..., n, 2] to [..., n, n]."""
+    x, y = xy[..., 0].copy(), xy[..., 1].copy()
+    return np.sqrt((x[..., None] - x[..., None, :]) ** 2 + (y[..., None] - y[..., None, :]) ** 2)
+
+
+def _from_zero(tours: np.ndarray) -> np.ndarray:
+    order = (tours.argmin(axis=1)[:, None] + np.arange(tours.shape[1])) % tours.shape[1]
+    return np.take_along_axis(tours, order, axis=1)
