@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxseq import Model
 from jaxseq.decoding import given, init_params, rollout
-from jaxseq.networks import PointerNetwork
+from jaxseq.networks import PointerNetwork, Seq2SeqLSTM
 from jaxseq.problems import TSP, Points
 
 
@@ -17,6 +17,41 @@ from jaxseq.problems import TSP, Points
 def tiny_model(glimpses=1, logit_clip=10.0):
     policy, problem = PointerNetwork(8, glimpses, logit_clip=logit_clip), TSP(5)
     return Model(policy, init_params(policy, jax.random.key(0), problem, cities(5)), problem)
+
+
+@functools.cache
+def pointing_model(problem, network="pointer"):
+    baseline = Seq2SeqLSTM(problem.size + 1, 8, attention=network == "attention")
+    policy = PointerNetwork(8, glimpses=0) if network == "pointer" else baseline
+    params = init_params(policy, jax.random.key(0), problem, problem.example())
+    return Model(policy, params, problem)
+
+
+def row(batch):
+    return jax.tree.map(lambda x: x[0], batch)
+
+
+def brute_hull(xy):
+    """Follows, from the lowest index, the edges that have every point on their left."""
+    z = np.float64(xy) @ [1, 1j]
+    pairs = itertools.permutations(range(len(z)), 2)
+    after = {i: j for i, j in pairs if np.all(((z - z[i]) / (z[j] - z[i])).imag > -1e-12)}
+    hull = [min(after)]
+    while after[hull[-1]] != hull[0]:
+        hull.append(after[hull[-1]])
+    return hull
+
+
+def brute_delaunay(xy):
+    """The triples whose circle has no point inside."""
+    found = []
+    for triple in map(list, itertools.combinations(range(len(xy)), 3)):
+        a, others = xy[triple[0]], xy[triple[1:]]
+        centre = np.linalg.solve(2 * (others - a), np.sum(others**2 - a**2, axis=1))
+        radii = np.hypot(*(xy - centre).T)
+        if np.delete(radii, triple).min(initial=np.inf) > radii[triple[0]]:
+            found.append(triple)
+    return found
 
 
 def cities(n, seed=0):

@@ -9,6 +9,7 @@ from jaxseq.algorithms.baselines import (
     moving_average_baseline,
     state_value_baseline,
 )
+from jaxseq.algorithms.likelihood import supervised
 from jaxseq.algorithms.policy_gradient import reinforce
 from jaxseq.batching import mean_gradient
 
@@ -23,4 +24,5 @@ __all__ = [
     "moving_average_baseline",
     "reinforce",
     "state_value_baseline",
+    "supervised",
 ]

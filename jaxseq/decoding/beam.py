@@ -18,6 +18,7 @@ def beam_search(
     width: int,
     *,
     temperature: float | Array = 1.0,
+    steps: int | None = None,
 ) -> Trajectory:
     """Keeps the `width` most probable prefixes at each step. The problem's score plays no part.
 
@@ -33,18 +34,19 @@ def beam_search(
         raise ValueError(f"a beam's width must be at least 1, not {width}")
     decoder, start = Decoder.begin(policy, params, problem, instance, temperature)
     beams = jnp.arange(width)
+    length = problem.max_steps(instance) if steps is None else steps
 
     def advance(loop: tuple[Cursor, Array], _: None) -> tuple[PyTree, PyTree]:
         cursors, totals = loop
-        steps = jax.vmap(decoder.propose)(cursors)
+        proposed = jax.vmap(decoder.propose)(cursors)
         # An ended episode has one continuation, which costs nothing.
-        actions = steps.allowed.shape[1]
-        ended = ~jnp.any(steps.allowed, axis=1, keepdims=True)
-        gains = jnp.where(ended & (jnp.arange(actions) == 0), 0.0, steps.log_probs)
+        actions = proposed.allowed.shape[1]
+        ended = ~jnp.any(proposed.allowed, axis=1, keepdims=True)
+        gains = jnp.where(ended & (jnp.arange(actions) == 0), 0.0, proposed.log_probs)
         totals, best = jax.lax.top_k(jax.lax.stop_gradient(totals[:, None] + gains).ravel(), width)
         parents, chosen = jnp.divmod(best, actions)
-        cursors, steps = _rows((cursors, steps), parents)
-        cursors, moves = jax.vmap(decoder.take)(cursors, steps, chosen)
+        cursors, proposed = _rows((cursors, proposed), parents)
+        cursors, moves = jax.vmap(decoder.take)(cursors, proposed, chosen)
         # Counted from the best beam, the totals stay small enough not to round close actions into
         # ties. So width 1 is exactly greedy.
         return (cursors, totals - totals[0]), (parents, moves)
@@ -54,7 +56,7 @@ def beam_search(
 
     cursors = jax.vmap(lambda _: start)(beams)
     loop = (cursors, jnp.where(beams == 0, 0.0, -jnp.inf))
-    (ends, totals), layers = jax.lax.scan(advance, loop, length=problem.max_steps(instance))
+    (ends, totals), layers = jax.lax.scan(advance, loop, length=length)
     _, moves = jax.lax.scan(trace_back, beams, layers, reverse=True)
     found = jax.vmap(decoder.trajectory, (0, 1))(ends, moves)
     return jax.vmap(_blank_if)(jnp.isneginf(totals), found)

@@ -68,6 +68,7 @@ def rollout(
     key: Array | None = None,
     *,
     temperature: float | Array = 1.0,
+    steps: int | None = None,
     record: Callable[[Step], PyTree] | None = None,
 ) -> Trajectory:
     """Runs one episode.
@@ -83,10 +84,11 @@ def rollout(
         choose: `greedy`, `sample`, `given(actions)` or a function like them.
         key: needed if `choose` is random.
         temperature: divides the scores, after the policy's `logit_clip` and before the mask.
+        steps: the most steps to take; by default, the problem's `max_steps`.
         record: picks what else to keep of each step, as in `lambda step: step.log_probs`.
     """
     decoder, start = Decoder.begin(policy, params, problem, instance, temperature)
-    steps = problem.max_steps(instance)
+    steps = problem.max_steps(instance) if steps is None else steps
 
     def advance(cursor: Cursor, clock: tuple[Array, Array | None]) -> tuple[Cursor, PyTree]:
         t, key = clock

@@ -13,13 +13,16 @@ from flax import traverse_util
 from jaxseq.decoding import init_params, rollout
 from jaxseq.errors import InputError
 from jaxseq.files.disk import naming, read_json, write_file, write_json
-from jaxseq.networks import PointerNetwork, Policy
-from jaxseq.problems import TSP, Problem
+from jaxseq.networks import PointerNetwork, Policy, Seq2SeqLSTM
+from jaxseq.problems import TSP, ConvexHull, Delaunay, Problem, SupervisedTSP
 from jaxseq.trees import from_arrays, to_arrays
 from jaxseq.types import Params
 
 FORMAT = 1
-_BUILT_IN = {"policy": (PointerNetwork,), "problem": (TSP,)}
+_BUILT_IN = {
+    "policy": (PointerNetwork, Seq2SeqLSTM),
+    "problem": (TSP, ConvexHull, Delaunay, SupervisedTSP),
+}
 
 
 class Model(NamedTuple):
@@ -57,7 +60,7 @@ def load_model(
 
     Raises:
         InputError: if there is no model, or if its weights do not fit the policy. They are compared
-            on an instance from `problem.generate`, if the problem has that method.
+            on an instance from `problem.generate` or `problem.example`, if there is either.
     """
     path = _find_description(Path(directory))
     description = read_json(path)
@@ -129,11 +132,12 @@ def _read_weights(path: Path) -> dict[str, np.ndarray]:
 
 
 def _expected_weights(policy: Policy, problem: Problem, path: Path) -> Params | None:
-    if not hasattr(problem, "generate"):
+    generate, example = getattr(problem, "generate", None), getattr(problem, "example", None)
+    if generate is None and example is None:
         return None
 
     def build_and_run(key: jax.Array) -> Params:
-        instance = problem.generate(key)
+        instance = generate(key) if generate else example()  # type: ignore[misc]
         params = init_params(policy, key, problem, instance)
         rollout(policy, params, problem, instance)  # Only traced: it tries the other fields.
         return params

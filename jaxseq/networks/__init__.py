@@ -3,5 +3,6 @@
 from jaxseq.networks.critics import Critic, StateCritic
 from jaxseq.networks.pointer import PointerNetwork
 from jaxseq.networks.policy import Policy
+from jaxseq.networks.seq2seq import Seq2SeqLSTM
 
-__all__ = ["Critic", "PointerNetwork", "Policy", "StateCritic"]
+__all__ = ["Critic", "PointerNetwork", "Policy", "Seq2SeqLSTM", "StateCritic"]

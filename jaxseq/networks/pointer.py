@@ -4,20 +4,17 @@ from typing import NamedTuple
 
 import chex
 import flax.linen as nn
-import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.networks.layers import LSTM, AdditiveAttention, LSTMState, homogeneous, weight_init
+from jaxseq.networks.encoder_decoder import EncoderDecoder, Encoding
+from jaxseq.networks.layers import AdditiveAttention, LSTMState
 from jaxseq.networks.policy import Policy
 
 
 class PointerMemory(NamedTuple):
     """All that is the same at every decoding step."""
 
-    inputs: Array  # [n, d + 1]
-    input_to_gates: Array  # [d + 1, 4 width]
-    start_gates: Array  # [4 width]
-    encoded: Array  # [n, width]
+    encoding: Encoding
     pointer_keys: Array  # [n, width]
     glimpse_keys: Array | None  # [n, width]
 
@@ -38,30 +35,16 @@ class PointerNetwork(Policy):
     init_scale: float | None = None
 
     def setup(self) -> None:
-        init = weight_init(self.init_scale)
-        self.embedding = nn.Dense(self.width, use_bias=False, kernel_init=init)
-        self.start = self.param("start", init, (1, self.width))
-        self.encoder = LSTM(self.width, self.init_scale)
-        self.decoder = LSTM(self.width, self.init_scale)
-        self.view = nn.Dense(4 * self.width, use_bias=False, kernel_init=init)
+        self.lstms = EncoderDecoder(self.width, self.init_scale)
+        nn.share_scope(self, self.lstms)
         self.glimpse = AdditiveAttention(self.width, self.init_scale)
         self.pointer = AdditiveAttention(self.width, self.init_scale)
 
     def encode(self, features: Array, mask: Array) -> tuple[PointerMemory, LSTMState]:
         """Reads features [n, d]. The decoder starts from the encoder's last state."""
-        chex.assert_shape(features, (len(mask), None))
-        inputs = homogeneous(features, mask)
-        embedding = self.embedding(jnp.eye(inputs.shape[1], dtype=inputs.dtype))
-        encoded, state = self.encoder.read(inputs, mask, embedding)
-        memory = PointerMemory(
-            inputs=inputs,
-            input_to_gates=self.decoder.fold(embedding),
-            start_gates=self.decoder.fold(self.start)[0],
-            encoded=encoded,
-            pointer_keys=self.pointer.keys(encoded),
-            glimpse_keys=self.glimpse.keys(encoded) if self.glimpses else None,
-        )
-        return memory, state
+        encoding, state = self.lstms.encode(features, mask)
+        glimpse_keys = self.glimpse.keys(encoding.outputs) if self.glimpses else None
+        return PointerMemory(encoding, self.pointer.keys(encoding.outputs), glimpse_keys), state
 
     def step(
         self,
@@ -72,14 +55,11 @@ class PointerNetwork(Policy):
         allowed: Array,
     ) -> tuple[Array, LSTMState]:
         """Scores the n inputs. A view [d'], if the problem has one, joins the decoder's input."""
-        chex.assert_shape(allowed, (len(memory.inputs),))
-        chosen = memory.inputs[previous_action] @ memory.input_to_gates
-        gate_inputs = jnp.where(previous_action < 0, memory.start_gates, chosen)
-        if view is not None:
-            gate_inputs += self.view(view)
-        carry = self.decoder.step(carry, gate_inputs)
+        encoding, pointer_keys, glimpse_keys = memory
+        chex.assert_shape(allowed, (len(pointer_keys),))
+        carry = self.lstms.step(encoding, carry, previous_action, view)
         query = carry[0]
-        if memory.glimpse_keys is not None:
+        if glimpse_keys is not None:
             for _ in range(self.glimpses):
-                query = self.glimpse.glimpse(memory.glimpse_keys, memory.encoded, query, allowed)
-        return self.pointer(memory.pointer_keys, query), carry
+                query = self.glimpse.glimpse(glimpse_keys, encoding.outputs, query, allowed)
+        return self.pointer(pointer_keys, query), carry

@@ -1,7 +1,21 @@
 """What may be chosen, and what it earns."""
 
+from jaxseq.problems.cycles import ConvexHull, SupervisedTSP
+from jaxseq.problems.delaunay import Delaunay
+from jaxseq.problems.pointing import LabelledPoints, random_symmetry, stack_labelled
 from jaxseq.problems.points import Points, stack_points
 from jaxseq.problems.problem import Problem
 from jaxseq.problems.tsp import TSP
 
-__all__ = ["TSP", "Points", "Problem", "stack_points"]
+__all__ = [
+    "TSP",
+    "ConvexHull",
+    "Delaunay",
+    "LabelledPoints",
+    "Points",
+    "Problem",
+    "SupervisedTSP",
+    "random_symmetry",
+    "stack_labelled",
+    "stack_points",
+]

@@ -35,3 +35,10 @@ class Problem(Protocol):
 
     def score(self, instance: Any, state: Any) -> Array:
         """A scalar for the choices so far; higher is better. A step's reward is its change."""
+
+
+class ProblemWithTargets(Problem, Protocol):
+    """A problem whose instances hold their answer, so that it can be learned by imitation."""
+
+    def targets(self, instance: Any) -> Array:
+        """The right actions [steps], with -1 after the end. Training runs only that many steps."""

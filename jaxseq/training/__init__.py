@@ -1,12 +1,20 @@
 """The training loop, and what it keeps on disk."""
 
-from jaxseq.training.batches import Batches, generated_batches, resampled_batches
+from jaxseq.training.batches import (
+    Batches,
+    Buckets,
+    bucketed_batches,
+    generated_batches,
+    resampled_batches,
+)
 from jaxseq.training.log import read_metrics
 from jaxseq.training.loop import fit
 from jaxseq.training.validation import greedy_validation
 
 __all__ = [
     "Batches",
+    "Buckets",
+    "bucketed_batches",
     "fit",
     "generated_batches",
     "greedy_validation",

@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxseq.algorithms import Algorithm, TrainState
 from jaxseq.batching import batch_mesh
-from jaxseq.training.batches import Batches
+from jaxseq.training.batches import Batches, Buckets
 from jaxseq.training.progress import progress_bar
 from jaxseq.training.records import Records
 from jaxseq.training.stepping import Stepper, replicate
@@ -22,7 +22,7 @@ def _describe_score(score: float) -> str:
 def fit(
     algorithm: Algorithm,
     state: TrainState,
-    batches: Batches,
+    batches: Batches | Buckets,
     steps: int,
     key: Array,
     *,
@@ -46,7 +46,8 @@ def fit(
     Args:
         algorithm: what to do with a batch.
         state: from `algorithm.init`. It is left as it is.
-        batches: maps (step, key) to a batch. It is compiled together with the update.
+        batches: maps (step, key) to a batch; or `Buckets` of such functions. It is compiled
+            together with the update.
         steps: the step to stop at.
         key: the source of all randomness.
         workdir: where to keep `metrics.jsonl` and `checkpoints/`. If it holds a checkpoint,
@@ -86,6 +87,7 @@ def fit(
                 stepper.clear_means()
             scores = {"": metrics.get("score"), "validation ": records.validation_score}
             words = [label + describe_score(x) for label, x in scores.items() if x is not None]
+            words = [f"loss {metrics['loss']:.3f}", *words] if "loss" in metrics else words
             report(step, stepper.rate, "  ".join(words))
         records.close(state)
     return state

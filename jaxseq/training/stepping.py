@@ -1,5 +1,6 @@
 """Many updates as one compiled program."""
 
+import functools
 import math
 import time
 
@@ -10,10 +11,11 @@ from jax import Array
 from jax.tree_util import Partial
 
 from jaxseq.algorithms import Algorithm, TrainState
-from jaxseq.training.batches import Batches
+from jaxseq.training.batches import Batches, Buckets
 from jaxseq.types import Metrics, PyTree
 
 _SECONDS_PER_CALL = 1.0
+_CHOICE_STREAM = 2**31  # Past every step number.
 
 
 class Stepper:
@@ -24,22 +26,29 @@ class Stepper:
     """
 
     def __init__(
-        self, algorithm: Algorithm, batches: Batches, key: Array, state: TrainState
+        self, algorithm: Algorithm, batches: Batches | Buckets, key: Array, state: TrainState
     ) -> None:
         @jax.jit
-        def step(state: TrainState, batches: Batches, key: Array) -> tuple[TrainState, Metrics]:
+        def step(state: TrainState, buckets: Buckets, key: Array) -> tuple[TrainState, Metrics]:
             batch_key, update_key = jax.random.split(jax.random.fold_in(key, state.step))
-            return algorithm.update(state, batches(state.step, batch_key), update_key)
 
-        def run(loop: PyTree, count: int, batches: Batches, key: Array) -> PyTree:
+            def update(source: Batches) -> tuple[TrainState, Metrics]:
+                return algorithm.update(state, source(state.step, batch_key), update_key)
+
+            choice_key = jax.random.fold_in(jax.random.fold_in(key, _CHOICE_STREAM), state.step)
+            choice = jax.random.categorical(choice_key, jnp.log(buckets.shares))
+            return jax.lax.switch(choice, [functools.partial(update, s) for s in buckets.sources])
+
+        def run(loop: PyTree, count: int, buckets: Buckets, key: Array) -> PyTree:
             def add_step(_: Array, loop: tuple[TrainState, Metrics]) -> PyTree:
-                state, metrics = step(loop[0], batches, key)
+                state, metrics = step(loop[0], buckets, key)
                 return state, jax.tree.map(jnp.add, loop[1], metrics)
 
             return jax.lax.fori_loop(0, count, add_step, loop)
 
-        batches = batches if isinstance(batches, Partial) else Partial(batches)
-        self._arguments = replicate((batches, key))
+        sources, shares = batches if isinstance(batches, Buckets) else ((batches,), jnp.ones(1))
+        sources = tuple(s if isinstance(s, Partial) else Partial(s) for s in sources)
+        self._arguments = replicate((Buckets(sources, jnp.asarray(shares)), key))
         self._names = list(step.eval_shape(state, *self._arguments)[1])
         self._program = jax.jit(
             run, donate_argnums=0, out_shardings=jax.P(), compiler_options=_compiler_options()

@@ -4,13 +4,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from helpers import cities, flat, replay, tiny_model, with_padding
+from helpers import cities, flat, pointing_model, replay, row, tiny_model, with_padding
 from numpy.testing import assert_allclose
 from scipy.special import expit, log_softmax, softmax
 
 from jaxseq.decoding import init_params
 from jaxseq.networks import Critic, PointerNetwork, StateCritic
-from jaxseq.problems import TSP
+from jaxseq.problems import TSP, ConvexHull, stack_labelled
 
 KEY = jax.random.key(1)
 
@@ -63,6 +63,29 @@ def test_pointer_network_follows_the_equations(glimpses, clip, temperature):
 
     options = {"temperature": temperature, "record": lambda step: step.log_probs}
     played = replay(model._replace(params=p), instance, jnp.array([tour]), **options)
+    assert_allclose(played.recorded[0], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("network", ["lstm", "attention"])
+def test_the_baselines_follow_the_equations(network):
+    model = pointing_model(ConvexHull(4), network)
+    p, instance, output = shaken(model.params), row(stack_labelled([cities(4).xy])), [2, 4, 1, 0]
+    features = model.problem.inputs(instance)[0]
+    embedded, encoded, h, c = encode(p["encoder"], p["embedding"]["kernel"], features)
+    x, blend, expected = p["start"][0], np.zeros(8), []
+    for action in output:
+        if network == "lstm":
+            h, c = lstm(p["decoder"], x, h, c)
+            expected.append(dense(p["output"], h))
+        else:
+            kernel = np.concatenate([p["decoder"]["input_kernel"], p["view"]["kernel"]])
+            h, c = lstm(p["decoder"] | {"input_kernel": kernel}, np.append(x, blend), h, c)
+            blend = softmax(attend(p["blend"], encoded, h)) @ encoded
+            expected.append(dense(p["output"], np.append(h, blend)))
+        x = embedded[action]
+
+    options = {"steps": 4, "record": lambda step: step.scores}
+    played = replay(model._replace(params=p), instance, jnp.array([output]), **options)
     assert_allclose(played.recorded[0], expected, atol=1e-4)
 
 

@@ -13,6 +13,7 @@ from jaxseq import InputError
 from jaxseq.algorithms import Algorithm, TrainState, leave_one_out_baseline, reinforce
 from jaxseq.problems import TSP
 from jaxseq.training import (
+    bucketed_batches,
     fit,
     generated_batches,
     greedy_validation,
@@ -162,3 +163,24 @@ def test_a_pointer_network_learns_and_nothing_compiles_after_the_first_validatio
     assert validate(last.params) > validate(state.params) + 0.3
     assert_allclose(read_metrics(tmp_path)[-1]["validation_score"], validate(last.params), 1e-5)
     assert np.asarray(state.step) == 0  # The caller's buffers were not donated.
+
+
+def test_buckets_are_drawn_by_their_size_traced_once_each_and_resume_exactly(tmp_path):
+    traced = []
+
+    def count(state, batch, key):
+        traced.append(batch.shape)
+        params = state.params.at[batch.shape[1] - 1].add(1) + jnp.array([0, 0, batch.sum()])
+        return state._replace(step=state.step + 1, params=params), {}
+
+    groups = [jnp.zeros((30, 1)), jnp.ones((10, 2))]
+    batches = bucketed_batches(groups, 4, lambda key, x: x + jax.random.uniform(key))
+    arguments = Algorithm(init, count), init(jnp.zeros(3)), batches
+    straight = fit(*arguments, 400, KEY, progress=False)
+    assert traced == [(4, 1), (4, 2)]
+    assert abs(straight.params[0] - 300) < 30
+    short, long, total = straight.params
+    assert_allclose(total, 4 * 0.5 * short + 8 * 1.5 * long, rtol=0.03)
+    fit(*arguments, 150, KEY, workdir=tmp_path, progress=False)
+    resumed = fit(*arguments, 400, KEY, workdir=tmp_path, progress=False)
+    assert_array_equal(resumed.params, straight.params)

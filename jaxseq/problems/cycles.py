@@ -1,0 +1,109 @@
+"""The two tasks whose answer is a closed walk: the convex hull, and the TSP with labels."""
+
+import dataclasses
+
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from jaxseq.problems.pointing import (
+    END,
+    LabelledPoints,
+    Output,
+    Pointing,
+    allowed_actions,
+    empty_output,
+    overlap,
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Cycle(Pointing):
+    def max_steps(self, instance: LabelledPoints) -> int:
+        """Every point, the first again, and the end token."""
+        return len(instance.mask) + 2
+
+    def reset(self, instance: LabelledPoints) -> Output:
+        """The empty output."""
+        return empty_output(self.max_steps(instance), len(instance.mask))
+
+    def targets(self, instance: LabelledPoints) -> Array:
+        """Actions [m + 2]: anticlockwise from the lowest index and back to it, the end, then -1."""
+        label, real = jnp.asarray(instance.label), instance.label >= 0
+        corners = jnp.maximum(jnp.sum(real), 1)
+        here, there = jnp.asarray(instance.xy)[_edges(label).T] - jnp.asarray(instance.xy)[label[0]]
+        area = jnp.sum(here[:, 0] * there[:, 1] - here[:, 1] * there[:, 0], where=real)
+        first = jnp.argmin(jnp.where(real, label, len(instance.mask)))
+        t = jnp.arange(len(label) + 2)
+        walk = label[(first + jnp.where(area < 0, -t, t)) % corners] + 1
+        return jnp.select([t <= corners, t == corners + 1], [walk, END], -1)
+
+
+@dataclasses.dataclass(frozen=True)
+class ConvexHull(_Cycle):
+    """Name the corners of the convex hull in order. An instance is `LabelledPoints`.
+
+    Well-formed output is three or more different points, the first again, and the end token. No
+    geometry enters that rule.
+
+    Attributes:
+        size: the most points in training. The methods take any number.
+        center: show the policy the points moved and scaled to fit [-1, 1]².
+        constrained: allow only well-formed output. In the paper only the padding is masked.
+    """
+
+    def observe(self, instance: LabelledPoints, state: Output) -> tuple[None, Array]:
+        """No view, and the actions [n + 1] that are allowed."""
+        if not self.constrained:
+            return None, allowed_actions(state, True, instance.mask)
+        return None, _simple_cycle(state, instance.mask, jnp.minimum(jnp.sum(instance.mask), 3))
+
+    def score(self, instance: LabelledPoints, state: Output) -> Array:
+        """Intersection over union of the edges so far and the label's: 1 for the true hull."""
+        return overlap(_path_edges(state), _edges(jnp.asarray(instance.label)))
+
+
+@dataclasses.dataclass(frozen=True)
+class SupervisedTSP(_Cycle):
+    """The TSP as Vinyals et al. (2015) pose it. An instance is `LabelledPoints`.
+
+    Well-formed output is the first city, every other city once, the first again, and the end token.
+
+    Attributes:
+        size: the most cities in training. The methods take any number.
+        center: show the policy the cities moved and scaled to fit [-1, 1]².
+        constrained: allow only well-formed output, as the paper does when it decodes.
+    """
+
+    size: int = 20
+    constrained: bool = True
+
+    def observe(self, instance: LabelledPoints, state: Output) -> tuple[None, Array]:
+        """No view, and the actions [n + 1] that are allowed."""
+        if not self.constrained:
+            return None, allowed_actions(state, True, instance.mask)
+        cities = instance.mask & ((state.length > 0) | (jnp.arange(len(instance.mask)) == 0))
+        return None, _simple_cycle(state, cities, jnp.sum(instance.mask))
+
+    def score(self, instance: LabelledPoints, state: Output) -> Array:
+        """Minus the length so far. That compares tours only if `constrained` makes them tours."""
+        edges = _path_edges(state)
+        here, there = jnp.asarray(instance.xy)[edges.T]
+        return -jnp.sum(optax.safe_norm(there - here, 0.0, axis=1), where=edges[:, 1] >= 0)
+
+
+def _simple_cycle(state: Output, points: Array, fewest: Array) -> Array:
+    """Allows new points, or after `fewest` of them the first again, and then only the end."""
+    closed = state.length > jnp.sum(state.chosen)
+    closing = (jnp.arange(len(points)) == state.indices[0]) & (state.length >= fewest)
+    return allowed_actions(state, closed, ((points & ~state.chosen) | closing) & ~closed)
+
+
+def _edges(cycle: Array) -> Array:
+    """Each index of a padded cycle [m] with the next: [m, 2]."""
+    following = jnp.roll(cycle, -1)
+    return jnp.stack([cycle, jnp.where(following < 0, cycle[0], following)], axis=1)
+
+
+def _path_edges(state: Output) -> Array:
+    return jnp.stack([state.indices[:-1], state.indices[1:]], axis=1)
