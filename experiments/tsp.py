@@ -10,7 +10,6 @@ from pathlib import Path
 
 import jax
 import numpy as np
-import optax
 from ml_collections import ConfigDict
 
 from jaxseq import InputError, algorithms, load_model, plots, runs, training
@@ -99,16 +98,14 @@ def get_config(preset: str = "quick") -> ConfigDict:
 def check_config(config: ConfigDict) -> None:
     """Refuses values that cannot work, before anything is written."""
     runs.check_choice(config, "baseline", BASELINES)
-    runs.check_choice(config, "optimizer", ("adam", "muon"))
-    runs.check_choice(config, "schedule", ("staircase", "linear"))
     runs.check_range(config, "size", 1, 1000)
     runs.check_range(config, "min_size", 0, config.size)
-    runs.check_range(config, "steps batch_size samples width critic_width decay_steps", 1)
+    runs.check_range(config, "steps batch_size samples width critic_width", 1)
     runs.check_range(config, "log_every validate_every validation_size checkpoint_every", 1)
-    runs.check_range(config, "seed glimpses process_steps chunk_size warmup_steps", 0)
-    runs.check_range(config, "learning_rate weight_decay logit_clip init_scale entropy_bonus", 0)
-    runs.check_range(config, "temperature max_gradient_norm", 1e-6)
-    runs.check_range(config, "average_decay decay_factor", 0, 1)
+    runs.check_range(config, "seed glimpses process_steps chunk_size", 0)
+    runs.check_range(config, "logit_clip init_scale entropy_bonus", 0)
+    runs.check_range(config, "temperature", 1e-6)
+    runs.check_range(config, "average_decay", 0, 1)
     if config.baseline == "leave_one_out" and config.samples < 2:
         raise InputError("config key 'samples' must be at least 2 for the leave_one_out baseline")
 
@@ -123,47 +120,16 @@ def make_policy(config: ConfigDict) -> Policy:
     )
 
 
-def make_schedule(config: ConfigDict) -> optax.Schedule:
-    """A warm-up, times a fall by `decay_factor` in `decay_steps`: again and again, or once."""
-    rate, factor, steps = config.learning_rate, config.decay_factor, config.decay_steps
-    if config.schedule == "staircase":
-        decay = optax.exponential_decay(rate, steps, factor, staircase=True)
-    else:
-        decay = optax.linear_schedule(rate, rate * factor, steps)
-    warmup = optax.linear_schedule(0.0, 1.0, config.warmup_steps + 1)
-    return lambda step: warmup(step + 1) * decay(step)
-
-
-def make_optimizer(config: ConfigDict) -> optax.GradientTransformation:
-    """Clips the gradient and steps along it, for the policy and for its critic alike."""
-
-    def large_matrices(params: optax.Params) -> optax.Params:
-        """Muon orthogonalises the updates of these, and leaves the other weights to Adam."""
-        matrix = optax.contrib.MuonDimensionNumbers()
-        return jax.tree.map(lambda w: matrix if w.ndim == 2 and min(w.shape) > 8 else None, params)
-
-    if config.optimizer == "adam":
-        optimizer = optax.adamw(make_schedule(config), weight_decay=config.weight_decay)
-    else:
-        optimizer = optax.contrib.muon(
-            make_schedule(config),
-            weight_decay=config.weight_decay,
-            muon_weight_dimension_numbers=large_matrices,
-            consistent_rms=0.2,  # Steps of Adam's size, so that one rate serves both.
-        )
-    return optax.chain(optax.clip_by_global_norm(config.max_gradient_norm), optimizer)
-
-
 def make_baseline(
     config: ConfigDict, key: jax.Array, inputs: tuple[jax.Array, jax.Array]
 ) -> algorithms.Baseline:
     """What a tour's length is compared with."""
     if config.baseline == "critic":
         critic = Critic(config.critic_width, config.process_steps, config.init_scale or None)
-        return algorithms.critic_baseline(critic, make_optimizer(config), key, inputs)
+        return algorithms.critic_baseline(critic, runs.make_optimizer(config), key, inputs)
     if config.baseline == "state_value":
         values = StateCritic(config.critic_width)
-        return algorithms.state_value_baseline(values, make_optimizer(config), key, inputs)
+        return algorithms.state_value_baseline(values, runs.make_optimizer(config), key, inputs)
     if config.baseline == "moving_average":
         return algorithms.moving_average_baseline(config.average_decay)
     return algorithms.leave_one_out_baseline()
@@ -176,10 +142,8 @@ def make_data(config: ConfigDict, problem: TSP) -> tuple[training.Batches, Point
         keys = jax.random.split(jax.random.key(2**31), config.validation_size)
         batches = training.generated_batches(problem.generate, config.batch_size)
         return batches, jax.vmap(problem.generate)(keys)
-    instances = [cities.for_model() for cities in read_dataset(config.data).instances]
-    if len(instances) < 2:
-        raise InputError(f"{config.data}: training needs 2 instances or more, and this holds 1")
-    held_out = min(config.validation_size, max(1, len(instances) // 10))
+    instances = read_dataset(config.data).for_model()
+    held_out = runs.held_out(config, len(instances))
     batches = training.resampled_batches(stack_points(instances[:-held_out]), config.batch_size)
     return batches, stack_points(instances[-held_out:])
 
@@ -196,7 +160,7 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     algorithm = algorithms.reinforce(
         policy,
         problem,
-        make_optimizer(config),
+        runs.make_optimizer(config),
         make_baseline(config, baseline_key, problem.inputs(example)),
         samples=config.samples,
         entropy_bonus=config.entropy_bonus,

@@ -1,7 +1,8 @@
 """Pointer networks and actor-critic sequence models in pure-functional JAX.
 
 The names here use a trained model. The parts that build and train one are in the subpackages
-`problems`, `networks`, `decoding`, `algorithms`, `training`, `rl`, `files`, `plots` and `runs`.
+`problems`, `networks`, `decoding`, `algorithms`, `training`, `rl`, `metrics`, `reference`,
+`labels`, `files`, `plots` and `runs`.
 """
 
 import importlib
@@ -24,7 +25,8 @@ _HOMES = {
     "solve": "solving",
 }
 _SUBPACKAGES = (
-    "algorithms", "decoding", "files", "networks", "plots", "problems", "rl", "runs", "training",
+    "algorithms", "decoding", "files", "labels", "metrics", "networks", "plots", "problems",
+    "reference", "rl", "runs", "training",
 )  # fmt: skip
 
 

@@ -1,82 +1,129 @@
 """Measures a model on a test set."""
 
 import dataclasses
-import math
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxseq.answers import Answer, Decoding, choose_decoding, decode, problem_name
 from jaxseq.errors import InputError
 from jaxseq.files import Cities, Dataset, read_dataset
 from jaxseq.files.models import Model
-from jaxseq.problems import TSP
-from jaxseq.tours import greedy_tours
+from jaxseq.judging import describe, judge, summarise
+from jaxseq.labels import make_labels
 
-MAX_TEST_SIZE = 1000
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_TEST_SIZE, TEST_INSTANCES = 1000, 10_000
+_PLOTTED = 4
 
 
 @dataclasses.dataclass(frozen=True)
 class Evaluation:
-    """A row for each instance, and the summary of them all."""
+    """The instances with their truth, the model's answers, a row for each, and the summary."""
 
+    dataset: Dataset
+    answers: list[Answer]
     rows: list[dict[str, Any]]
     summary: dict[str, Any]
 
+    def plot(self) -> "Figure":
+        """Draws the first few answers, against the truth if that is known."""
+        from jaxseq import plots  # Matplotlib is slow to import.
 
-def standard_test_set(size: int) -> np.ndarray:
-    """The field's uniform instances (Kool et al., 2019), [10000, size, 2]. Never tune on them."""
-    return np.random.RandomState(1234).uniform(size=(10_000, size, 2))
+        problem, rows = self.summary["problem"], self.rows[:_PLOTTED]
+        points = [cities.plane() for cities in self.dataset.instances[:_PLOTTED]]
+        answers = [answer.indices for answer in self.answers[:_PLOTTED]]
+        truths = [label for label in self.dataset.labels[:_PLOTTED] if label is not None]
+        titles = [describe(row) for row in rows]
+        if truths:
+            return plots.plot_answers(problem, points, answers, truths, titles)
+        return plots.plot_tours(points, answers, titles)
 
 
-def evaluate(model: Model, data: Path | None = None, size: int | None = None) -> Evaluation:
-    """Decodes greedily, and measures each tour on the host by its instance's own rule.
+def standard_test_set(size: int, instances: int = TEST_INSTANCES) -> np.ndarray:
+    """The field's test set (Kool et al., 2019), [instances, size, 2]. Never tune on it."""
+    return np.random.RandomState(1234).uniform(size=(instances, size, 2))
+
+
+def evaluate(
+    model: Model,
+    data: Path | None = None,
+    size: int | None = None,
+    *,
+    instances: int | None = None,
+    decoding: Decoding | None = None,
+    reference: str | None = None,
+) -> Evaluation:
+    """Decodes each instance, and judges the answer on the host.
 
     Args:
-        model: a TSP model.
+        model: for tours, hulls or triangulations.
         data: anything that `read_dataset` reads; by default, the standard test set.
         size: of the standard test set; by default, that of the model's problem.
+        instances: use only the first so many.
+        decoding: by default, as in the problem's paper.
+        reference: a solver of `make_labels` whose tours to compare with, in place of the file's.
     """
+    problem = problem_name(model.problem)
+    if instances is not None and instances < 1:
+        raise InputError(f"the number of instances must be at least 1, not {instances}")
+    if reference and problem != "tsp":
+        raise InputError(f"a reference solver is for tours, and this model is for {problem}")
     if data is None:
-        assert isinstance(model.problem, TSP)
-        size = model.problem.size if size is None else size
-        if not 1 <= size <= MAX_TEST_SIZE:
-            raise InputError(f"the test set's size must be 1 to {MAX_TEST_SIZE}, not {size}")
-        coordinates = list(standard_test_set(size))
-        instances = [Cities("test", "EUCLIDEAN", xy) for xy in coordinates]
-        dataset = Dataset(instances, [None] * len(instances))
+        size = model.problem.size if size is None else size  # type: ignore[attr-defined]
+        dataset = _standard_dataset(problem, size, instances)
     else:
-        dataset = read_dataset(data)
-        coordinates = [cities.for_model() for cities in dataset.instances]
+        whole = read_dataset(data, problem)
+        dataset = Dataset(whole.instances[:instances], whole.labels[:instances])
+    name = f"standard test set, n = {size}" if data is None else str(data)
+    return evaluate_dataset(model, dataset, name, decoding, reference)
+
+
+def evaluate_dataset(
+    model: Model,
+    dataset: Dataset,
+    name: str = "",
+    decoding: Decoding | None = None,
+    reference: str | None = None,
+) -> Evaluation:
+    """Like `evaluate`, for instances in memory. `name` is the summary's `data`."""
+    problem, decoding = problem_name(model.problem), decoding or choose_decoding(model.problem)
+    coordinates = dataset.for_model()
+    if reference or (problem != "tsp" and dataset.labels[0] is None):
+        solved = make_labels(reference or problem, [c.plane() for c in dataset.instances])
+        dataset = Dataset(dataset.instances, list(solved))
 
     began = time.perf_counter()
-    tours = greedy_tours(model, coordinates)
+    answers = decode(model, coordinates, decoding)
     seconds = time.perf_counter() - began
 
-    rows: list[dict[str, Any]] = [
+    rows = [
         {
             "instance": index,
             "size": cities.size,
-            "length": cities.tour_length(tour),
-            "reference": None if given is None else cities.tour_length(given),
-            "tour": " ".join(map(str, tour)),
+            **judge(problem, cities, answer, truth),
+            "solution": " ".join(map(str, answer.indices.ravel())),
         }
-        for index, (cities, given, tour) in enumerate(zip(*dataset, tours, strict=True))
+        for index, (cities, truth, answer) in enumerate(zip(*dataset, answers, strict=True))
     ]
     summary = {
-        "problem": "tsp",
-        "data": f"standard test set, n = {size}" if data is None else str(data),
-        "search": "greedy",
+        "problem": problem,
+        "data": name,
+        **decoding._asdict(),
         "instances": len(rows),
-        **_mean("length", [row["length"] for row in rows]),
+        **summarise(problem, rows),
+        "seconds": round(seconds, 3),
     }
-    if all(row["reference"] for row in rows):
-        summary |= _mean("reference", [row["reference"] for row in rows])
-        summary |= _mean("gap_percent", [100 * (r["length"] / r["reference"] - 1) for r in rows])
-    return Evaluation(rows, summary | {"seconds": round(seconds, 3)})
+    return Evaluation(dataset, answers, rows, summary)
 
 
-def _mean(name: str, values: list[float]) -> dict[str, float | None]:
-    error = float(np.std(values, ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else None
-    return {name: float(np.mean(values)), f"{name}_standard_error": error}
+def _standard_dataset(problem: str, size: int, instances: int | None) -> Dataset:
+    fewest = 1 if problem == "tsp" else 3
+    if not fewest <= size <= MAX_TEST_SIZE:
+        raise InputError(f"the test set's size must be {fewest} to {MAX_TEST_SIZE}, not {size}")
+    points = standard_test_set(size, min(instances or TEST_INSTANCES, TEST_INSTANCES))
+    return Dataset([Cities("test", "EUCLIDEAN", xy) for xy in points], [None] * len(points))

@@ -1,4 +1,4 @@
-"""Pictures of tours and of learning. Each function returns a figure and shows nothing."""
+"""Pictures of answers, attention and learning. Each function returns a figure and shows nothing."""
 
 import io
 import math
@@ -6,33 +6,111 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from jaxseq.files.disk import write_file
 
-__all__ = ["plot_curves", "plot_tours", "save_figure"]
+__all__ = ["plot_answers", "plot_attention", "plot_curves", "plot_tours", "save_figure"]
 
-_OTHER_CURVES = ("entropy", "gradient_norm", "explained_variance")
+_OTHER_CURVES = ("loss", "step_accuracy", "entropy", "gradient_norm", "explained_variance")
+_TRUTH, _MODEL = "tab:orange", "tab:blue"
 
 
 def plot_tours(
     points: Sequence[ArrayLike], tours: Sequence[ArrayLike], titles: Sequence[str]
 ) -> Figure:
     """Draws each closed tour [n] over its points [n, 2], with the first city ringed."""
-    columns = min(len(points), 4)
-    rows, inches = math.ceil(len(points) / columns), 7 if len(points) == 1 else 3
-    figure = Figure((inches * columns, inches * rows), layout="constrained")
-    for index, (xy, tour, title) in enumerate(zip(points, tours, titles, strict=True), 1):
-        path = np.asarray(xy)[np.asarray(tour)]
-        x, y = np.concatenate([path, path[:1]]).T
-        thickness = min(1.2, 15 / math.sqrt(len(path)))
-        axes = figure.add_subplot(rows, columns, index, xticks=[], yticks=[])
-        axes.plot(x, y, "-o", linewidth=thickness, markersize=3 * thickness)
-        axes.plot(x[0], y[0], "o", markersize=9, markerfacecolor="none")
-        axes.set_aspect("equal", adjustable="datalim")
+    figure, panels = _panels(len(points), 4)
+    for axes, xy, tour, title in zip(panels, points, tours, titles, strict=True):
+        _draw(axes, "tsp", np.asarray(xy), tour, _MODEL)
         axes.set_title(title, parse_math=False)
     return figure
+
+
+def plot_answers(
+    problem: str,
+    points: Sequence[ArrayLike],
+    answers: Sequence[ArrayLike],
+    truths: Sequence[ArrayLike],
+    titles: Sequence[str],
+) -> Figure:
+    """Draws the truth against a model's answer: hulls overlaid, and the others side by side.
+
+    Args:
+        problem: "convex_hull", "delaunay" or "tsp".
+        points: for each instance, [n, 2].
+        answers: indices from 0: a hull or a tour without its start repeated, or triples.
+        truths: likewise.
+        titles: of the answers.
+    """
+    overlaid = problem == "convex_hull"
+    figure, panels = _panels(len(points) * (1 if overlaid else 2), 4)
+    sides = (panels, panels) if overlaid else (panels[::2], panels[1::2])
+    for left, right, xy, answer, truth, title in zip(
+        *sides, points, answers, truths, titles, strict=True
+    ):
+        _draw(left, problem, np.asarray(xy), truth, _TRUTH, 3 if overlaid else 1)
+        _draw(right, problem, np.asarray(xy), answer, _MODEL)
+        left.set_title("reference" if problem == "tsp" else "truth")
+        right.set_title(title, parse_math=False)
+    if overlaid:
+        lines = [Line2D([], [], color=colour) for colour in (_TRUTH, _MODEL)]
+        figure.legend(lines, ["truth", "model"], loc="outside lower center", ncols=2)
+    return figure
+
+
+def plot_attention(points: ArrayLike, attention: ArrayLike, actions: ArrayLike) -> Figure:
+    """Draws where a pointer network looks: a panel for each step, a disc for each probability.
+
+    Args:
+        points: [n, 2]
+        attention: [steps, n], or [steps, n + 1] if action 0 is the end token. It is the exponential
+            of what `rollout(..., record=lambda step: step.log_probs)` records.
+        actions: [steps], with -1 after the end.
+    """
+    xy, taken = np.asarray(points), np.asarray(actions)
+    weights, taken = np.asarray(attention)[taken >= 0], taken[taken >= 0]
+    has_end = weights.shape[1] - len(xy)
+    if has_end not in (0, 1):
+        raise ValueError(f"attention over {weights.shape[1]} actions does not fit {len(xy)} points")
+    figure, panels = _panels(len(taken), 6, inches=2)
+    for step, (axes, weight) in enumerate(zip(panels, weights, strict=True)):
+        axes.plot(*xy.T, ".", color="grey", markersize=3)
+        axes.plot(*xy[taken[:step] - has_end].T, ".-", color=_MODEL, linewidth=0.8)
+        axes.scatter(xy[:, 0], xy[:, 1], 200 * weight[has_end:], "tab:red", alpha=0.6, lw=0)
+        chosen = "end" if taken[step] < has_end else f"point {taken[step] - has_end}"
+        axes.set_title(f"{step + 1}: {chosen}, {weight[taken[step]]:.0%}", fontsize=10)
+    return figure
+
+
+def _panels(count: int, most_columns: int, inches: int = 3) -> tuple[Figure, list[Axes]]:
+    """Square panels with no ticks, at equal scale in x and y."""
+    columns = min(count, most_columns)
+    rows, inches = math.ceil(count / columns), 6 if count <= 2 else inches
+    figure = Figure((inches * columns, inches * rows), layout="constrained")
+    panels = [figure.add_subplot(rows, columns, i + 1, xticks=[], yticks=[]) for i in range(count)]
+    for axes in panels:
+        axes.set_aspect("equal", adjustable="datalim")
+    return figure, panels
+
+
+def _draw(
+    axes: Axes, problem: str, xy: np.ndarray, indices: ArrayLike, colour: str, weight: int = 1
+) -> None:
+    """Draws the points, and one closed loop through them or one for each triangle."""
+    thickness = min(1.2, 15 / math.sqrt(len(xy)))
+    axes.plot(*xy.T, "o", color="dimgrey", markersize=2.5 * thickness, zorder=3)
+    if not (flat := np.ravel(indices)).size:
+        return
+    loops = xy[flat.reshape(-1, 3 if problem == "delaunay" else len(flat))]
+    width = weight * (1.2 if problem == "convex_hull" else thickness)
+    axes.add_collection(PolyCollection(list(loops), facecolor="none", edgecolor=colour, lw=width))
+    if problem == "tsp":
+        axes.plot(*loops[0, 0], "o", color="tab:red", markersize=9, markerfacecolor="none")
 
 
 def plot_curves(
@@ -50,14 +128,16 @@ def plot_curves(
     others = [name for name in _OTHER_CURVES if any(name in row for row in rows)]
     figure = Figure((4 * (1 + len(others)), 3.2), layout="constrained")
     first, *rest = figure.subplots(1, 1 + len(others), squeeze=False)[0]
-    curves = [(first, name, from_score) for name in ("score", "validation_score")]
+    scores = {"score": "training", "validation_score": "validation"}
+    scores = {name: word for name, word in scores.items() if any(name in row for row in rows)}
+    curves = [(first, name, from_score) for name in scores]
     curves += [(axes, name, float) for axes, name in zip(rest, others, strict=True)]
     for axes, name, convert in curves:
         logged = [row for row in rows if name in row]
         axes.plot([row["step"] for row in logged], [convert(row[name]) for row in logged], ".-")
         axes.set(xlabel="step", title=label if axes is first else name.replace("_", " "))
         axes.locator_params(axis="x", nbins=5)
-    first.legend(["training", "validation"])
+    first.legend(list(scores.values()))
     return figure
 
 

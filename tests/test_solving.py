@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
-from helpers import length, tiny_model, tsplib_text
+from helpers import length, pointing_model, row, tiny_model, tsplib_text
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import jaxseq
-from jaxseq.problems import TSP
+from jaxseq.decoding import beam_search
+from jaxseq.problems import TSP, ConvexHull, Delaunay, SupervisedTSP, stack_labelled
 
 XY = np.random.default_rng(0).random((12, 2))
 
@@ -55,13 +56,53 @@ def test_a_matrix_with_display_coordinates_is_measured_by_the_matrix(tmp_path, m
         ([], {}, "shape"),
         ([[1, 2, 3]], {}, "shape"),
         ([[1, 2], [3]], {}, "array of numbers"),
-        ([[1, 2], [3, np.nan]], {}, "city 1"),
+        ([[1, 2], [3, np.nan]], {}, "point 1"),
         (np.zeros((20_001, 2)), {}, "over the limit"),
         (XY, {"search": "gredy"}, "search"),
         (XY, {"problem": "tps"}, "problem"),
         (XY, {"seed": -1}, "seed"),
+        (XY, {"beam": 0}, "must be 1 to 1000"),
+        (XY, {"beam": 5, "search": "greedy"}, "cannot go with"),
+        (XY, {"constrained": False}, "it is constrained"),
     ],
 )
 def test_bad_arguments_are_refused(xy, options, cause):
     with pytest.raises(jaxseq.InputError, match=cause):
         jaxseq.solve(xy, model=tiny_model(), **options)
+
+
+def test_beam_search_gives_the_most_probable_tour_that_it_finds():
+    best = beam_search(*tiny_model(), row(stack_labelled([XY])), 4).actions[0]
+    found = jaxseq.solve(XY, model=tiny_model(), beam=4)
+    assert (found.search, found.solution) == ("beam", best.tolist())
+
+
+def test_a_hull_is_not_cut_short_at_the_usual_number_of_corners():
+    class AllPoints(ConvexHull):
+        def observe(self, instance, state):
+            return None, SupervisedTSP().observe(instance, state)[1]
+
+    model = pointing_model(ConvexHull())._replace(problem=AllPoints())
+    found = jaxseq.solve(np.random.default_rng(0).random((40, 2)), model=model, search="greedy")
+    assert sorted(found.solution) == list(range(40))
+
+
+def test_one_triangle_is_exact_and_has_its_area():
+    xy = [[0, 0], [4, 0], [4, 0], [0, 3]]
+    found = jaxseq.solve(xy, model=pointing_model(Delaunay()), constrained=True)
+    assert (found.solution, found.objective, found.exact) == ([[0, 1, 3]], 6, True)
+
+
+@pytest.mark.parametrize("problem", [ConvexHull(), Delaunay()])
+@pytest.mark.parametrize(
+    ("xy", "cause"),
+    [
+        ([[0, 0], [1, 2]], "3 points or more"),
+        ([[1, 1]] * 4, "one line"),
+        ([[0, 0], [1, 2], [0, 0]], "one line"),
+        (np.outer(np.arange(9), [0.1, 0.3]) + 1e9, "one line"),
+    ],
+)
+def test_points_that_enclose_no_area_are_refused(problem, xy, cause):
+    with pytest.raises(jaxseq.InputError, match=cause):
+        jaxseq.solve(xy, model=pointing_model(problem))

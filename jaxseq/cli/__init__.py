@@ -3,7 +3,7 @@
 import argparse
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from jaxseq.console import Parser, exit_status
@@ -11,8 +11,8 @@ from jaxseq.errors import InputError
 
 __all__ = ["main"]
 
-EXPERIMENTS = ("tsp",)
-SEARCHES = ("greedy",)
+EXPERIMENTS = ("tsp", "convex_hull", "delaunay", "tsp_supervised")
+SEARCHES = ("greedy", "beam")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return run_script(words[1], script.get_config, script.train, words[2:])
 
     def command() -> None:
-        flags = _parser().parse_args(words)
+        flags = make_parser().parse_args(words)
         if flags.command == "train":
             raise InputError("the experiment's name must come right after 'train'")
         importlib.import_module(f"jaxseq.cli.{flags.command}").run(flags)
@@ -33,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return exit_status(command)
 
 
-def _parser() -> argparse.ArgumentParser:
+def make_parser() -> argparse.ArgumentParser:
     parser = Parser(prog="jaxseq", description="Train sequence models, and solve with them.")
     commands = parser.add_subparsers(dest="command", required=True)
 
@@ -43,21 +43,31 @@ def _parser() -> argparse.ArgumentParser:
     add = command("train", "Train a model, or resume its run.").add_argument
     add("experiment", choices=EXPERIMENTS, help="its own --help lists its flags and config keys")
 
+    def add_shared(add: Callable[..., object]) -> None:
+        add("--search", choices=SEARCHES, help="default: as in the model's paper")
+        add("--beam", type=int, metavar="N", help="the beam's width; default: 10")
+        add(
+            "--constrained",
+            action=argparse.BooleanOptionalAction,
+            help="allow only well-formed output; default: for tours alone",
+        )
+        add("--json", action="store_true", help="print one JSON object")
+        add("--plot", type=Path, metavar="FILE", help="draw the answer: .png, .svg or .pdf")
+
     add = command("evaluate", "Measure a model on a test set.").add_argument
     add("model", type=Path, metavar="DIR", help="a run's or a model's folder")
     add("--data", type=Path, metavar="FILE", help="instances; default: the standard test set")
     add("--size", type=int, metavar="N", help="of the standard test set; default: the model's")
-    add("--search", choices=SEARCHES, default="greedy")
-    add("--json", action="store_true", help="print one JSON object")
+    add("--instances", type=int, metavar="N", help="use only the first N")
+    add("--reference", choices=["exact", "a1", "a2", "a3"], help="compare tours with this solver's")
+    add_shared(add)
     add("--output", type=Path, metavar="FILE", help="write a .csv with a row for each instance")
 
     add = command("solve", "Solve the instance in a file.").add_argument
-    add("file", type=Path, metavar="FILE", help="a TSPLIB file")
-    add("--problem", choices=["tsp"], default="tsp")
+    add("file", type=Path, metavar="FILE", help="a TSPLIB file, or a table of x and y")
+    add("--problem", choices=["tsp", "convex_hull", "delaunay"], help="default: the model's")
     add("--model", type=Path, metavar="DIR", required=True, help="a run's or a model's folder")
-    add("--search", choices=SEARCHES, default="greedy")
-    add("--seed", type=int, metavar="N", help="show the model the cities in a random order")
-    add("--json", action="store_true", help="print one JSON object")
-    add("--plot", type=Path, metavar="FILE", help="draw the tour: .png, .svg or .pdf")
-    add("--output", type=Path, metavar="FILE", help="write the tour as a TSPLIB .tour")
+    add("--seed", type=int, metavar="N", help="show the model the points in a random order")
+    add_shared(add)
+    add("--output", type=Path, metavar="FILE", help="write a TSPLIB .tour, or a data set's .txt")
     return parser

@@ -4,30 +4,55 @@ import argparse
 import dataclasses
 import json
 
-from jaxseq.files import read_tsplib, write_tour
-from jaxseq.files.disk import check_output
-from jaxseq.solving import solve
+from jaxseq.errors import InputError
+from jaxseq.files import Cities, read_points, write_dataset, write_tour
+from jaxseq.files.disk import PICTURE_SUFFIXES, check_output
+from jaxseq.solving import Solution, solve, true_answer
+
+_LISTED = {"tsp": "tour", "convex_hull": "corners", "delaunay": "triangles"}
 
 
 def run(flags: argparse.Namespace) -> None:
     """Solves the file, writes what was asked for and prints the result."""
     if flags.output:
-        check_output(flags.output, [".tour"], [flags.file])
+        check_output(flags.output, [".tour", ".txt"], [flags.file])
     if flags.plot:
-        check_output(flags.plot, [".png", ".svg", ".pdf"], [flags.file])
-    cities = read_tsplib(flags.file)
+        check_output(flags.plot, PICTURE_SUFFIXES, [flags.file])
+    cities = read_points(flags.file)
     found = solve(
-        cities, model=flags.model, problem=flags.problem, search=flags.search, seed=flags.seed
+        cities,
+        model=flags.model,
+        problem=flags.problem,
+        search=flags.search,
+        beam=flags.beam,
+        constrained=flags.constrained,
+        seed=flags.seed,
     )
-    headline = f"{cities.name}: {found.size} cities, length {found.objective} ({cities.rule})"
-    if flags.output:
+    headline = f"{cities.name}: {_describe(cities, found)}"
+    if flags.output and flags.output.suffix.lower() == ".txt":
+        write_dataset(flags.output, [cities.plane()], [found.solution], found.problem)
+    elif flags.output:
+        if found.problem != "tsp" or found.objective is None:
+            raise InputError(f"{flags.output}: the answer is no tour; end the name in .txt")
         write_tour(flags.output, cities, found.solution)
     if flags.plot:
-        from jaxseq.plots import plot_tours, save_figure
+        from jaxseq.plots import plot_answers, plot_tours, save_figure
 
-        save_figure(plot_tours([cities.plane()], [found.solution], [headline]), flags.plot)
+        xy, answers, truth = [cities.plane()], [found.solution], true_answer(found.problem, cities)
+        if truth is None:
+            save_figure(plot_tours(xy, answers, [headline]), flags.plot)
+        else:
+            save_figure(plot_answers(found.problem, xy, answers, [truth], [headline]), flags.plot)
     if flags.json:
         print(json.dumps(dataclasses.asdict(found)))
     else:
         print(f"{headline}, {found.search} search in {found.seconds:.1f} s")
-        print("tour, counted from 0 in file order:", *found.solution)
+        print(f"{_LISTED[found.problem]}, counted from 0 in file order:", *found.solution)
+
+
+def _describe(cities: Cities, found: Solution) -> str:
+    if found.problem == "tsp":
+        length = "no tour" if found.objective is None else f"length {found.objective}"
+        return f"{found.size} cities, {length} ({cities.rule})"
+    area = "ill-formed output" if found.objective is None else f"area {found.objective:.6g}"
+    return f"{found.size} points, {area}, {'exact' if found.exact else 'not exact'}"

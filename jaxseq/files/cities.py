@@ -13,7 +13,7 @@ COORDINATE_RULES = ("EUC_2D", "CEIL_2D", "ATT", "GEO", "MAN_2D", "MAX_2D")
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Cities:
-    """A TSP instance on the host, in float64.
+    """A set of points or a TSP instance on the host, in float64.
 
     Attributes:
         name: of its file, and the line if the file holds many.
@@ -63,6 +63,21 @@ class Cities:
         plane = self.plane()
         moved = plane - plane.min(axis=0)
         return moved / (moved.max() or 1.0)
+
+    def check_has_area(self) -> None:
+        """Raises `InputError` unless the points can have a hull with an inside, and triangles."""
+        if self.coordinates is None:
+            raise InputError(f"{self.name}: only a distance matrix; this needs coordinates")
+        if self.size < 3:
+            raise InputError(f"{self.name}: this needs 3 points or more, and there are {self.size}")
+        moved = self.plane() - self.plane()[0]
+        far = moved[np.abs(moved).max(axis=1).argmax()]
+        across = np.abs(moved @ [far[1], -far[0]]).max()
+        # The second term is the rounding of the coordinates themselves.
+        if across <= np.abs(far).max() * (
+            1e-9 * np.abs(far).max() + 1e-15 * np.abs(self.plane()).max()
+        ):
+            raise InputError(f"{self.name}: all points lie on one line, so they enclose no area")
 
     def tour_length(self, tour: ArrayLike) -> int | float:
         """Measures a closed tour [n], counted from 0, after checking that it is one."""

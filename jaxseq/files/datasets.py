@@ -1,14 +1,21 @@
 """Many instances at once, for training and evaluation."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxseq.errors import InputError
 from jaxseq.files.cities import Cities
-from jaxseq.files.disk import naming, parse_numbers, read_lines
+from jaxseq.files.disk import naming, parse_numbers, read_lines, write_file
 from jaxseq.files.tsplib import read_tsplib
+from jaxseq.metrics.polygons import polygon_area, turn
+from jaxseq.reference import convex_hull
+
+PROBLEMS = ("tsp", "convex_hull", "delaunay")
+_TOLERANCE = 1e-5  # A share of the area, since a file's coordinates may be rounded.
 
 
 class Dataset(NamedTuple):
@@ -16,47 +23,114 @@ class Dataset(NamedTuple):
 
     Attributes:
         instances: in file order.
-        tours: for each, the file's tour [n] counted from 0, or None if it gives none.
+        labels: for each, the file's answer counted from 0, or None if it gives none. A tour or a
+            hull lacks its repeated start, and triangles are one flat list of triples.
     """
 
     instances: list[Cities]
-    tours: list[np.ndarray | None]
+    labels: list[np.ndarray | None]
+
+    def for_model(self) -> list[np.ndarray]:
+        """Each instance [n, 2] in the unit square. A set that already fills it is left as it is."""
+        scaled = [cities.for_model() for cities in self.instances]
+        planes = [cities.plane() for cities in self.instances]
+        xy = np.concatenate(planes)
+        return planes if xy.min() >= 0 and xy.max() <= 1 and np.ptp(xy, 0).max() > 0.5 else scaled
 
 
-def read_dataset(path: str | Path) -> Dataset:
+def read_dataset(path: str | Path, problem: str = "tsp") -> Dataset:
     """Reads a `.tsp` file, a folder of them, or a file with an instance on each line.
 
-    A line is `x1 y1 x2 y2 ...`, and may go on with `output i1 i2 ... i1`: a tour counted from 1.
-    That is the layout of Vinyals et al. (2015).
+    A line is `x1 y1 x2 y2 ...`, and may go on with `output i1 i2 ...`, counted from 1. That is the
+    layout of Vinyals et al. (2015).
+
+    Args:
+        path: the file or folder.
+        problem: "tsp", "convex_hull" or "delaunay". Each line is checked against it.
     """
     path = Path(path)
+    _check_problem(problem)
     with naming(path):
         files = sorted(path.iterdir()) if path.is_dir() else [path]
-    instances = [read_tsplib(file) for file in files if file.suffix.lower() == ".tsp"]
-    if instances:
-        return Dataset(instances, [None] * len(instances))
-    if path.is_dir():
+    examples: list[tuple[Cities, np.ndarray | None]]
+    examples = [(read_tsplib(file), None) for file in files if file.suffix.lower() == ".tsp"]
+    if not examples and path.is_dir():
         raise InputError(f"{path}: the folder holds no .tsp file")
-    examples = [_example(line, f"{path}, line {number}") for number, line in read_lines(path)]
+    for number, line in [] if examples else read_lines(path):
+        examples.append(parse_example(line, f"{path}, line {number}"))
     if not examples:
         raise InputError(f"{path}: the file is empty")
-    unlabelled = [cities.name for cities, tour in examples if tour is None]
+    unlabelled = [cities.name for cities, label in examples if label is None]
     if 0 < len(unlabelled) < len(examples):
         raise InputError(f"{unlabelled[0]}: no output, unlike other lines; is the file cut off?")
-    return Dataset([cities for cities, _ in examples], [tour for _, tour in examples])
+    for cities, _ in examples if problem != "tsp" else []:
+        cities.check_has_area()
+    labels = [None if label is None else _checked(problem, c, label) for c, label in examples]
+    return Dataset([cities for cities, _ in examples], labels)
 
 
-def _example(line: str, where: str) -> tuple[Cities, np.ndarray | None]:
-    points, labelled, labels = line.lower().partition("output")
+def write_dataset(
+    path: str | Path,
+    instances: Sequence[ArrayLike] | np.ndarray,
+    labels: Sequence[ArrayLike] | np.ndarray,
+    problem: str = "tsp",
+) -> None:
+    """Writes points [n, 2] and their labels, as in `Dataset`, in the layout of `read_dataset`."""
+    _check_problem(problem)
+    lines = []
+    for xy, label in zip(instances, labels, strict=True):
+        output = (np.ravel(label) + 1).tolist()
+        closing = [] if problem == "delaunay" else output[:1]
+        lines.append(" ".join(map(str, [*np.ravel(xy).tolist(), "output", *output, *closing])))
+    write_file(Path(path), "".join(f"{line}\n" for line in lines))
+
+
+def parse_example(line: str, where: str) -> tuple[Cities, np.ndarray | None]:
+    """One line's points, and the numbers after `output`, unchecked."""
+    points, labelled, label = line.lower().partition("output")
     numbers = parse_numbers(points.split(), where)
     if not numbers or len(numbers) % 2:
         raise InputError(f"{where}: expected pairs of coordinates, found {len(numbers)} numbers")
     cities = Cities(where, "EUCLIDEAN", np.reshape(numbers, (-1, 2)))
-    if not labelled:
-        return cities, None
-    tour = parse_numbers(labels.split(), where)
-    if len(tour) > 1 and tour[0] == tour[-1]:
-        tour.pop()
-    if sorted(tour) != list(range(1, cities.size + 1)):
-        raise InputError(f"{where}: the output is not a tour of cities 1 to {cities.size}")
-    return cities, np.array(tour, int) - 1
+    return cities, np.array(parse_numbers(label.split(), where)) if labelled else None
+
+
+def _checked(problem: str, cities: Cities, numbers: np.ndarray) -> np.ndarray:
+    """Counts a line's output from 0, if it has the form that the problem asks for."""
+    size = cities.size
+    if problem != "delaunay" and len(numbers) > 1 and numbers[0] == numbers[-1]:
+        numbers = numbers[:-1]
+    distinct = set(numbers.tolist())
+    known = len(numbers) > 0 and distinct <= set(range(1, size + 1))
+    label = numbers.astype(int) - 1 if known else numbers
+    if problem == "tsp":
+        wanted, right = "a tour of cities", known and len(distinct) == len(label) == size
+    elif problem == "convex_hull":
+        wanted = "the convex hull of points"
+        right = known and len(distinct) == len(label) >= 3 and _encloses(cities.plane(), label)
+    else:
+        wanted, right = "a list of triangles of points", known and _triangulates(cities, label)
+    if not right:
+        raise InputError(f"{cities.name}: the output is not {wanted} 1 to {size}")
+    return label
+
+
+def _encloses(xy: np.ndarray, cycle: np.ndarray) -> bool:
+    """Whether all points lie on the same side of every edge."""
+    sides = turn(xy[cycle, None], xy[np.roll(cycle, -1), None], xy)
+    return bool(min(-sides.min(), sides.max()) <= _TOLERANCE * np.ptp(xy, 0).max() ** 2)
+
+
+def _triangulates(cities: Cities, label: np.ndarray) -> bool:
+    """Whether these are triples of different points, which cover the hull: none was cut off."""
+    if len(label) % 3 or len(label) > 3 * (2 * cities.size - 5):
+        return False
+    xy, triples = cities.plane(), np.sort(label.reshape(-1, 3))
+    covered = np.abs(turn(*xy[triples.T])).sum() / 2
+    whole = polygon_area(xy[convex_hull(xy)])
+    return bool(np.diff(triples).all() and abs(covered - whole) <= _TOLERANCE * whole)
+
+
+def _check_problem(problem: str) -> None:
+    if problem not in PROBLEMS:
+        raise InputError(f"problem must be one of {', '.join(PROBLEMS)}, not {problem!r}")

@@ -15,6 +15,7 @@ from jaxseq.errors import InputError
 
 MAX_FILE_BYTES = 2**31
 MAX_MAGNITUDE = 1e100  # Squares of such numbers still fit a float64.
+PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 @contextlib.contextmanager

@@ -1,13 +1,18 @@
 """What an experiment script needs around the library: its flags, its config and its folder."""
 
-from jaxseq.runs.config import check_choice, check_range
-from jaxseq.runs.folder import initial_params, model_saver, start_run
+from jaxseq.runs.config import check_choice, check_range, held_out
+from jaxseq.runs.folder import check_folder, initial_params, model_saver, start_run
+from jaxseq.runs.optimizers import make_optimizer, make_schedule
 from jaxseq.runs.script import run_script
 
 __all__ = [
     "check_choice",
+    "check_folder",
     "check_range",
+    "held_out",
     "initial_params",
+    "make_optimizer",
+    "make_schedule",
     "model_saver",
     "run_script",
     "start_run",

@@ -61,3 +61,10 @@ def check_choice(config: ConfigDict, key: str, choices: Sequence[str]) -> None:
     if config[key] not in choices:
         listed = ", ".join(choices)
         raise InputError(f"config key {key!r} must be one of {listed}, not {config[key]!r}")
+
+
+def held_out(config: ConfigDict, instances: int) -> int:
+    """How many instances of `data` are kept for validation: a tenth, up to `validation_size`."""
+    if instances < 2:
+        raise InputError(f"{config.data}: training needs 2 instances or more, and this holds 1")
+    return min(config.validation_size, max(1, instances // 10))

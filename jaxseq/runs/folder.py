@@ -23,7 +23,15 @@ from jaxseq.types import Params, PyTree
 
 FORMAT = 1
 _LIBRARIES = ("jaxseq", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
-_WRITTEN_BY_A_RUN = ("checkpoints", "model", "metrics.jsonl", "curve.png", "tours.png")
+_WRITTEN_BY_A_RUN = (
+    "checkpoints",
+    "model",
+    "metrics.jsonl",
+    "curve.png",
+    "tours.png",
+    "answers.png",
+    "attention.png",
+)
 
 
 def start_run(workdir: Path, config: ConfigDict, init_from: Path | None = None) -> None:
@@ -32,23 +40,38 @@ def start_run(workdir: Path, config: ConfigDict, init_from: Path | None = None) 
     Only `steps` may differ from the run that is there. Call this after all other checks of the
     user's input, so that bad input leaves nothing behind.
     """
-    path = workdir / "config.json"
     origin = None if init_from is None else str(init_from)
     content = {"format": FORMAT, "config": config.to_dict(), "init_from": origin, **environment()}
+    if saved := check_folder(workdir, config, init_from):
+        content = saved | {"config": content["config"], "last_resumed_on": environment()}
     with naming(workdir):
-        if path.exists():
-            saved = read_json(path)
-            _check_same_config(path, saved, config)
-            resuming = resume_step(workdir / "checkpoints", config.steps) is not None
-            # Once there is a checkpoint, the first weights no longer matter and need not be named.
-            if init_from or not resuming:
-                _check_same(path, "--init-from", saved.get("init_from"), origin)
-            if resuming:
-                content = saved | {"config": content["config"], "last_resumed_on": environment()}
-        elif taken := [name for name in _WRITTEN_BY_A_RUN if (workdir / name).exists()]:
-            raise InputError(f"{workdir}: holds {taken[0]} but no run; choose another --workdir")
         workdir.mkdir(parents=True, exist_ok=True)
-    write_json(path, content)
+    write_json(workdir / "config.json", content)
+
+
+def check_folder(
+    workdir: Path, config: ConfigDict, init_from: Path | None = None
+) -> dict[str, Any] | None:
+    """Makes the checks of `start_run` and writes nothing, for use before slow preparation.
+
+    Returns:
+        What `config.json` holds, if there is a checkpoint to resume from.
+    """
+    path = workdir / "config.json"
+    with naming(workdir):
+        if not path.exists():
+            if taken := [name for name in _WRITTEN_BY_A_RUN if (workdir / name).exists()]:
+                raise InputError(
+                    f"{workdir}: holds {taken[0]} but no run; choose another --workdir"
+                )
+            return None
+        saved = read_json(path)
+        _check_same_config(path, saved, config)
+        resuming = resume_step(workdir / "checkpoints", config.steps) is not None
+    # Once there is a checkpoint, the first weights no longer matter and need not be named.
+    if init_from or not resuming:
+        _check_same(path, "--init-from", saved.get("init_from"), init_from and str(init_from))
+    return saved if resuming else None
 
 
 def _check_same_config(path: Path, saved: dict[str, Any], config: ConfigDict) -> None:

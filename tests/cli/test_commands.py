@@ -43,7 +43,7 @@ def test_solve_prints_writes_and_draws_one_checked_tour(capsys):
     command = r"solve $\bad{$.tsp --model saved --json --plot tour.png --output found.tour"
     assert main(command.split()) == 0
     found = json.loads(capsys.readouterr().out)
-    assert list(found) == ["problem", "size", "solution", "objective", "model", "search", "seconds"]
+    assert " ".join(found) == "problem size solution objective model search seconds exact"
     tour = found["solution"]
     assert sorted(tour) == list(range(9))
     edges = XY[tour] - XY[np.roll(tour, 1)]
@@ -60,7 +60,7 @@ def test_evaluate_measures_the_standard_test_set(capsys):
     rows = csv.DictReader(Path("rows.csv").read_text().splitlines())
     np.random.seed(1234)
     lengths = [
-        length(xy, [int(city) for city in row["tour"].split()])
+        length(xy, [int(city) for city in row["solution"].split()])
         for xy, row in zip(np.random.uniform(size=(10000, 5, 2)), rows, strict=True)
     ]
     assert_allclose(summary["length"], np.mean(lengths))
@@ -97,6 +97,18 @@ def test_evaluate_gives_the_gap_to_a_files_tours(capsys):
         ("evaluate saved --data nan.tsp --output rows.csv", "line 7"),
         ("evaluate saved --size 0", "size must be 1 to"),
         ("evaluate saved --size 5 --data good.tsp", "cannot go with"),
+        ("evaluate saved --instances 0", "at least 1"),
+        ("evaluate saved --size 21 --reference exact", "limit of 20"),
+        ("evaluate saved --plot p.gif", "must end in .png"),
+        ("solve good.tsp --model saved --problem delaunay", "for the problem tsp"),
+        ("train convex_hull --config.network=lstm", "takes one size"),
+        ("train convex_hull --config.size=4", "'min_size' must be at most 4"),
+        ("train delaunay --config.size=2", "'size' must be at least 3"),
+        ("train delaunay --config.examples=1e9", "'examples' must be at most"),
+        ("train delaunay --config.optimizer=lion", "must be one of sgd"),
+        ("train delaunay --config.data=matrix.tsp", "only a distance matrix"),
+        ("train tsp_supervised --config.labels=a4", "must be one of a1"),
+        ("train tsp_supervised --config.exact_up_to=21", "at most 20"),
         ("train -- tsp", "right after"),
         ("train tps", "invalid choice"),
         ("train tsp --preset fast", "invalid choice"),

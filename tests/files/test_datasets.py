@@ -4,7 +4,7 @@ from helpers import tsplib_text
 from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxseq import InputError
-from jaxseq.files import read_dataset
+from jaxseq.files import read_dataset, write_dataset
 
 
 def test_lines_of_any_size_with_their_tours(tmp_path):
@@ -37,6 +37,55 @@ def test_a_bad_line_is_named(tmp_path, line, cause):
     (tmp_path / "set.txt").write_text(f"1 2 output 1\n{line}\n")
     with pytest.raises(InputError, match=f"line 2: .*{cause}"):
         read_dataset(tmp_path / "set.txt")
+
+
+SQUARE = "0 0 4 0 4 4 0 4 2 1 output"
+
+
+@pytest.mark.parametrize(
+    ("problem", "label", "output"),
+    [
+        ("tsp", [0, 4, 1, 2, 3], "1 5 2 3 4 1"),
+        ("convex_hull", [0, 1, 2, 3], "1 2 3 4 1"),
+        ("delaunay", [0, 1, 4, 1, 2, 4, 2, 3, 4, 3, 4, 0], "1 2 5 2 3 5 3 4 5 4 5 1"),
+    ],
+)
+def test_what_is_written_is_the_authors_layout_and_reads_back_exactly(
+    tmp_path, problem, label, output
+):
+    xy = np.array([[0, 0], [4, 0], [4, 4], [0, 4], [2, 1]]) / 7
+    write_dataset(tmp_path / "set.txt", [xy], [label], problem)
+    assert (tmp_path / "set.txt").read_text().endswith(f" output {output}\n")
+    [cities], [read] = read_dataset(tmp_path / "set.txt", problem)
+    assert_array_equal(cities.coordinates, xy)
+    assert read.tolist() == label
+
+
+@pytest.mark.parametrize(
+    ("problem", "line", "cause"),
+    [
+        ("convex_hull", f"{SQUARE} 1 2 3", "not the convex hull"),
+        ("convex_hull", f"{SQUARE} 1 5 2 3 4 1", "not the convex hull"),
+        ("convex_hull", f"{SQUARE} 1 2 3 6 1", "not the convex hull"),
+        ("convex_hull", SQUARE, "not the convex hull"),
+        ("convex_hull", "0 0 1 1 2 2 output 1 3 1", "one line"),
+        ("delaunay", f"{SQUARE} 1 2 5 2 3", "not a list of triangles"),
+        ("delaunay", f"{SQUARE} 1 2 2", "not a list of triangles"),
+        ("delaunay", f"{SQUARE} 1 2 5 2 3 5", "not a list of triangles"),
+        ("delaunay", f"{SQUARE} 1 2 3.5", "not a list of triangles"),
+        ("delaunay", "0 0 1 1 output 1 2 1", "3 points or more"),
+    ],
+)
+def test_a_bad_hull_or_triangulation_is_named(tmp_path, problem, line, cause):
+    (tmp_path / "set.txt").write_text(f"0 0 1 0 0 1 output 1 2 3\n\n{line}\n")
+    with pytest.raises(InputError, match=f"line 3: .*{cause}"):
+        read_dataset(tmp_path / "set.txt", problem)
+
+
+def test_a_set_is_scaled_unless_it_already_fills_the_unit_square(tmp_path):
+    for text, expected in [("0.1 0.2 0.9 0.4", [0.1, 0.2, 0.9, 0.4]), ("1 2 9 4", [0, 0, 1, 0.25])]:
+        (tmp_path / "set.txt").write_text(text)
+        assert_allclose(np.ravel(read_dataset(tmp_path / "set.txt").for_model()), expected)
 
 
 def test_the_public_tours_have_their_published_mean(data):

@@ -1,0 +1,36 @@
+"""A pointer network learns to list Delaunay triangles (Vinyals et al., 2015).
+
+    python delaunay.py --preset quick --config.size=5
+
+The method is in `imitation.py`.
+"""
+
+import functools
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+from jaxseq import labels, runs
+from jaxseq.experiments import imitation
+from jaxseq.problems import Delaunay
+
+
+def get_config(preset: str = "quick") -> ConfigDict:
+    """A model for 10 points."""
+    config = imitation.base_config(preset)
+    config.size = 10
+    if preset == "cpu":
+        config.steps = config.decay_steps = 24_000
+    return config
+
+
+def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
+    """Imitates Qhull's triangulations."""
+    imitation.check_config(config)
+    problem = Delaunay(config.size, config.center)
+    label = functools.partial(labels.make_labels, "delaunay")
+    imitation.train(config, workdir, init_from, imitation.make_policy(config), problem, label)
+
+
+if __name__ == "__main__":
+    raise SystemExit(runs.run_script(Path(__file__).stem, get_config, train))

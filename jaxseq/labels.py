@@ -1,0 +1,96 @@
+"""Labels for many instances, made in blocks ahead of training and cached on disk."""
+
+import collections
+import functools
+import sys
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from jaxseq import reference
+from jaxseq.errors import InputError
+from jaxseq.files.cache import cached
+from jaxseq.problems import LabelledPoints, stack_labelled
+from jaxseq.reference.tours import MAX_EXACT_SIZE
+
+__all__ = ["length_buckets", "make_labels", "uniform_instances"]
+
+TOUR_SOLVERS = {
+    "exact": reference.held_karp,
+    "a1": reference.greedy_edge_tours,
+    "a2": reference.nearest_neighbour_tours,
+    "a3": reference.christofides_tours,
+}
+_GEOMETRY_SOLVERS = {"convex_hull": reference.convex_hull, "delaunay": reference.delaunay}
+_VERSION = 1  # Raise it when a solver's answers change, so that cached ones are not used.
+_BLOCK = 500
+_SECONDS_BETWEEN_LINES = 10
+
+
+def uniform_instances(seed: int, count: int, min_size: int, size: int) -> list[np.ndarray]:
+    """Sets of points [n, 2] in the unit square, whose sizes go round from `min_size` to `size`.
+
+    A size's instances follow from the seed alone, so overlapping requests share cached labels.
+    """
+    sizes = range(min_size, size + 1)
+    each = -(-count // len(sizes))
+    sets = [np.random.default_rng([seed, n]).random((each, n, 2)) for n in sizes]
+    return [sets[i % len(sets)][i // len(sets)] for i in range(count)]
+
+
+def make_labels(
+    solver: str, instances: Sequence[np.ndarray], *, exact_up_to: int = 0
+) -> list[np.ndarray]:
+    """Solves each set of points [n, 2]. Work that takes long reports on standard error.
+
+    Args:
+        solver: "convex_hull" or "delaunay"; or for tours, "exact", "a1", "a2" or "a3".
+        instances: of any sizes.
+        exact_up_to: tours of up to this many cities are "exact", whatever the solver.
+
+    Returns:
+        For each instance, indices counted from 0. Triangles come as one flat list of triples.
+    """
+    if solver not in (known := [*_GEOMETRY_SOLVERS, *TOUR_SOLVERS]):
+        raise InputError(f"the solver must be one of {', '.join(known)}, not {solver!r}")
+    by_size = collections.defaultdict(list)
+    for row, xy in enumerate(instances):
+        by_size[len(xy)].append(row)
+    names = {n: "exact" if solver in TOUR_SOLVERS and n <= exact_up_to else solver for n in by_size}
+    if (most := max((n for n in names if names[n] == "exact"), default=0)) > MAX_EXACT_SIZE:
+        raise InputError(
+            f"exact tours have a limit of {MAX_EXACT_SIZE} cities, and here are {most}"
+        )
+
+    labels: dict[int, np.ndarray] = {}
+    reported = time.monotonic()
+    for size, rows in by_size.items():
+        name = names[size]
+        for block in (rows[i : i + _BLOCK] for i in range(0, len(rows), _BLOCK)):
+            points = np.array([instances[row] for row in block], np.float64)
+            solved = cached(f"{name}-{_VERSION}", functools.partial(_solve, name), points)
+            labels |= {row: label[label >= 0] for row, label in zip(block, solved, strict=True)}
+            if time.monotonic() - reported > _SECONDS_BETWEEN_LINES:
+                print(f"labels {len(labels)}/{len(instances)}  {name}, n = {size}", file=sys.stderr)
+                reported = time.monotonic()
+    return [labels[row] for row in range(len(instances))]
+
+
+def _solve(name: str, points: np.ndarray) -> np.ndarray:
+    """Maps [batch, n, 2] to labels [batch, m], padded with -1."""
+    if name in TOUR_SOLVERS:
+        return TOUR_SOLVERS[name](points).astype(np.int32)
+    labels = [_GEOMETRY_SOLVERS[name](xy) for xy in points]
+    return np.asarray(stack_labelled(points, labels).label)
+
+
+def length_buckets(
+    instances: Sequence[np.ndarray], labels: Sequence[np.ndarray], buckets: int
+) -> list[LabelledPoints]:
+    """Splits instances by size into at most `buckets` padded sets, for `bucketed_batches`."""
+    sizes = np.array([len(xy) for xy in instances])
+    limits = np.unique(np.quantile(sizes, np.arange(1, buckets + 1) / buckets, method="higher"))
+    bucket = np.searchsorted(limits, sizes)
+    groups = (np.flatnonzero(bucket == b).tolist() for b in range(len(limits)))
+    return [stack_labelled([instances[i] for i in g], [labels[i] for i in g]) for g in groups]

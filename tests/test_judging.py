@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from jaxseq.answers import parse_output
+from jaxseq.files import Cities
+from jaxseq.judging import judge, summarise
+
+# A square, a point inside it, and a copy of its first corner.
+SQUARE = Cities("", "EUCLIDEAN", np.array([[0, 0], [4, 0], [4, 4], [0, 4], [2, 1], [0, 0.0]]))
+FAN = [0, 1, 4, 1, 2, 4, 2, 3, 4, 0, 3, 4]
+
+
+def verdict(problem, output, truth):
+    answer = parse_output(problem, None if output is None else np.array(output, int), SQUARE.size)
+    return judge(problem, SQUARE, answer, np.array(truth))
+
+
+@pytest.mark.parametrize(
+    ("output", "exact", "area"),
+    [
+        ([2, 1, 0, 3, 2], True, 1),
+        ([5, 1, 2, 3, 5], True, 1),
+        ([0, 4, 1, 2, 3, 0], False, 14 / 16),
+        ([0, 1, 2, 0], False, 0.5),
+        ([0, 2, 1, 3, 0], False, None),
+        ([0, 1, 2, 3], False, None),
+        ([0, 1, 1, 2, 3, 0], False, None),
+        ([], False, None),
+        (None, False, None),
+    ],
+)
+def test_hulls(output, exact, area):
+    assert verdict("convex_hull", output, [0, 1, 2, 3]) == {"exact": exact, "area": area}
+
+
+@pytest.mark.parametrize(
+    ("output", "exact", "coverage"),
+    [
+        (FAN[::-1], True, 1),
+        (FAN[:9], False, 0.75),
+        ([*FAN, 1], False, 1),
+        (FAN + FAN[:3], False, 1),
+        (FAN + FAN, False, 0),
+        ([0, 1, 2, 0, 2, 3], False, 0),
+        (None, False, 0),
+    ],
+)
+def test_triangulations(output, exact, coverage):
+    assert verdict("delaunay", output, FAN) == {"exact": exact, "coverage": coverage}
+
+
+def test_what_is_no_tour_is_counted_and_has_no_length():
+    tour = [0, 5, 4, 1, 2, 3]
+    rows = [verdict("tsp", output, tour) for output in ([*tour, 0], [0, 1, 2, 0])]
+    summary = summarise("tsp", rows)
+    assert (summary["valid_percent"], summary["gap_percent"]) == (50, 0)
+    assert summary["length"] == pytest.approx(12 + 2 * np.sqrt(5))
+
+
+def test_the_area_fails_with_too_many_polygons_that_are_not_simple():
+    good, bad = {"exact": True, "area": 0.9}, {"exact": False, "area": None}
+    assert summarise("convex_hull", [good] * 99 + [bad])["area_percent"] == pytest.approx(90)
+    summary = summarise("convex_hull", [good] * 49 + [bad])
+    assert (summary["area_percent"], summary["accuracy_percent"]) == (None, 98)
+    assert summary["accuracy_percent_standard_error"] == pytest.approx(2)
