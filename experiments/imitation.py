@@ -131,7 +131,7 @@ def make_examples(config: ConfigDict, problem: Task, label: Labeller) -> tuple[E
         if cities.size != config.size:
             raise InputError(f"{cities.name}: a baseline needs size={config.size} points in each")
     points = dataset.for_model()
-    split = len(points) - runs.held_out(config, len(points))
+    split = len(points) - runs.held_out_count(config, len(points))
     answers = [given for given in dataset.labels if given is not None] or label(points)
     return (points[:split], answers[:split]), (points[split:], answers[split:])
 

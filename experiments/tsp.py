@@ -143,7 +143,7 @@ def make_data(config: ConfigDict, problem: TSP) -> tuple[training.Batches, Point
         batches = training.generated_batches(problem.generate, config.batch_size)
         return batches, jax.vmap(problem.generate)(keys)
     instances = read_dataset(config.data).for_model()
-    held_out = runs.held_out(config, len(instances))
+    held_out = runs.held_out_count(config, len(instances))
     batches = training.resampled_batches(stack_points(instances[:-held_out]), config.batch_size)
     return batches, stack_points(instances[-held_out:])
 

@@ -6,9 +6,10 @@ The method is in `imitation.py`.
 """
 
 import dataclasses
-import functools
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from ml_collections import ConfigDict
 
 from jaxseq import labels, runs
@@ -37,11 +38,14 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     runs.check_range(config, "exact_up_to", 0, 20)
     problem = SupervisedTSP(config.size, config.center)
     forced = dataclasses.replace(problem, constrained=config.mask_visited)
-    label = functools.partial(labels.make_labels, config.labels, exact_up_to=config.exact_up_to)
-    if not config.data and config.size > config.exact_up_to:
-        print(
-            f"labels above {config.exact_up_to} cities are {config.labels}'s, and not all optimal"
-        )
+
+    def label(instances: Sequence[np.ndarray]) -> list[np.ndarray]:
+        if inexact := sum(len(xy) > config.exact_up_to for xy in instances):
+            print(
+                f"{inexact} of {len(instances)} labels are {config.labels}'s, and not all optimal"
+            )
+        return labels.make_labels(config.labels, instances, exact_up_to=config.exact_up_to)
+
     policy = imitation.make_policy(config)
     imitation.train(config, workdir, init_from, policy, problem, label, forced)
 

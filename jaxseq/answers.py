@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxseq.batching import batch_mesh, default_chunk_size, map_batch
@@ -16,6 +17,7 @@ from jaxseq.files.models import Model
 from jaxseq.networks import Policy, Seq2SeqLSTM
 from jaxseq.problems import TSP, ConvexHull, Delaunay, SupervisedTSP, stack_labelled, stack_points
 from jaxseq.problems.problem import Problem
+from jaxseq.reference.geometry import first_copies
 from jaxseq.types import Params, PyTree
 
 DEFAULT_BEAM, MAX_BEAM = 10, 1000
@@ -24,7 +26,7 @@ _PointProblem = TSP | ConvexHull | Delaunay | SupervisedTSP
 
 
 class Answer(NamedTuple):
-    """A model's output for one instance, as it is: nothing is repaired.
+    """A model's output for one instance. Nothing is added to it or corrected.
 
     Attributes:
         indices: counted from 0. A tour or a hull [k] without its start repeated, or triangles
@@ -85,31 +87,29 @@ def choose_decoding(
 
 
 def decode(model: Model, instances: Sequence[np.ndarray], decoding: Decoding) -> list[Answer]:
-    """The most probable output found for each array [n, 2]. Similar sizes share a batch."""
+    """The most probable output found for each array [n, 2]."""
     name, policy, problem = problem_name(model.problem), model.policy, model.problem
     assert isinstance(problem, _PointProblem)
     if not isinstance(problem, TSP):
         problem = dataclasses.replace(problem, constrained=decoding.constrained)
-    sizes = [len(xy) for xy in instances]
+    shown = [np.arange(len(xy)) for xy in instances]
     if isinstance(policy, Seq2SeqLSTM):
         fits = policy.positions - (not isinstance(problem, TSP))
-        if other := set(sizes) - {fits}:
+        if other := set(map(len, instances)) - {fits}:
             raise InputError(f"this baseline model takes exactly {fits} points, not {min(other)}")
+    elif name != "tsp":
+        shown = [first_copies(xy) for xy in instances]  # No model has seen a point twice.
 
-    outputs: dict[int, np.ndarray | None] = {}
-    by_size = sorted(range(len(sizes)), key=sizes.__getitem__)
-    for _, group in itertools.groupby(by_size, key=lambda i: sizes[i].bit_length()):
-        rows = list(group)
-        # A best beam that has ended stays the best, so most hulls need far fewer steps than n.
-        short = name == "convex_hull" and sizes[rows[-1]] > _USUAL_HULL_STEPS
-        for steps in (_USUAL_HULL_STEPS, None) if short else (None,):
-            program = _Program(policy, problem, decoding.beam, steps)
-            found = _run(program, model.params, [instances[i] for i in rows]) if rows else []
-            outputs |= dict(zip(rows, found, strict=True))
-            rows = [i for i in rows if outputs[i] is None]
-    if isinstance(problem, TSP):
-        return [Answer(np.asarray(outputs[i])[:size], True) for i, size in enumerate(sizes)]
-    return [parse_output(name, outputs[i], size) for i, size in enumerate(sizes)]
+    points = [xy[rows] for xy, rows in zip(instances, shown, strict=True)]
+    outputs = _outputs(_Program(policy, problem, decoding.beam), model.params, points)
+    answers = []
+    for output, rows in zip(outputs, shown, strict=True):
+        if isinstance(problem, TSP):
+            indices, well_formed = np.asarray(output)[: len(rows)], True
+        else:
+            indices, well_formed = parse_output(name, output, len(rows))
+        answers.append(Answer(rows[indices], well_formed))
+    return answers
 
 
 def parse_output(problem: str, output: np.ndarray | None, size: int) -> Answer:
@@ -134,10 +134,29 @@ class _Program:
     policy: Policy
     problem: _PointProblem
     beam: int
-    steps: int | None
+    steps: int | None = None
 
     def __hash__(self) -> int:
         return hash(type(self.policy))  # A user's policy may have a list among its fields.
+
+
+def _outputs(
+    program: _Program, params: Params, instances: list[np.ndarray]
+) -> list[np.ndarray | None]:
+    """Each instance's solution, or None if it never ended. Similar sizes share a batch."""
+    outputs: dict[int, np.ndarray | None] = {}
+    by_size = sorted(range(len(instances)), key=lambda i: len(instances[i]))
+    for _, group in itertools.groupby(by_size, key=lambda i: len(instances[i]).bit_length()):
+        rows, limits = list(group), [program.steps]
+        # A best beam that has ended stays the best, so most hulls need far fewer steps than n.
+        if isinstance(program.problem, ConvexHull) and len(instances[rows[-1]]) > _USUAL_HULL_STEPS:
+            limits.insert(0, _USUAL_HULL_STEPS)
+        for steps in limits:
+            limited = dataclasses.replace(program, steps=steps)
+            found = _run(limited, params, [instances[i] for i in rows]) if rows else []
+            outputs |= dict(zip(rows, found, strict=True))
+            rows = [i for i in rows if outputs[i] is None]
+    return [outputs[i] for i in range(len(instances))]
 
 
 def _run(program: _Program, params: Params, instances: list[np.ndarray]) -> list[np.ndarray | None]:
@@ -157,7 +176,9 @@ def _decode_batch(program: _Program, params: Params, batch: PyTree) -> tuple[jax
             best = rollout(policy, params, problem, instance, steps=steps)
         else:
             beams = beam_search(policy, params, problem, instance, program.beam, steps=steps)
-            best = jax.tree.map(lambda x: x[0], beams)
+            # With all its steps taken, a beam that has not ended never will.
+            winner = jnp.argmax(beams.finished) if steps is None else 0
+            best = jax.tree.map(lambda x: x[winner], beams)
         return problem.solution(instance, best.final_state), best.finished
 
     return map_batch(decode_one, params, batch, default_chunk_size(program.beam))

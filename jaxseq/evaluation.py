@@ -93,7 +93,7 @@ def evaluate_dataset(
     """Like `evaluate`, for instances in memory. `name` is the summary's `data`."""
     problem, decoding = problem_name(model.problem), decoding or choose_decoding(model.problem)
     coordinates = dataset.for_model()
-    if reference or (problem != "tsp" and dataset.labels[0] is None):
+    if reference or problem != "tsp":  # A file may count a point inside an edge as a corner.
         solved = make_labels(reference or problem, [c.plane() for c in dataset.instances])
         dataset = Dataset(dataset.instances, list(solved))
 

@@ -9,7 +9,7 @@ import numpy as np
 from jaxseq import metrics
 from jaxseq.answers import Answer
 from jaxseq.files import Cities
-from jaxseq.metrics.triangles import equally_delaunay
+from jaxseq.reference.geometry import rescaled
 
 Row = dict[str, Any]
 
@@ -22,13 +22,13 @@ def judge(problem: str, cities: Cities, answer: Answer, truth: np.ndarray | None
             "reference": None if truth is None else cities.tour_length(truth),
         }
     assert truth is not None
-    xy = cities.plane()
+    xy = rescaled(cities.plane())
     # Copies of a point are the same corner.
     _, first, copy_of = np.unique(xy[:, 0] + 1j * xy[:, 1], return_index=True, return_inverse=True)
     found, true = first[copy_of[answer.indices]], first[copy_of[truth]]
     if problem == "delaunay":
         exact = answer.well_formed and (
-            metrics.same_triangles(found, true) or equally_delaunay(xy, found, true)
+            metrics.same_triangles(found, true) or metrics.equally_delaunay(xy, found, true)
         )
         return {
             "exact": exact,
@@ -64,9 +64,9 @@ def summarise(problem: str, rows: Sequence[Row]) -> dict[str, float | None]:
     summary = _percent("accuracy", [row["exact"] for row in rows])
     if problem == "delaunay":
         return summary | _percent("coverage", [row["coverage"] for row in rows])
-    shares = [row["area"] for row in rows]
-    counted = [] if metrics.hull_area(shares) is None else [s for s in shares if s is not None]
-    return summary | _percent("simple", [s is not None for s in shares]) | _percent("area", counted)
+    simple = [row["area"] is not None for row in rows]
+    shares = [] if metrics.area_fails(simple) else [row["area"] for row in rows if row["area"]]
+    return summary | _percent("simple", simple) | _percent("area", shares)
 
 
 def mean_and_error(name: str, values: Sequence[float]) -> dict[str, float | None]:

@@ -12,6 +12,7 @@ from jaxseq import reference
 from jaxseq.errors import InputError
 from jaxseq.files.cache import cached
 from jaxseq.problems import LabelledPoints, stack_labelled
+from jaxseq.problems.pointing import pad_labels
 from jaxseq.reference.tours import MAX_EXACT_SIZE
 
 __all__ = ["length_buckets", "make_labels", "uniform_instances"]
@@ -33,6 +34,8 @@ def uniform_instances(seed: int, count: int, min_size: int, size: int) -> list[n
 
     A size's instances follow from the seed alone, so overlapping requests share cached labels.
     """
+    if not 1 <= min_size <= size:
+        raise ValueError(f"min_size must be 1 to size={size}, not {min_size}")
     sizes = range(min_size, size + 1)
     each = -(-count // len(sizes))
     sets = [np.random.default_rng([seed, n]).random((each, n, 2)) for n in sizes]
@@ -81,8 +84,7 @@ def _solve(name: str, points: np.ndarray) -> np.ndarray:
     """Maps [batch, n, 2] to labels [batch, m], padded with -1."""
     if name in TOUR_SOLVERS:
         return TOUR_SOLVERS[name](points).astype(np.int32)
-    labels = [_GEOMETRY_SOLVERS[name](xy) for xy in points]
-    return np.asarray(stack_labelled(points, labels).label)
+    return pad_labels([_GEOMETRY_SOLVERS[name](xy) for xy in points])
 
 
 def length_buckets(

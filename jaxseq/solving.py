@@ -16,8 +16,7 @@ from jaxseq.files.disk import MAX_MAGNITUDE
 from jaxseq.files.models import Model, load_model
 from jaxseq.judging import judge
 from jaxseq.metrics import is_simple, polygon_area
-
-MAX_DELAUNAY_POINTS = 2000  # Its output is six times as long as a tour.
+from jaxseq.reference.geometry import rescaled
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,8 +79,8 @@ def solve(
     if problem not in (None, trained := problem_name(model.problem)):
         raise InputError(f"{name}: this model is for the problem {trained}, not {problem}")
     decoding = choose_decoding(model.problem, search, beam, constrained)
-    coordinates = cities.for_model()
-    order = np.arange(cities.size) if trained == "tsp" else _distinct_points(trained, cities)
+    cities.check_fits(trained)
+    coordinates, order = cities.for_model(), np.arange(cities.size)
     if seed is not None:
         order = np.random.default_rng(seed).permutation(order)
 
@@ -109,22 +108,13 @@ def true_answer(problem: str, cities: Cities) -> np.ndarray | None:
     return (reference.delaunay if problem == "delaunay" else reference.convex_hull)(cities.plane())
 
 
-def _distinct_points(problem: str, cities: Cities) -> np.ndarray:
-    """The first copy of each point, since a model has never seen one twice."""
-    cities.check_has_area()
-    if problem == "delaunay" and cities.size > MAX_DELAUNAY_POINTS:
-        limit = MAX_DELAUNAY_POINTS
-        raise InputError(f"{cities.name}: {cities.size} points is over the limit of {limit}")
-    return np.sort(np.unique(cities.plane(), axis=0, return_index=True)[1])
-
-
 def _area(xy: np.ndarray, answer: Answer) -> float | None:
     corners = xy[answer.indices]
     if not answer.well_formed:
         return None
     if corners.ndim == 3:
         return sum(map(polygon_area, corners))
-    return polygon_area(corners) if is_simple(corners) else None
+    return polygon_area(corners) if is_simple(rescaled(corners)) else None
 
 
 def _as_cities(instance: ArrayLike | str | Path | Cities) -> Cities:

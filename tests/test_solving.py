@@ -83,7 +83,7 @@ def test_a_hull_is_not_cut_short_at_the_usual_number_of_corners():
             return None, SupervisedTSP().observe(instance, state)[1]
 
     model = pointing_model(ConvexHull())._replace(problem=AllPoints())
-    found = jaxseq.solve(np.random.default_rng(0).random((40, 2)), model=model, search="greedy")
+    found = jaxseq.solve(np.random.default_rng(0).random((40, 2)), model=model, beam=2)
     assert sorted(found.solution) == list(range(40))
 
 

@@ -8,7 +8,7 @@ from jaxseq.algorithms.algorithm import Algorithm, TrainState, descend
 from jaxseq.batching import default_chunk_size, mean_gradient
 from jaxseq.decoding import given, rollout
 from jaxseq.networks import Policy
-from jaxseq.problems.problem import ProblemWithTargets
+from jaxseq.problems import ProblemWithTargets
 from jaxseq.types import Metrics, Params, PyTree
 
 

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+from pathlib import Path
 
 from jaxseq.errors import InputError
 from jaxseq.files import Cities, read_points, write_dataset, write_tour
@@ -10,6 +11,7 @@ from jaxseq.files.disk import PICTURE_SUFFIXES, check_output
 from jaxseq.solving import Solution, solve, true_answer
 
 _LISTED = {"tsp": "tour", "convex_hull": "corners", "delaunay": "triangles"}
+_FAULTS = {"tsp": "no tour", "convex_hull": "no simple polygon", "delaunay": "ill-formed triangles"}
 
 
 def run(flags: argparse.Namespace) -> None:
@@ -29,12 +31,8 @@ def run(flags: argparse.Namespace) -> None:
         seed=flags.seed,
     )
     headline = f"{cities.name}: {_describe(cities, found)}"
-    if flags.output and flags.output.suffix.lower() == ".txt":
-        write_dataset(flags.output, [cities.plane()], [found.solution], found.problem)
-    elif flags.output:
-        if found.problem != "tsp" or found.objective is None:
-            raise InputError(f"{flags.output}: the answer is no tour; end the name in .txt")
-        write_tour(flags.output, cities, found.solution)
+    if flags.output:
+        _write(flags.output, cities, found)
     if flags.plot:
         from jaxseq.plots import plot_answers, plot_tours, save_figure
 
@@ -50,9 +48,20 @@ def run(flags: argparse.Namespace) -> None:
         print(f"{_LISTED[found.problem]}, counted from 0 in file order:", *found.solution)
 
 
+def _write(path: Path, cities: Cities, found: Solution) -> None:
+    if found.objective is None:
+        raise InputError(f"{path}: not written, as the model gave {_FAULTS[found.problem]}")
+    if path.suffix.lower() == ".txt":
+        write_dataset(path, [cities], [found.solution], found.problem)
+    elif found.problem == "tsp":
+        write_tour(path, cities, found.solution)
+    else:
+        raise InputError(f"{path}: a .tour file is for tours; end the name in .txt")
+
+
 def _describe(cities: Cities, found: Solution) -> str:
     if found.problem == "tsp":
-        length = "no tour" if found.objective is None else f"length {found.objective}"
+        length = _FAULTS["tsp"] if found.objective is None else f"length {found.objective}"
         return f"{found.size} cities, {length} ({cities.rule})"
-    area = "ill-formed output" if found.objective is None else f"area {found.objective:.6g}"
+    area = _FAULTS[found.problem] if found.objective is None else f"area {found.objective:.6g}"
     return f"{found.size} points, {area}, {'exact' if found.exact else 'not exact'}"

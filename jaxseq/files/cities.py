@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from jaxseq.errors import InputError
 
 MAX_CITIES = 20_000  # For a model: a pointer network's time grows with the square of the size.
+MAX_TRIANGULATED = 2000  # A triangulation is six times as long as a tour.
 COORDINATE_RULES = ("EUC_2D", "CEIL_2D", "ATT", "GEO", "MAN_2D", "MAX_2D")
 
 
@@ -59,24 +60,27 @@ class Cities:
         if self.fixed_edges:
             raise InputError(f"{self.name}: the model cannot keep to a FIXED_EDGES_SECTION")
         if self.size > MAX_CITIES:
-            raise InputError(f"{self.name}: {self.size} cities is over the limit of {MAX_CITIES}")
+            raise InputError(f"{self.name}: {self.size} points is over the limit of {MAX_CITIES}")
         plane = self.plane()
         moved = plane - plane.min(axis=0)
         return moved / (moved.max() or 1.0)
 
-    def check_has_area(self) -> None:
-        """Raises `InputError` unless the points can have a hull with an inside, and triangles."""
-        if self.coordinates is None:
-            raise InputError(f"{self.name}: only a distance matrix; this needs coordinates")
+    def check_fits(self, problem: str) -> None:
+        """Raises `InputError` if a "convex_hull" or "delaunay" model cannot take these points."""
+        if problem == "tsp":
+            return
+        unit = self.for_model()
         if self.size < 3:
             raise InputError(f"{self.name}: this needs 3 points or more, and there are {self.size}")
-        moved = self.plane() - self.plane()[0]
+        if problem == "delaunay" and self.size > MAX_TRIANGULATED:
+            raise InputError(
+                f"{self.name}: {self.size} points is over the limit of {MAX_TRIANGULATED}"
+            )
+        moved = unit - unit[0]
         far = moved[np.abs(moved).max(axis=1).argmax()]
-        across = np.abs(moved @ [far[1], -far[0]]).max()
-        # The second term is the rounding of the coordinates themselves.
-        if across <= np.abs(far).max() * (
-            1e-9 * np.abs(far).max() + 1e-15 * np.abs(self.plane()).max()
-        ):
+        # What rounding the coordinates may have moved a point by, as a share of their extent.
+        rounding = 1e-15 * np.abs(self.plane()).max() / (np.ptp(self.plane(), axis=0).max() or 1.0)
+        if np.abs(moved @ [far[1], -far[0]]).max() <= 1e-9 + rounding:
             raise InputError(f"{self.name}: all points lie on one line, so they enclose no area")
 
     def tour_length(self, tour: ArrayLike) -> int | float:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import chex
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,11 +12,11 @@ from jaxseq.errors import InputError
 from jaxseq.files.cities import Cities
 from jaxseq.files.disk import naming, parse_numbers, read_lines, write_file
 from jaxseq.files.tsplib import read_tsplib
-from jaxseq.metrics.polygons import polygon_area, turn
-from jaxseq.reference import convex_hull
+from jaxseq.metrics.polygons import is_simple, polygon_area, turn
+from jaxseq.reference.geometry import convex_hull, first_copies, rescaled
 
 PROBLEMS = ("tsp", "convex_hull", "delaunay")
-_TOLERANCE = 1e-5  # A share of the area, since a file's coordinates may be rounded.
+_TOLERANCE = 1e-4  # A share of the area, since a file's coordinates may be rounded.
 
 
 class Dataset(NamedTuple):
@@ -31,11 +32,9 @@ class Dataset(NamedTuple):
     labels: list[np.ndarray | None]
 
     def for_model(self) -> list[np.ndarray]:
-        """Each instance [n, 2] in the unit square. A set that already fills it is left as it is."""
-        scaled = [cities.for_model() for cities in self.instances]
-        planes = [cities.plane() for cities in self.instances]
-        xy = np.concatenate(planes)
-        return planes if xy.min() >= 0 and xy.max() <= 1 and np.ptp(xy, 0).max() > 0.5 else scaled
+        """Each instance [n, 2] in the unit square. One that is there already is left as it is."""
+        pairs = ((cities.for_model(), cities.plane()) for cities in self.instances)
+        return [xy if _in_unit_square(xy) else scaled for scaled, xy in pairs]
 
 
 def read_dataset(path: str | Path, problem: str = "tsp") -> Dataset:
@@ -63,25 +62,29 @@ def read_dataset(path: str | Path, problem: str = "tsp") -> Dataset:
     unlabelled = [cities.name for cities, label in examples if label is None]
     if 0 < len(unlabelled) < len(examples):
         raise InputError(f"{unlabelled[0]}: no output, unlike other lines; is the file cut off?")
-    for cities, _ in examples if problem != "tsp" else []:
-        cities.check_has_area()
+    for cities, _ in examples:
+        cities.check_fits(problem)
     labels = [None if label is None else _checked(problem, c, label) for c, label in examples]
     return Dataset([cities for cities, _ in examples], labels)
 
 
 def write_dataset(
     path: str | Path,
-    instances: Sequence[ArrayLike] | np.ndarray,
-    labels: Sequence[ArrayLike] | np.ndarray,
+    instances: Sequence[ArrayLike | Cities] | np.ndarray,
+    labels: Sequence[ArrayLike | None] | np.ndarray,
     problem: str = "tsp",
 ) -> None:
     """Writes points [n, 2] and their labels, as in `Dataset`, in the layout of `read_dataset`."""
     _check_problem(problem)
     lines = []
-    for xy, label in zip(instances, labels, strict=True):
-        output = (np.ravel(label) + 1).tolist()
-        closing = [] if problem == "delaunay" else output[:1]
-        lines.append(" ".join(map(str, [*np.ravel(xy).tolist(), "output", *output, *closing])))
+    for instance, label in zip(instances, labels, strict=True):
+        xy = instance.plane() if isinstance(instance, Cities) else np.asarray(instance, np.float64)
+        chex.assert_shape(xy, (None, 2))
+        words = xy.ravel().tolist()
+        if label is not None:
+            output = (np.ravel(label) + 1).tolist()
+            words += ["output", *output, *([] if problem == "delaunay" else output[:1])]
+        lines.append(" ".join(map(str, words)))
     write_file(Path(path), "".join(f"{line}\n" for line in lines))
 
 
@@ -107,28 +110,41 @@ def _checked(problem: str, cities: Cities, numbers: np.ndarray) -> np.ndarray:
         wanted, right = "a tour of cities", known and len(distinct) == len(label) == size
     elif problem == "convex_hull":
         wanted = "the convex hull of points"
-        right = known and len(distinct) == len(label) >= 3 and _encloses(cities.plane(), label)
+        right = (
+            known and len(distinct) == len(label) >= 3 and _is_hull(rescaled(cities.plane()), label)
+        )
     else:
-        wanted, right = "a list of triangles of points", known and _triangulates(cities, label)
+        wanted, right = (
+            "a list of triangles of points",
+            known and _triangulates(rescaled(cities.plane()), label),
+        )
     if not right:
         raise InputError(f"{cities.name}: the output is not {wanted} 1 to {size}")
     return label
 
 
-def _encloses(xy: np.ndarray, cycle: np.ndarray) -> bool:
-    """Whether all points lie on the same side of every edge."""
-    sides = turn(xy[cycle, None], xy[np.roll(cycle, -1), None], xy)
-    return bool(min(-sides.min(), sides.max()) <= _TOLERANCE * np.ptp(xy, 0).max() ** 2)
-
-
-def _triangulates(cities: Cities, label: np.ndarray) -> bool:
-    """Whether these are triples of different points, which cover the hull: none was cut off."""
-    if len(label) % 3 or len(label) > 3 * (2 * cities.size - 5):
-        return False
-    xy, triples = cities.plane(), np.sort(label.reshape(-1, 3))
-    covered = np.abs(turn(*xy[triples.T])).sum() / 2
+def _covers_hull(xy: np.ndarray, area: float) -> bool:
     whole = polygon_area(xy[convex_hull(xy)])
-    return bool(np.diff(triples).all() and abs(covered - whole) <= _TOLERANCE * whole)
+    return abs(area - whole) <= _TOLERANCE * whole
+
+
+def _is_hull(xy: np.ndarray, cycle: np.ndarray) -> bool:
+    return is_simple(xy[cycle]) and _covers_hull(xy, polygon_area(xy[cycle]))
+
+
+def _triangulates(xy: np.ndarray, label: np.ndarray) -> bool:
+    """Whether these are different triangles that use every point and add up to the hull."""
+    if len(label) % 3 or len(label) > 3 * (2 * len(xy) - 5):
+        return False
+    triples = np.sort(label.reshape(-1, 3))
+    proper = np.diff(triples).all() and len(set(map(tuple, triples.tolist()))) == len(triples)
+    complete = len(first_copies(xy[label])) == len(first_copies(xy))
+    return bool(proper and complete and _covers_hull(xy, np.abs(turn(*xy[triples.T])).sum() / 2))
+
+
+def _in_unit_square(xy: np.ndarray) -> bool:
+    """A speck there does not count: float32 could not tell its points apart."""
+    return bool(xy.min() >= 0 and xy.max() <= 1 and np.ptp(xy, axis=0).max() > 0.05)
 
 
 def _check_problem(problem: str) -> None:

@@ -29,7 +29,7 @@ def polygon_area(corners: ArrayLike) -> float:
 def is_simple(corners: ArrayLike) -> bool:
     """Whether a polygon [k, 2] has an inside, and only its neighbouring edges meet."""
     xy = np.asarray(corners, np.float64)
-    if polygon_area(xy) == 0:
+    if len(xy) < 3 or polygon_area(xy) == 0:
         return False
     ends = np.roll(xy, -1, axis=0)
     low, high = np.minimum(xy, ends), np.maximum(xy, ends)
@@ -42,15 +42,9 @@ def is_simple(corners: ArrayLike) -> bool:
     return True
 
 
-def hull_area(shares: Sequence[float | None]) -> float | None:
-    """The mean share of the true hull that simple polygons cover, or None for the paper's FAIL.
-
-    Args:
-        shares: for each instance, its polygon's area over the true hull's, or None if the polygon
-            is not simple. The result is FAIL if over 1% are None.
-    """
-    simple = [share for share in shares if share is not None]
-    return float(np.mean(simple)) if simple and 100 * len(simple) >= 99 * len(shares) else None
+def area_fails(simple: Sequence[bool]) -> bool:
+    """The paper's FAIL: over 1% of a test set's polygons are not simple, so no area is given."""
+    return 100 * sum(simple) < 99 * len(simple)
 
 
 def turn(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:

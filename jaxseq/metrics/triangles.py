@@ -8,8 +8,6 @@ import collections
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxseq.metrics.polygons import turn
-
 _TOLERANCE = 1e-9
 
 
@@ -24,22 +22,25 @@ def triangle_coverage(found: ArrayLike, true: ArrayLike) -> float:
     return len(wanted.intersection(_triples(found))) / len(wanted) if wanted else 1.0
 
 
-def equally_delaunay(points: np.ndarray, found: ArrayLike, true: ArrayLike) -> bool:
+def equally_delaunay(points: ArrayLike, found: ArrayLike, true: ArrayLike) -> bool:
     """Whether `found` is a Delaunay triangulation of points [n, 2], given that `true` is one.
 
-    Points on one circle, as in a grid, have several. All have the same outline and area, and the
-    least volume under the paraboloid x² + y².
+    Points on one circle, as in a grid, have several. All have the same outline and as many
+    triangles, and no triangle has a point inside its circle.
     """
-    if _outline(found) != _outline(true):
+    xy, triples, wanted = np.asarray(points, np.float64), _triples(found), _triples(true)
+    if not len(set(triples)) == len(triples) == len(wanted) or _outline(found) != _outline(true):
         return False
-    moved = points - points.mean(axis=0)
-    xy = moved / np.abs(moved).max()
-    measures = []
-    for triangles in (found, true):
-        corners = xy[np.reshape(triangles, (-1, 3))]
-        areas = np.abs(turn(*corners.swapaxes(0, 1)))
-        measures.append([len(areas), areas.sum(), areas @ np.sum(corners**2, axis=(1, 2))])
-    return bool(np.allclose(measures[0], measures[1], rtol=_TOLERANCE / len(points), atol=0))
+    return all(_circle_is_empty(xy, triple) for triple in set(triples).difference(wanted))
+
+
+def _circle_is_empty(xy: np.ndarray, triple: tuple[int, ...]) -> bool:
+    a, *others = triple
+    moved = (xy - xy[a]) / (np.abs(xy[others] - xy[a]).max() or 1.0)
+    if abs(np.linalg.det(moved[others])) < _TOLERANCE:
+        return False
+    centre = np.linalg.solve(2 * moved[others], np.sum(moved[others] ** 2, axis=1))
+    return bool(np.hypot(*(moved - centre).T).min() > (1 - _TOLERANCE) * np.hypot(*centre))
 
 
 def _triples(triangles: ArrayLike) -> list[tuple[int, ...]]:

@@ -4,7 +4,7 @@ from jaxseq.problems.cycles import ConvexHull, SupervisedTSP
 from jaxseq.problems.delaunay import Delaunay
 from jaxseq.problems.pointing import LabelledPoints, random_symmetry, stack_labelled
 from jaxseq.problems.points import Points, stack_points
-from jaxseq.problems.problem import Problem
+from jaxseq.problems.problem import Problem, ProblemWithTargets
 from jaxseq.problems.tsp import TSP
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "LabelledPoints",
     "Points",
     "Problem",
+    "ProblemWithTargets",
     "SupervisedTSP",
     "random_symmetry",
     "stack_labelled",

@@ -41,14 +41,18 @@ def stack_labelled(
     labels: Sequence[ArrayLike] | np.ndarray | None = None,
 ) -> LabelledPoints:
     """Makes a padded batch of points [n_i, 2] and their labels. Decoding needs no labels."""
-    points = stack_points(instances)
-    rows = [np.ravel(label) for label in ([()] * len(instances) if labels is None else labels)]
-    if len(rows) != len(instances):
-        raise ValueError(f"{len(instances)} instances need as many labels, not {len(rows)}")
+    padded = pad_labels([()] * len(instances) if labels is None else labels)
+    chex.assert_shape(padded, (len(instances), None))
+    return LabelledPoints(*stack_points(instances), jnp.asarray(padded))
+
+
+def pad_labels(labels: Sequence[ArrayLike] | np.ndarray) -> np.ndarray:
+    """Flattens each label and pads it with -1: [batch, m], with room for at least a triangle."""
+    rows = [np.ravel(label) for label in labels]
     padded = np.full((len(rows), max(3, *map(len, rows))), -1, np.int32)
     for row, label in zip(padded, rows, strict=True):
         row[: len(label)] = label
-    return LabelledPoints(*points, jnp.asarray(padded))
+    return padded
 
 
 def random_symmetry(key: Array, instance: LabelledPoints) -> LabelledPoints:

@@ -34,10 +34,20 @@ def delaunay(points: ArrayLike) -> np.ndarray:
 
 
 def _distinct(points: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """The different points, near the origin where Qhull is precise, and where each first occurs."""
+    """The different points, where Qhull is precise, and the index of each one's first copy."""
     xy = np.asarray(points, np.float64)
     if xy.ndim != 2 or xy.shape[1] != 2 or not len(xy) or not np.isfinite(xy).all():
         raise ValueError(f"points must be finite, of shape [n, 2] with n > 0, not {list(xy.shape)}")
-    indices = np.sort(np.unique(xy[:, 0] + 1j * xy[:, 1], return_index=True)[1])
-    moved = xy[indices] - xy[0]
-    return np.ldexp(moved, -np.frexp(np.abs(moved).max())[1]), indices  # Scaled with no rounding.
+    indices = first_copies(xy)
+    return rescaled(xy[indices]), indices
+
+
+def first_copies(xy: np.ndarray) -> np.ndarray:
+    """The indices, in order, of the points [n, 2] that repeat no earlier one."""
+    return np.sort(np.unique(xy[:, 0] + 1j * xy[:, 1], return_index=True)[1])
+
+
+def rescaled(xy: np.ndarray) -> np.ndarray:
+    """Moves the first of points [n, 2] to the origin, and scales by a power of 2 to about ±1."""
+    moved = xy - xy[0]
+    return np.ldexp(moved, -np.frexp(np.abs(moved).max())[1])

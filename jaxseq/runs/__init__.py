@@ -1,6 +1,6 @@
 """What an experiment script needs around the library: its flags, its config and its folder."""
 
-from jaxseq.runs.config import check_choice, check_range, held_out
+from jaxseq.runs.config import check_choice, check_range, held_out_count
 from jaxseq.runs.folder import check_folder, initial_params, model_saver, start_run
 from jaxseq.runs.optimizers import make_optimizer, make_schedule
 from jaxseq.runs.script import run_script
@@ -9,7 +9,7 @@ __all__ = [
     "check_choice",
     "check_folder",
     "check_range",
-    "held_out",
+    "held_out_count",
     "initial_params",
     "make_optimizer",
     "make_schedule",

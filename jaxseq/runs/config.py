@@ -63,7 +63,7 @@ def check_choice(config: ConfigDict, key: str, choices: Sequence[str]) -> None:
         raise InputError(f"config key {key!r} must be one of {listed}, not {config[key]!r}")
 
 
-def held_out(config: ConfigDict, instances: int) -> int:
+def held_out_count(config: ConfigDict, instances: int) -> int:
     """How many instances of `data` are kept for validation: a tenth, up to `validation_size`."""
     if instances < 2:
         raise InputError(f"{config.data}: training needs 2 instances or more, and this holds 1")

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import brute_hull, length, snapshot
+from helpers import brute_delaunay, brute_hull, length, snapshot
 from numpy.testing import assert_allclose
 from scipy.spatial import ConvexHull
 
@@ -34,8 +34,11 @@ def hull_run(tmp_path_factory):
     return workdir
 
 
-def test_the_quick_preset_learns_hulls_and_draws_them(hull_run, capsys):
-    summary = printed(capsys, "evaluate", hull_run, "--instances", 200)
+def test_the_quick_preset_learns_hulls_and_draws_them(hull_run, tmp_path, capsys):
+    summary = printed(
+        capsys, "evaluate", hull_run, "--instances", 200, "--plot", tmp_path / "p.svg"
+    )
+    assert "exact" in (tmp_path / "p.svg").read_text()
     assert (summary["search"], summary["beam"], summary["constrained"]) == ("beam", 10, False)
     assert summary["accuracy_percent"] > 50
     assert {path.stem for path in hull_run.glob("*.png")} == {"answers", "attention", "curve"}
@@ -43,7 +46,7 @@ def test_the_quick_preset_learns_hulls_and_draws_them(hull_run, capsys):
 
 def test_solve_says_whether_the_hull_is_exact(hull_run):
     model, verdicts = jaxseq.load_model(hull_run), set()
-    for xy in np.random.default_rng(0).random((30, 5, 2)) * 100 + 1e6:
+    for xy in np.random.default_rng(0).random((60, 6, 2)) * 100 + 1e6:  # Beyond its training.
         found = jaxseq.solve(xy, model=model, constrained=True)
         edges = [
             {frozenset(e) for e in zip(c, np.roll(c, 1), strict=True)}
@@ -68,6 +71,7 @@ def test_solve_skips_repeated_points_and_writes_the_authors_layout(hull_run, tmp
 
 def test_a_baseline_trains_on_a_file_of_triangles_and_refuses_other_sizes(tmp_path, capsys):
     points, data, run = labels.uniform_instances(5, 6, 4, 4), tmp_path / "set.txt", tmp_path / "run"
+    points = [(xy - xy.min(0)) / np.ptp(xy, axis=0).max() for xy in points]  # As `solve` scales.
     write_dataset(data, points, labels.make_labels("delaunay", points), "delaunay")
     assert train("delaunay", run, "paper", network="attention", data=data, size=5) == 2
     assert "set.txt, line 1" in capsys.readouterr().err
@@ -75,7 +79,12 @@ def test_a_baseline_trains_on_a_file_of_triangles_and_refuses_other_sizes(tmp_pa
     assert train("delaunay", run, "paper", network="attention", data=data) == 0
     summary = printed(capsys, "evaluate", run, "--data", data, "--constrained")
     assert (summary["instances"], summary["constrained"]) == (6, True)
-    assert 0 < summary["coverage_percent"] <= 100
+    found = [jaxseq.solve(xy, model=run, constrained=True).solution for xy in points]
+    shares = [
+        np.mean([t in ours for t in brute_delaunay(xy)])
+        for xy, ours in zip(points, found, strict=True)
+    ]
+    assert_allclose(summary["coverage_percent"], 100 * np.mean(shares))
     assert main(["evaluate", str(run), "--size", "5"]) == 2
     assert "exactly 4 points" in capsys.readouterr().err
 
@@ -90,6 +99,9 @@ def test_the_papers_tsp_trains_unmasked_in_buckets_and_decodes_tours(tmp_path, c
     assert_allclose(found.objective, length(xy, found.solution))
     summary = printed(capsys, "evaluate", tmp_path, "--instances", 9, "--reference", "exact")
     assert summary["length"] > summary["reference"]
+
+    summary = printed(capsys, "evaluate", tmp_path, "--instances", 9, "--no-constrained")
+    assert (summary["valid_percent"], summary["length"]) == (0, None)
 
     before = snapshot(tmp_path)
     assert train("tsp_supervised", tmp_path, "paper", min_size=3, labels="a1") == 2

@@ -59,6 +59,8 @@ def test_what_is_written_is_the_authors_layout_and_reads_back_exactly(
     [cities], [read] = read_dataset(tmp_path / "set.txt", problem)
     assert_array_equal(cities.coordinates, xy)
     assert read.tolist() == label
+    write_dataset(tmp_path / "copy.txt", [cities], [None], problem)
+    assert_array_equal(read_dataset(tmp_path / "copy.txt").instances[0].coordinates, xy)
 
 
 @pytest.mark.parametrize(
@@ -67,6 +69,10 @@ def test_what_is_written_is_the_authors_layout_and_reads_back_exactly(
         ("convex_hull", f"{SQUARE} 1 2 3", "not the convex hull"),
         ("convex_hull", f"{SQUARE} 1 5 2 3 4 1", "not the convex hull"),
         ("convex_hull", f"{SQUARE} 1 2 3 6 1", "not the convex hull"),
+        ("convex_hull", "0 0 0 0 0 0 1 0 0 1 output 1 2 3 1", "not the convex hull"),
+        ("delaunay", "0 0 1 0 1 1 0 1 output 1 2 3 1 2 3", "not a list of triangles"),
+        ("delaunay", "0 0 1 0 0 1 .2 .2 output 1 2 3", "not a list of triangles"),
+        pytest.param("delaunay", "1 " * 4002 + "output 1 2 3", "limit of 2000", id="too large"),
         ("convex_hull", SQUARE, "not the convex hull"),
         ("convex_hull", "0 0 1 1 2 2 output 1 3 1", "one line"),
         ("delaunay", f"{SQUARE} 1 2 5 2 3", "not a list of triangles"),
@@ -82,7 +88,7 @@ def test_a_bad_hull_or_triangulation_is_named(tmp_path, problem, line, cause):
         read_dataset(tmp_path / "set.txt", problem)
 
 
-def test_a_set_is_scaled_unless_it_already_fills_the_unit_square(tmp_path):
+def test_a_set_is_scaled_unless_it_is_already_in_the_unit_square(tmp_path):
     for text, expected in [("0.1 0.2 0.9 0.4", [0.1, 0.2, 0.9, 0.4]), ("1 2 9 4", [0, 0, 1, 0.25])]:
         (tmp_path / "set.txt").write_text(text)
         assert_allclose(np.ravel(read_dataset(tmp_path / "set.txt").for_model()), expected)
