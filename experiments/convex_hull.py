@@ -19,15 +19,16 @@ def get_config(preset: str = "quick") -> ConfigDict:
     """One model for 5 to 50 points."""
     config = imitation.base_config(preset)
     config.min_size, config.size = 5, 50
+    config.sort = preset != "paper"
     if preset == "cpu":
-        config.steps = config.decay_steps = 50_000
+        config.steps = config.decay_steps = 32_000
     return config
 
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """Imitates Qhull's hulls."""
     imitation.check_config(config)
-    problem = ConvexHull(config.size, config.center)
+    problem = ConvexHull(config.size, config.center, sort=config.sort)
     label = functools.partial(labels.make_labels, "convex_hull")
     imitation.train(config, workdir, init_from, imitation.make_policy(config), problem, label)
 

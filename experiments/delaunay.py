@@ -19,15 +19,16 @@ def get_config(preset: str = "quick") -> ConfigDict:
     """A model for 10 points."""
     config = imitation.base_config(preset)
     config.size = 10
+    config.sort = preset != "paper"
     if preset == "cpu":
-        config.steps = config.decay_steps = 24_000
+        config.steps = config.decay_steps = 8000
     return config
 
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """Imitates Qhull's triangulations."""
     imitation.check_config(config)
-    problem = Delaunay(config.size, config.center)
+    problem = Delaunay(config.size, config.center, sort=config.sort)
     label = functools.partial(labels.make_labels, "delaunay")
     imitation.train(config, workdir, init_from, imitation.make_policy(config), problem, label)
 

@@ -39,6 +39,7 @@ def base_config(preset: str) -> ConfigDict:
     paper.buckets = 4  # The most lengths that batches are padded to.
     paper.augment = False  # Shuffle, turn and mirror each instance when it is drawn.
     paper.center = False
+    paper.sort = False  # Show the network the points from left to right.
     # Network
     paper.network = "pointer"
     paper.width = 256
@@ -178,20 +179,20 @@ def train(
     )
     curves = plots.plot_curves(training.read_metrics(workdir), measure, lambda score: sign * score)
     plots.save_figure(curves, workdir / "curve.png")
-    draw(workdir, policy, validation)
+    draw(workdir, policy, problem, validation)
     print(f"{workdir}: the best model is in model/, its answers in answers.png")
 
 
-def draw(workdir: Path, policy: Policy, validation: Examples) -> None:
+def draw(workdir: Path, policy: Policy, problem: Task, validation: Examples) -> None:
     """Draws the saved model's answers to the largest validation instances, and its attention."""
     model, (points, answers) = load_model(workdir, policy=policy), validation
     rows = sorted(range(len(points)), key=lambda i: -len(points[i]))[:4]
     shown = Dataset([Cities("", "EUCLIDEAN", points[i]) for i in rows], [answers[i] for i in rows])
     plots.save_figure(evaluate_dataset(model, shown).plot(), workdir / "answers.png")
 
-    xy = points[rows[0]]
-    instance = jax.tree.map(lambda x: x[0], stack_labelled([xy]))
-    steps = min(model.problem.max_steps(instance), MOST_PANELS)
+    instance = jax.tree.map(lambda x: x[0], stack_labelled([points[rows[0]]]))
+    steps = min(problem.max_steps(instance), MOST_PANELS)
     played = rollout(*model, instance, steps=steps, record=lambda step: step.log_probs)
+    xy = problem.arranged(instance).xy
     attention = plots.plot_attention(xy, np.exp(played.recorded), played.actions)
     plots.save_figure(attention, workdir / "attention.png")

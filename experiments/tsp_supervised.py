@@ -36,7 +36,7 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     imitation.check_config(config)
     runs.check_choice(config, "labels", ("a1", "a2", "a3"))
     runs.check_range(config, "exact_up_to", 0, 20)
-    problem = SupervisedTSP(config.size, config.center)
+    problem = SupervisedTSP(config.size, config.center, sort=config.sort)
     forced = dataclasses.replace(problem, constrained=config.mask_visited)
 
     def label(instances: Sequence[np.ndarray]) -> list[np.ndarray]:

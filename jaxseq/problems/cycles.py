@@ -29,6 +29,7 @@ class _Cycle(Pointing):
 
     def targets(self, instance: LabelledPoints) -> Array:
         """Actions [m + 2]: anticlockwise from the lowest index and back to it, the end, then -1."""
+        instance = self.arranged(instance)
         label, real = jnp.asarray(instance.label), instance.label >= 0
         corners = jnp.maximum(jnp.sum(real), 1)
         here, there = jnp.asarray(instance.xy)[_edges(label).T] - jnp.asarray(instance.xy)[label[0]]
@@ -50,6 +51,7 @@ class ConvexHull(_Cycle):
         size: the most points in training. The methods take any number.
         center: show the policy the points moved and scaled to fit [-1, 1]².
         constrained: allow only well-formed output. In the paper only the padding is masked.
+        sort: show the policy the points from left to right, so that the hull starts at the left.
     """
 
     def observe(self, instance: LabelledPoints, state: Output) -> tuple[None, Array]:
@@ -60,7 +62,7 @@ class ConvexHull(_Cycle):
 
     def score(self, instance: LabelledPoints, state: Output) -> Array:
         """Intersection over union of the edges so far and the label's: 1 for the true hull."""
-        return overlap(_path_edges(state), _edges(jnp.asarray(instance.label)))
+        return overlap(_path_edges(state), _edges(jnp.asarray(self.arranged(instance).label)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,6 +75,7 @@ class SupervisedTSP(_Cycle):
         size: the most cities in training. The methods take any number.
         center: show the policy the cities moved and scaled to fit [-1, 1]².
         constrained: allow only well-formed output, as the paper does when it decodes.
+        sort: show the policy the cities from left to right, so that the tour starts at the left.
     """
 
     size: int = 20
@@ -88,7 +91,7 @@ class SupervisedTSP(_Cycle):
     def score(self, instance: LabelledPoints, state: Output) -> Array:
         """Minus the length so far. That compares tours only if `constrained` makes them tours."""
         edges = _path_edges(state)
-        here, there = jnp.asarray(instance.xy)[edges.T]
+        here, there = jnp.asarray(self.arranged(instance).xy)[edges.T]
         return -jnp.sum(optax.safe_norm(there - here, 0.0, axis=1), where=edges[:, 1] >= 0)
 
 

@@ -27,6 +27,7 @@ class Delaunay(Pointing):
         size: the most points in training. The methods take any number.
         center: show the policy the points moved and scaled to fit [-1, 1]².
         constrained: allow only well-formed output. In the paper only the padding is masked.
+        sort: show the policy the points from left to right, which is then a triple's order too.
     """
 
     size: int = 10
@@ -52,10 +53,12 @@ class Delaunay(Pointing):
 
     def score(self, instance: LabelledPoints, state: Output) -> Array:
         """Intersection over union of the triangles so far and the label's: 1 if they are equal."""
-        return overlap(state.indices[:-1].reshape(-1, 3), instance.label.reshape(-1, 3))
+        true = self.arranged(instance).label.reshape(-1, 3)
+        return overlap(state.indices[:-1].reshape(-1, 3), true)
 
     def targets(self, instance: LabelledPoints) -> Array:
         """Actions [m + 1]: ascending triples by incentre (x, then y), the end token, then -1."""
+        instance = self.arranged(instance)
         triples = jnp.sort(instance.label.reshape(-1, 3), axis=1)
         corners = jnp.asarray(instance.xy)[triples]  # [triangles, 3, 2]
         opposite = jnp.roll(corners, 1, axis=1) - jnp.roll(corners, 2, axis=1)

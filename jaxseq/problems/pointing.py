@@ -63,14 +63,18 @@ def random_symmetry(key: Array, instance: LabelledPoints) -> LabelledPoints:
     mirrors = jax.random.bernoulli(mirror_key, shape=(3,))
     xy = jnp.where(mirrors[:2], 1 - xy, xy)
     xy = jnp.where(mirrors[2], xy[:, ::-1], xy)
-    label = jnp.where(label < 0, -1, jnp.argsort(order)[label])
-    return LabelledPoints(xy[order] * mask[:, None], mask, label)
+    return _reordered(LabelledPoints(xy * mask[:, None], mask, label), order)
+
+
+def _reordered(instance: LabelledPoints, order: Array) -> LabelledPoints:
+    label = jnp.where(instance.label < 0, -1, jnp.argsort(order)[instance.label])
+    return LabelledPoints(jnp.asarray(instance.xy)[order], instance.mask, label)
 
 
 class Output(NamedTuple):
     """The state of an episode."""
 
-    indices: Array  # [steps], the points chosen so far, counted from 0, then -1
+    indices: Array  # [steps], each action so far less 1, then -1
     length: Array  # how many those are
     chosen: Array  # [n], whether each point is among them
     ended: Array  # whether the end token has come
@@ -85,20 +89,31 @@ class Pointing:
             any number.
         center: show the policy the points moved and scaled to fit [-1, 1]².
         constrained: allow only well-formed output. Otherwise only the padding is masked.
+        sort: show the policy the points from left to right, and count them in that order in actions
+            and targets. The paper does not, and it is much easier to learn.
     """
 
     size: int = 50
     center: bool = True
     constrained: bool = False
+    sort: bool = False
 
     def example(self) -> LabelledPoints:
         """A blank instance, from which `init_params` can take its shapes."""
         return LabelledPoints(jnp.zeros((self.size, 2)), jnp.ones(self.size, bool), jnp.full(3, -1))
 
+    def arranged(self, instance: LabelledPoints) -> LabelledPoints:
+        """The instance with its points in the order that actions count them in."""
+        return _reordered(instance, self._order(instance)) if self.sort else instance
+
+    def _order(self, instance: LabelledPoints) -> Array:
+        return jnp.lexsort((instance.xy[:, 1], instance.xy[:, 0], ~instance.mask))
+
     def inputs(self, instance: LabelledPoints) -> tuple[Array, Array]:
         """The end position (0, 0, 1) and then each point (x, y, 0): [n + 1, 3], and their mask."""
         chex.assert_shape(instance.xy, (len(instance.mask), 2))
-        xy = centered(Points(instance.xy, instance.mask)) if self.center else instance.xy
+        xy = self.arranged(instance).xy
+        xy = centered(Points(xy, instance.mask)) if self.center else xy
         features = jnp.pad(xy, ((1, 0), (0, 1))).at[END, 2].set(1.0)
         return features, jnp.pad(instance.mask, (1, 0), constant_values=True)
 
@@ -113,8 +128,10 @@ class Pointing:
         )
 
     def solution(self, instance: LabelledPoints, state: Output) -> Array:
-        """The points [steps] that were chosen, counted from 0, then -1."""
-        return state.indices
+        """The points [steps] that were chosen, counted from 0 in the instance's order, then -1."""
+        if not self.sort:
+            return state.indices
+        return jnp.where(state.indices < 0, -1, self._order(instance)[state.indices])
 
 
 def empty_output(steps: int, points: int) -> Output:

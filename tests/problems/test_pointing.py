@@ -1,3 +1,5 @@
+import dataclasses
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -54,6 +56,22 @@ def test_targets_are_in_the_papers_order_after_any_symmetry(problem, label, expe
         targets = jax.jit(jax.vmap(problem.targets))(instances)
         for xy, mask, found in zip(*jax.device_get(instances[:2]), targets, strict=True):
             assert unpadded(found) == expected(np.float64(xy[mask]))
+
+
+@pytest.mark.parametrize(("problem", "label", "expected"), TASKS)
+def test_sorting_poses_the_same_task_on_sorted_points_and_answers_in_the_given_order(
+    problem, label, expected
+):
+    problem, xy = dataclasses.replace(problem, sort=True), POINTS[3]
+    instance = row(stack_labelled([xy, POINTS[5]], [label(xy), label(POINTS[5])]))
+    order, model = np.argsort(xy[:, 0]), pointing_model(problem)
+    targets = jax.jit(problem.targets)(instance)
+    assert unpadded(targets) == expected(xy[order])
+    assert_array_equal(np.argsort(problem.inputs(instance)[0][1:7, 0]), range(6))
+    played = jax.jit(lambda: rollout(*model, instance, given(targets)))()
+    assert played.score == 1
+    solution = unpadded(problem.solution(instance, played.final_state))
+    assert solution == [order[action - 1] for action in unpadded(targets)[:-1]]
 
 
 def test_there_are_8_symmetries():
