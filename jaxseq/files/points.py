@@ -1,5 +1,6 @@
 """One set of points, from whichever kind of file holds it."""
 
+import csv
 import dataclasses
 import re
 from pathlib import Path
@@ -13,34 +14,45 @@ from jaxseq.files.disk import parse_numbers, read_lines
 from jaxseq.files.tsplib import read_tsplib
 
 _TSPLIB_KEYWORD = re.compile(r"(NAME|TYPE|DIMENSION)\s*:|[A-Z_]+_SECTION", re.IGNORECASE)
-_SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
 
 
 def read_points(path: str | Path) -> Cities:
     """Reads a TSPLIB file, a table of x and y, or a data set of one line.
 
-    A table has a point on each row, with commas, semicolons, tabs or spaces between the two
-    numbers, and may have the header `x,y` or `y,x`.
+    A table has a point on each row, with commas, semicolons, tabs or spaces between its cells. It
+    has two columns, or a header that names the columns x and y among others.
     """
     path = Path(path)
     lines = read_lines(path)
     if path.suffix.lower() == ".tsp" or any(_TSPLIB_KEYWORD.match(line) for _, line in lines[:50]):
         return read_tsplib(path)
-    bare = ((number, line.replace('"', "").rstrip(",; \t")) for number, line in lines)
-    rows = [(number, _SEPARATOR.split(line)) for number, line in bare if line]
+    lines = [(number, line) for number, line in lines if line.strip(",; \t")]
+    delimiter = next((mark for mark in ";\t," if lines and mark in lines[0][1]), None)
+    rows = [
+        (f"{path}, line {n}", _cells(line, delimiter, f"{path}, line {n}")) for n, line in lines
+    ]
     header = [cell.lower() for cell in rows[0][1]] if rows else []
-    if sorted(header) == ["x", "y"]:
-        rows = rows[1:]
+    if "x" in header and "y" in header:
+        columns, width, rows = [header.index("x"), header.index("y")], len(header), rows[1:]
+    elif len(rows) == 1 and len(header) > 2 and delimiter is None:
+        return dataclasses.replace(parse_example(lines[0][1], rows[0][0])[0], name=path.name)
+    else:
+        columns, width = [0, 1], 2
     if not rows:
         raise InputError(f"{path}: the file holds no points")
-    if len(lines) == 1 and len(header) > 2 and "," not in lines[0][1]:
-        cities, _ = parse_example(lines[0][1], f"{path}, line {lines[0][0]}")
-        return dataclasses.replace(cities, name=path.name)
-    for number, cells in rows:
-        if len(cells) != 2:
+    for where, cells in rows:
+        if not max(columns) < len(cells) <= width:
             hint = "; a data set is for 'jaxseq evaluate --data'" if "output" in cells else ""
-            raise InputError(
-                f"{path}, line {number}: expected x and y, found {len(cells)} values{hint}"
-            )
-    xy = np.array([parse_numbers(cells, f"{path}, line {number}") for number, cells in rows])
-    return Cities(path.name, "EUCLIDEAN", xy[:, ::-1] if header == ["y", "x"] else xy)
+            raise InputError(f"{where}: expected x and y, found {len(cells)} values{hint}")
+    xy = [parse_numbers([cells[i] for i in columns], where) for where, cells in rows]
+    return Cities(path.name, "EUCLIDEAN", np.array(xy))
+
+
+def _cells(line: str, delimiter: str | None, where: str) -> list[str]:
+    if delimiter is None:
+        return line.split()
+    try:
+        [cells] = csv.reader([line.rstrip(delimiter)], delimiter=delimiter, skipinitialspace=True)
+    except csv.Error as error:
+        raise InputError(f"{where}: {error}") from None
+    return [cell.strip() for cell in cells]

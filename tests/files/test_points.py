@@ -12,6 +12,7 @@ XY = [[0.5, 1], [2, -3], [4, 5]]
     [
         "0.5 1\n2\t-3\n\n4   5",
         '\ufeff"X","Y"\r\n0.5,1\r\n2, -3\r\n,\r\n4,5\r\n',
+        'name,x,y,note\n"a, b",0.5,1,\nc d,2,-3,far\n,4,5,\n',
         "y;x\n1;0.5\n-3;2\n5;4\n",
         "0.5 1 2 -3 4 5 output 1 2 3 1\n",
         tsplib_text(XY),
