@@ -1,20 +1,24 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 from helpers import cities
 
 from jaxseq.decoding import init_params, rollout
-from jaxseq.experiments import tsp
+from jaxseq.experiments import tsp, tsp_supervised
 
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_python_samples_run():
+def test_the_python_samples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = {"__name__": "samples"}
-    for page in ("README.md", "docs/training.md"):
+    for page in ("docs/pointer-networks.md", "README.md", "docs/training.md"):
         [sample] = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
         exec(sample, names)
     assert sorted(names["tour"].actions.tolist()) == list(range(10))
+    assert names["hull"].finished
     policy, problem = names["Nearby"](), names["problem"]
     params = init_params(policy, names["key"], problem, cities(4))
     assert rollout(policy, params, problem, cities(4)).finished
@@ -23,3 +27,9 @@ def test_the_python_samples_run():
 def test_every_config_key_is_in_the_manual():
     manual = (ROOT / "docs" / "training.md").read_text()
     assert [key for key in tsp.get_config() if f"`{key}`" not in manual] == []
+    manual += (ROOT / "docs" / "pointer-networks.md").read_text()
+    assert [key for key in tsp_supervised.get_config() if f"`{key}`" not in manual] == []
+
+
+def test_the_results_page_is_what_the_records_give():
+    subprocess.run([sys.executable, ROOT / "experiments/results/report.py", "--check"], check=True)

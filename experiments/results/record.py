@@ -1,17 +1,31 @@
-"""Evaluates a finished run on the standard test set, and keeps the figures beside this file.
+"""Evaluates a finished run and keeps the figures beside this file.
 
-python experiments/results/record.py runs/tsp-cpu tsp20_cpu --experiment tsp --preset cpu
+python experiments/results/record.py runs/hull hull5-50_pointer --experiment convex_hull \\
+    --preset cpu --test='--size 5' --test='--size 500 --instances 1000'
 """
 
 import argparse
 import importlib
+import shlex
 from pathlib import Path
+from typing import Any
 
-from jaxseq import load_model
+from jaxseq.cli import make_parser
+from jaxseq.cli.evaluate import measure
 from jaxseq.console import use_all_cores
-from jaxseq.evaluation import evaluate
 from jaxseq.files.disk import read_json, write_json
 from jaxseq.training import read_metrics
+
+
+def run_test(run: Path, options: str) -> dict[str, Any]:
+    """What `jaxseq evaluate` finds with these flags. A data file is named without its folder."""
+    flags = make_parser().parse_args(["evaluate", str(run), *shlex.split(options)])
+    test = {"command": f"jaxseq evaluate RUN {options}".strip(), **measure(flags).summary}
+    if flags.data:
+        test["data"] = flags.data.name
+        test["command"] = test["command"].replace(str(flags.data), flags.data.name)
+    print(test, flush=True)
+    return test
 
 
 def main() -> None:
@@ -21,6 +35,7 @@ def main() -> None:
     parser.add_argument("name")
     parser.add_argument("--experiment", default="tsp")
     parser.add_argument("--preset", default="quick")
+    parser.add_argument("--test", action="append", help="flags of jaxseq evaluate; may be repeated")
     flags = parser.parse_args()
     use_all_cores()
 
@@ -38,17 +53,16 @@ def main() -> None:
         "seed": config["seed"],
         "budget": {
             "steps": last["step"],
-            "episodes": last["step"] * config["batch_size"] * config["samples"],
+            "episodes": last["step"] * config["batch_size"] * config.get("samples", 1),
             "training_seconds": round(last["seconds"]),
         },
         "hardware": {"processor": run["processor"], "devices": run["devices"]},
         "versions": run["versions"],
         "model": read_json(flags.run / "model" / "model.json")["info"],
         "last_metrics": last,
-        "test": evaluate(load_model(flags.run)).summary,
+        "tests": [run_test(flags.run, options) for options in flags.test or [""]],
     }
     write_json(Path(__file__).with_name(f"{flags.name}.json"), record)
-    print(record["test"])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,52 @@
+"""Reads the records, and words their figures as cells of a Markdown table."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from jaxseq.files.disk import read_json
+
+NOT_RUN = "not run"
+Record = dict[str, Any]
+
+
+def load(name: str) -> Record:
+    """A record beside this file; empty if that run was not made."""
+    path = Path(__file__).with_name(f"{name}.json")
+    return read_json(path) if path.exists() else {}
+
+
+def find_test(record: Record, data: int | str, constrained: bool | None = None) -> Record:
+    """The record's test on a named file, or on the standard set of a size; empty if not run."""
+    name = f"standard test set, n = {data}" if isinstance(data, int) else data
+    tests = (test for test in record.get("tests", []) if test["data"] == name)
+    return next((test for test in tests if constrained in (None, test.get("constrained"))), {})
+
+
+def figure(test: Record, key: str, digits: int = 1) -> str:
+    """A mean with its standard error."""
+    if key not in test:
+        return NOT_RUN
+    if test[key] is None:
+        return "FAIL"
+    error = test.get(f"{key}_standard_error")
+    return f"{test[key]:,.{digits}f}" + ("" if error is None else f" ± {error:.{digits}f}")
+
+
+def instances(test: Record) -> str:
+    """The size of a test set."""
+    return f"{test['instances']:,}" if test else NOT_RUN
+
+
+def duration(record: Record) -> str:
+    """The time in training steps."""
+    if not record:
+        return NOT_RUN
+    seconds = record["budget"]["training_seconds"]
+    return f"{seconds} s" if seconds < 300 else f"{seconds / 60:.0f} min"
+
+
+def table(header: str, rows: Iterable[Sequence[object]]) -> str:
+    """Lays out rows under a header whose columns are separated by ` | `."""
+    lines = [f"| {header} |", "|---" * len(header.split(" | ")) + "|"]
+    return "\n".join(lines + [f"| {' | '.join(map(str, row))} |" for row in rows])
