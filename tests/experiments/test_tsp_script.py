@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose
 import jaxseq
 from jaxseq.cli import main
 from jaxseq.experiments import tsp
+from jaxseq.runs import make_schedule
 from jaxseq.training import read_metrics
 
 SMALL = {"size": 6, "width": 8, "critic_width": 8, "batch_size": 4, "validation_size": 2}
@@ -126,7 +127,7 @@ def test_a_copy_with_another_policy_trains_resumes_and_reloads(tmp_path):
 
 
 def test_the_papers_rate_falls_in_stairs():
-    rates = [tsp.make_schedule(tsp.get_config("paper"))(step) for step in (0, 4999, 5000, 10_000)]
+    rates = [make_schedule(tsp.get_config("paper"))(step) for step in (0, 4999, 5000, 10_000)]
     assert_allclose(rates, [1e-3, 1e-3, 0.96e-3, 0.96**2 * 1e-3], rtol=1e-5)
 
 
@@ -135,8 +136,8 @@ def test_a_schedule_stops_at_its_end_and_ignores_steps(preset):
     config = tsp.get_config(preset)
     tsp.check_config(config)
     steps = np.array([0, 100, config.decay_steps, 10 * config.decay_steps])
-    rates = tsp.make_schedule(config)(steps)
+    rates = make_schedule(config)(steps)
     assert rates[0] > 0
     assert_allclose(rates[2:], config.learning_rate * config.decay_factor, rtol=1e-4)
     config.steps *= 5
-    assert_allclose(tsp.make_schedule(config)(steps), rates)
+    assert_allclose(make_schedule(config)(steps), rates)
