@@ -11,12 +11,12 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from jaxseq import InputError, algorithms, labels, load_model, plots, runs, training
-from jaxseq.answers import problem_name
 from jaxseq.decoding import rollout
-from jaxseq.evaluation import evaluate_dataset
+from jaxseq.evaluation import evaluate
 from jaxseq.files import Cities, Dataset, read_dataset
 from jaxseq.networks import PointerNetwork, Policy, Seq2SeqLSTM
 from jaxseq.problems import ConvexHull, Delaunay, SupervisedTSP, random_symmetry, stack_labelled
+from jaxseq.settings import problem_name
 
 Task = ConvexHull | Delaunay | SupervisedTSP
 Labeller = Callable[[Sequence[np.ndarray]], list[np.ndarray]]
@@ -188,7 +188,7 @@ def draw(workdir: Path, policy: Policy, problem: Task, validation: Examples) -> 
     model, (points, answers) = load_model(workdir, policy=policy), validation
     rows = sorted(range(len(points)), key=lambda i: -len(points[i]))[:4]
     shown = Dataset([Cities("", "EUCLIDEAN", points[i]) for i in rows], [answers[i] for i in rows])
-    plots.save_figure(evaluate_dataset(model, shown).plot(), workdir / "answers.png")
+    plots.save_figure(evaluate([model], shown).plot(), workdir / "answers.png")
 
     instance = jax.tree.map(lambda x: x[0], stack_labelled([points[rows[0]]]))
     steps = min(problem.max_steps(instance), MOST_PANELS)

@@ -6,6 +6,7 @@ To try a network of your own, copy this file anywhere and change `make_policy`.
 """
 
 import operator
+from collections.abc import Callable
 from pathlib import Path
 
 import jax
@@ -16,7 +17,8 @@ from jaxseq import InputError, algorithms, load_model, plots, runs, training
 from jaxseq.decoding import rollout
 from jaxseq.files import read_dataset
 from jaxseq.networks import Critic, PointerNetwork, Policy, StateCritic
-from jaxseq.problems import TSP, Points, stack_points
+from jaxseq.problems import TSP, Knapsack, Points, stack_points
+from jaxseq.types import PyTree
 
 BASELINES = ("critic", "moving_average", "leave_one_out", "state_value")
 
@@ -25,6 +27,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
     """The paper's settings, and what the other presets change."""
     paper = ConfigDict()
     paper.seed = 0
+    paper.seeds = 1  # Models to train at once, for greedy@k.
     # Instances
     paper.size = 20
     paper.min_size = 0  # If not 0, sizes are drawn from min_size to size.
@@ -99,7 +102,7 @@ def check_config(config: ConfigDict) -> None:
     """Refuses values that cannot work, before anything is written."""
     runs.check_choice(config, "baseline", BASELINES)
     runs.check_range(config, "size", 1, 1000)
-    runs.check_range(config, "min_size", 0, config.size)
+    runs.check_range(config, "seeds", 1, 256)
     runs.check_range(config, "steps batch_size samples width critic_width", 1)
     runs.check_range(config, "log_every validate_every validation_size checkpoint_every", 1)
     runs.check_range(config, "seed glimpses process_steps chunk_size", 0)
@@ -135,26 +138,35 @@ def make_baseline(
     return algorithms.leave_one_out_baseline()
 
 
-def make_data(config: ConfigDict, problem: TSP) -> tuple[training.Batches, Points]:
+def make_data(
+    config: ConfigDict, problem: TSP | Knapsack, instances: PyTree | None
+) -> tuple[training.Batches, PyTree]:
     """The source of training batches, and validation instances that training never sees."""
-    if not config.data:
+    batch_size = config.batch_size * config.seeds
+    if instances is None:
         # The same for every seed, so that runs can be compared.
         keys = jax.random.split(jax.random.key(2**31), config.validation_size)
-        batches = training.generated_batches(problem.generate, config.batch_size)
+        batches = training.generated_batches(problem.generate, batch_size)
         return batches, jax.vmap(problem.generate)(keys)
-    instances = read_dataset(config.data).for_model()
-    held_out = runs.held_out_count(config, len(instances))
-    batches = training.resampled_batches(stack_points(instances[:-held_out]), config.batch_size)
-    return batches, stack_points(instances[-held_out:])
+    held_out = runs.held_out_count(config, len(instances.mask))
+    batches = training.resampled_batches(
+        jax.tree.map(lambda x: x[:-held_out], instances), batch_size
+    )
+    return batches, jax.tree.map(lambda x: x[-held_out:], instances)
 
 
-def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
-    """Algorithm 1, from the first weights to the pictures."""
-    check_config(config)
+def actor_critic(
+    config: ConfigDict,
+    problem: TSP | Knapsack,
+    instances: PyTree | None,
+    workdir: Path,
+    init_from: Path | None,
+    describe_score: Callable[[float], str],
+) -> PyTree:
+    """Algorithm 1, on the user's instances or on generated ones. Returns the validation set."""
     policy_key, baseline_key, training_key = jax.random.split(jax.random.key(config.seed), 3)
-    problem = TSP(config.size, config.min_size or None, config.center)
     policy = make_policy(config)
-    batches, validation = make_data(config, problem)
+    batches, validation = make_data(config, problem, instances)
     example = jax.tree.map(lambda x: x[0], validation)
 
     algorithm = algorithms.reinforce(
@@ -167,6 +179,14 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
         temperature=config.temperature,
         chunk_size=config.chunk_size or None,
     )
+    validate = training.greedy_validation(policy, problem, validation)
+    on_best = runs.model_saver(workdir, policy, problem)
+    if config.seeds > 1:
+        algorithm, policy_key = (
+            algorithms.ensemble(algorithm),
+            jax.random.split(policy_key, config.seeds),
+        )
+        validate, on_best = runs.ensemble_records(workdir, policy, problem, validate)
     params = runs.initial_params(policy, policy_key, problem, example, workdir, init_from)
 
     runs.start_run(workdir, config, init_from)
@@ -179,12 +199,24 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
         workdir=workdir,
         log_every=config.log_every,
         checkpoint_every=config.checkpoint_every,
-        validate=training.greedy_validation(policy, problem, validation),
+        validate=validate,
         validate_every=config.validate_every,
-        on_best=runs.model_saver(workdir, policy, problem),
-        describe_score=lambda score: f"length {-score:.3f}",
+        on_best=on_best,
+        describe_score=describe_score,
     )
-    draw(workdir, policy, validation)
+    return validation
+
+
+def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
+    """From the first weights to the pictures."""
+    check_config(config)
+    runs.check_range(config, "min_size", 0, config.size)
+    problem = TSP(config.size, config.min_size or None, config.center)
+    instances = stack_points(read_dataset(config.data).for_model()) if config.data else None
+    validation = actor_critic(
+        config, problem, instances, workdir, init_from, lambda score: f"length {-score:.3f}"
+    )
+    draw(workdir, make_policy(config), validation)
     print(f"{workdir}: the best model is in model/, its tours in tours.png, the run in curve.png")
 
 

@@ -1,8 +1,8 @@
 """Pointer networks and actor-critic sequence models in pure-functional JAX.
 
 The names here use a trained model. The parts that build and train one are in the subpackages
-`problems`, `networks`, `decoding`, `algorithms`, `training`, `rl`, `metrics`, `reference`,
-`labels`, `files`, `plots` and `runs`.
+`problems`, `networks`, `decoding`, `algorithms`, `search`, `training`, `rl`, `metrics`,
+`reference`, `labels`, `files`, `plots` and `runs`.
 """
 
 import importlib
@@ -26,7 +26,7 @@ _HOMES = {
 }
 _SUBPACKAGES = (
     "algorithms", "decoding", "files", "labels", "metrics", "networks", "plots", "problems",
-    "reference", "rl", "runs", "training",
+    "reference", "rl", "runs", "search", "training",
 )  # fmt: skip
 
 

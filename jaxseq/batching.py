@@ -15,6 +15,7 @@ from jaxseq.types import Params, PyTree
 
 _AXIS = "batch"
 _CPU_INSTANCES, _CPU_EPISODES = 16, 128  # The most of each in a chunk.
+_CPU_SCORES = 1600  # Episodes times inputs: their attention then takes under a megabyte.
 
 
 def batch_mesh() -> Mesh:
@@ -29,6 +30,13 @@ def default_chunk_size(episodes_per_instance: int = 1) -> int | None:
     return max(1, min(_CPU_INSTANCES, _CPU_EPISODES // episodes_per_instance))
 
 
+def default_sample_chunk_size(inputs: int) -> int | None:
+    """Like `default_chunk_size`, for episodes that share one encoded instance of this size."""
+    if jax.default_backend() != "cpu":
+        return None
+    return max(1, min(_CPU_EPISODES, _CPU_SCORES // inputs))
+
+
 def map_batch(
     function: Callable[[Params, PyTree], PyTree],
     params: Params,
@@ -41,6 +49,16 @@ def map_batch(
         return None, jax.vmap(function, (None, 0))(params, chunk)
 
     return _over_chunks(run_chunk, params, batch, chunk_size)[1]
+
+
+def map_weights(function: Callable[..., PyTree], *stacked: PyTree) -> PyTree:
+    """Like `vmap`, for arguments that hold a set of weights for each row.
+
+    A CPU takes one row at a time, since its batched matrix products are slow.
+    """
+    if jax.default_backend() != "cpu":
+        return jax.vmap(function)(*stacked)
+    return jax.lax.map(lambda row: function(*row), stacked)
 
 
 def mean_gradient(

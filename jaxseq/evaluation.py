@@ -2,32 +2,40 @@
 
 import dataclasses
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxseq.answers import Answer, Decoding, choose_decoding, decode, problem_name
+from jaxseq.answers import Answer, decode
+from jaxseq.classical import check_solver, default_reference, solve_classically
 from jaxseq.errors import InputError
-from jaxseq.files import Cities, Dataset, read_dataset
+from jaxseq.files import Cities, Dataset, Inventory, read_dataset, read_knapsacks
+from jaxseq.files.inventory import parse_amount
 from jaxseq.files.models import Model
-from jaxseq.judging import describe, judge, summarise
-from jaxseq.labels import make_labels
+from jaxseq.judging import Row, describe, judge, summarise
+from jaxseq.problems.knapsack import paper_capacity
+from jaxseq.settings import Decoding, choose_decoding, problem_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_TEST_SIZE, TEST_INSTANCES = 1000, 10_000
 _PLOTTED = 4
+_KNAPSACK_UNIT = 10**9
+
+TestSet = Dataset | list[Inventory]
 
 
 @dataclasses.dataclass(frozen=True)
 class Evaluation:
     """The instances with their truth, the model's answers, a row for each, and the summary."""
 
-    dataset: Dataset
+    instances: Sequence[Cities | Inventory]
+    truths: list[np.ndarray | None]
     answers: list[Answer]
-    rows: list[dict[str, Any]]
+    rows: list[Row]
     summary: dict[str, Any]
 
     def plot(self) -> "Figure":
@@ -35,10 +43,12 @@ class Evaluation:
         from jaxseq import plots  # Matplotlib is slow to import.
 
         problem, rows = self.summary["problem"], self.rows[:_PLOTTED]
-        points = [cities.plane() for cities in self.dataset.instances[:_PLOTTED]]
+        points = [instance.plane() for instance in self.instances[:_PLOTTED]]
         answers = [answer.indices for answer in self.answers[:_PLOTTED]]
-        truths = [label for label in self.dataset.labels[:_PLOTTED] if label is not None]
+        truths = [truth for truth in self.truths[:_PLOTTED] if truth is not None]
         titles = [describe(row) for row in rows]
+        if problem == "knapsack":
+            return plots.plot_packings(points, answers, titles)
         if truths:
             return plots.plot_answers(problem, points, answers, truths, titles)
         return plots.plot_tours(points, answers, titles)
@@ -49,81 +59,142 @@ def standard_test_set(size: int, instances: int = TEST_INSTANCES) -> np.ndarray:
     return np.random.RandomState(1234).uniform(size=(instances, size, 2))
 
 
-def evaluate(
+def load_test_set(
     model: Model,
     data: Path | None = None,
     size: int | None = None,
-    *,
     instances: int | None = None,
-    decoding: Decoding | None = None,
-    reference: str | None = None,
-) -> Evaluation:
-    """Decodes each instance, and judges the answer on the host.
+    capacity: str | None = None,
+) -> tuple[str, TestSet]:
+    """The name and the content of a test set.
 
     Args:
-        model: for tours, hulls or triangulations.
-        data: anything that `read_dataset` reads; by default, the standard test set.
+        model: says which problem it is for.
+        data: for `read_dataset` or `read_knapsacks`; by default, the standard test set.
         size: of the standard test set; by default, that of the model's problem.
         instances: use only the first so many.
-        decoding: by default, as in the problem's paper.
-        reference: a solver of `make_labels` whose tours to compare with, in place of the file's.
+        capacity: of knapsacks; by default, the file's or the paper's.
     """
     problem = problem_name(model.problem)
     if instances is not None and instances < 1:
         raise InputError(f"the number of instances must be at least 1, not {instances}")
-    if reference and problem != "tsp":
-        raise InputError(f"a reference solver is for tours, and this model is for {problem}")
-    if data is None:
-        size = model.problem.size if size is None else size  # type: ignore[attr-defined]
-        dataset = _standard_dataset(problem, size, instances)
-    else:
+    if capacity is not None and problem != "knapsack":
+        raise InputError(f"a capacity is for knapsacks, and this model is for {problem}")
+    if data is not None and problem == "knapsack":
+        return str(data), read_knapsacks(data, capacity)[:instances]
+    if data is not None:
         whole = read_dataset(data, problem)
-        dataset = Dataset(whole.instances[:instances], whole.labels[:instances])
-    name = f"standard test set, n = {size}" if data is None else str(data)
-    return evaluate_dataset(model, dataset, name, decoding, reference)
+        return str(data), Dataset(whole.instances[:instances], whole.labels[:instances])
+
+    size = model.problem.size if size is None else size  # type: ignore[attr-defined]
+    fewest = 1 if problem in ("tsp", "knapsack") else 3
+    if not fewest <= size <= MAX_TEST_SIZE:
+        raise InputError(f"the test set's size must be {fewest} to {MAX_TEST_SIZE}, not {size}")
+    name = f"standard test set, n = {size}"
+    points = standard_test_set(size, min(instances or TEST_INSTANCES, TEST_INSTANCES))
+    if problem != "knapsack":
+        return name, Dataset([Cities("test", "EUCLIDEAN", x) for x in points], [None] * len(points))
+    unit, amount = _KNAPSACK_UNIT, capacity or str(paper_capacity(size))
+    room = int(parse_amount(amount, "capacity", "--capacity") * unit)
+    columns = np.rint(points * unit).astype(np.int64).transpose(0, 2, 1).tolist()
+    name += f", capacity {capacity}" if capacity else ""
+    return name, [Inventory("test", w, v, room, unit, unit) for w, v in columns]
 
 
-def evaluate_dataset(
-    model: Model,
-    dataset: Dataset,
+def evaluate(
+    models: Sequence[Model],
+    tests: TestSet,
     name: str = "",
     decoding: Decoding | None = None,
     reference: str | None = None,
+    baselines: Sequence[str] = (),
 ) -> Evaluation:
-    """Like `evaluate`, for instances in memory. `name` is the summary's `data`."""
-    problem, decoding = problem_name(model.problem), decoding or choose_decoding(model.problem)
-    coordinates = dataset.for_model()
-    if reference or problem != "tsp":  # A file may count a point inside an edge as a corner.
-        solved = make_labels(reference or problem, [c.plane() for c in dataset.instances])
-        dataset = Dataset(dataset.instances, list(solved))
+    """Decodes each instance, and judges the answer on the host.
+
+    Args:
+        models: one, or k for greedy@k.
+        tests: from `load_test_set`.
+        name: the summary's `data`.
+        decoding: by default, as in the problem's paper.
+        reference: the classical solver that the gap is to, or "none". By default it is to the
+            file's tours, or else to `default_reference`.
+        baselines: classical solvers to measure on the same instances.
+    """
+    problem, decoding = problem_name(models[0].problem), decoding or choose_decoding(models)
+    for solver in [*baselines, *([] if reference in (None, "none") else [str(reference)])]:
+        check_solver(problem, solver)
+    instances = _instances(tests)
+    inputs = tests.for_model() if isinstance(tests, Dataset) else tests
+    reference, truths = _truths(problem, tests, reference)
+    others = {solver: _baseline(problem, solver, instances, truths) for solver in baselines}
 
     began = time.perf_counter()
-    answers = decode(model, coordinates, decoding)
+    answers = [found[-1] for found in decode(models, inputs, decoding)]
     seconds = time.perf_counter() - began
 
     rows = [
         {
             "instance": index,
-            "size": cities.size,
-            **judge(problem, cities, answer, truth),
+            "size": instance.size,
+            **judge(problem, instance, answer, truth),
             "solution": " ".join(map(str, answer.indices.ravel())),
         }
-        for index, (cities, truth, answer) in enumerate(zip(*dataset, answers, strict=True))
+        for index, (instance, truth, answer) in enumerate(
+            zip(instances, truths, answers, strict=True)
+        )
     ]
+    for solver, (judged, _) in others.items():
+        for row, theirs in zip(rows, judged, strict=True):
+            row[solver] = theirs["value" if problem == "knapsack" else "length"]
     summary = {
         "problem": problem,
         "data": name,
-        **decoding._asdict(),
+        **decoding._replace(seconds=None)._asdict(),
+        "time_limit": decoding.seconds,
+        "models": len(models),
+        "candidates": float(np.mean([answer.candidates for answer in answers])),
+        "reference_solver": reference,
         "instances": len(rows),
-        **summarise(problem, rows),
-        "seconds": round(seconds, 3),
     }
-    return Evaluation(dataset, answers, rows, summary)
+    summary = {key: value for key, value in summary.items() if value is not None}
+    summary |= summarise(problem, rows) | {"seconds": round(seconds, 3)}
+    summary["baselines"] = {solver: figures for solver, (_, figures) in others.items()}
+    return Evaluation(instances, truths, answers, rows, summary)
 
 
-def _standard_dataset(problem: str, size: int, instances: int | None) -> Dataset:
-    fewest = 1 if problem == "tsp" else 3
-    if not fewest <= size <= MAX_TEST_SIZE:
-        raise InputError(f"the test set's size must be {fewest} to {MAX_TEST_SIZE}, not {size}")
-    points = standard_test_set(size, min(instances or TEST_INSTANCES, TEST_INSTANCES))
-    return Dataset([Cities("test", "EUCLIDEAN", xy) for xy in points], [None] * len(points))
+def _instances(tests: TestSet) -> Sequence[Cities | Inventory]:
+    return tests.instances if isinstance(tests, Dataset) else tests
+
+
+def _truths(
+    problem: str, tests: TestSet, solver: str | None
+) -> tuple[str | None, list[np.ndarray | None]]:
+    """The reference solver's name, and each instance's answer to compare with, if it has one."""
+    instances = _instances(tests)
+    known: list[np.ndarray] = []
+    if problem in ("convex_hull", "delaunay"):  # A file may count a point in an edge as a corner.
+        solver, known = None, solve_classically(problem, instances)
+    elif solver == "none":
+        solver = None
+    elif solver:
+        known = solve_classically(solver, instances)
+    elif isinstance(tests, Dataset) and tests.labels[0] is not None:
+        return "file", tests.labels
+    else:
+        solver, known = default_reference(instances)
+    return solver, [*known, *[None] * (len(instances) - len(known))]
+
+
+def _baseline(
+    problem: str,
+    solver: str,
+    instances: Sequence[Cities | Inventory],
+    truths: Sequence[np.ndarray | None],
+) -> tuple[list[Row], dict[str, Any]]:
+    """A classical solver's rows and their summary. Nothing is cached, so the time is real."""
+    began = time.perf_counter()
+    answers = solve_classically(solver, instances, cache=False)
+    seconds = round(time.perf_counter() - began, 3)
+    found = zip(instances, answers, truths, strict=True)
+    rows = [judge(problem, one, Answer(answer, True), truth) for one, answer, truth in found]
+    return rows, {**summarise(problem, rows), "seconds": seconds}

@@ -8,21 +8,28 @@ import numpy as np
 
 from jaxseq import metrics
 from jaxseq.answers import Answer
-from jaxseq.files import Cities
+from jaxseq.files import Cities, Inventory
 from jaxseq.reference.geometry import rescaled
 
 Row = dict[str, Any]
 
 
-def judge(problem: str, cities: Cities, answer: Answer, truth: np.ndarray | None) -> Row:
-    """One instance's figures. Only a tour can be judged with no truth."""
+def judge(
+    problem: str, instance: Cities | Inventory, answer: Answer, truth: np.ndarray | None
+) -> Row:
+    """One instance's figures. Only a tour or a packing can be judged with no truth."""
+    if isinstance(instance, Inventory):
+        return {
+            "value": instance.packed_value(answer.indices),
+            "reference": None if truth is None else instance.packed_value(truth),
+        }
     if problem == "tsp":
         return {
-            "length": cities.tour_length(answer.indices) if answer.well_formed else None,
-            "reference": None if truth is None else cities.tour_length(truth),
+            "length": instance.tour_length(answer.indices) if answer.well_formed else None,
+            "reference": None if truth is None else instance.tour_length(truth),
         }
     assert truth is not None
-    xy = rescaled(cities.plane())
+    xy = rescaled(instance.plane())
     # Copies of a point are the same corner.
     _, first, copy_of = np.unique(xy[:, 0] + 1j * xy[:, 1], return_index=True, return_inverse=True)
     found, true = first[copy_of[answer.indices]], first[copy_of[truth]]
@@ -45,11 +52,11 @@ def judge(problem: str, cities: Cities, answer: Answer, truth: np.ndarray | None
 
 def describe(row: Row) -> str:
     """A few words on one of `judge`'s rows, as for a title."""
-    if "length" in row:
-        if row["length"] is None:
+    if name := next((name for name in ("length", "value") if name in row), None):
+        if row[name] is None:
             return "no tour"
         beside = "" if row["reference"] is None else f" (reference {row['reference']:.4g})"
-        return f"length {row['length']:.4g}{beside}"
+        return f"{name} {row[name]:.4g}{beside}"
     if row["exact"]:
         return "exact"
     if "coverage" in row:
@@ -59,8 +66,8 @@ def describe(row: Row) -> str:
 
 def summarise(problem: str, rows: Sequence[Row]) -> dict[str, float | None]:
     """The means of `judge`'s rows, each with its standard error."""
-    if problem == "tsp":
-        return _summarise_tours(rows)
+    if problem in ("tsp", "knapsack"):
+        return _summarise_objective("length" if problem == "tsp" else "value", rows)
     summary = _percent("accuracy", [row["exact"] for row in rows])
     if problem == "delaunay":
         return summary | _percent("coverage", [row["coverage"] for row in rows])
@@ -75,15 +82,24 @@ def mean_and_error(name: str, values: Sequence[float]) -> dict[str, float | None
     return {name: float(np.mean(values)) if values else None, f"{name}_standard_error": error}
 
 
-def _summarise_tours(rows: Sequence[Row]) -> dict[str, float | None]:
-    tours = [row for row in rows if row["length"] is not None]
-    summary = mean_and_error("length", [row["length"] for row in tours])
-    if len(tours) < len(rows):
-        summary |= _percent("valid", [row["length"] is not None for row in rows])
-    if tours and all(row["reference"] for row in rows):
-        summary |= mean_and_error("reference", [row["reference"] for row in tours])
-        summary |= _percent("gap", [row["length"] / row["reference"] - 1 for row in tours])
-    return summary
+def gap(row: Row) -> float | None:
+    """How much longer a tour is than the reference, or a packing poorer, as a share of that."""
+    found, reference = row.get("length", row.get("value")), row["reference"]
+    if found is None or reference is None or (found and not reference):
+        return None
+    worse_by = found - reference if "length" in row else reference - found
+    return worse_by / reference if reference else 0.0
+
+
+def _summarise_objective(name: str, rows: Sequence[Row]) -> dict[str, float | None]:
+    solved = [row for row in rows if row[name] is not None]
+    summary = mean_and_error(name, [row[name] for row in solved])
+    if len(solved) < len(rows):
+        summary |= _percent("valid", [row[name] is not None for row in rows])
+    gaps = [share for share in map(gap, rows) if share is not None]
+    if gaps and len(gaps) == len(solved):
+        summary |= mean_and_error("reference", [row["reference"] for row in solved])
+    return summary | _percent("gap", gaps) | {"gap_instances": len(gaps)} if gaps else summary
 
 
 def _percent(name: str, shares: Sequence[float]) -> dict[str, float | None]:

@@ -13,17 +13,21 @@ from jaxseq.errors import InputError
 from jaxseq.files.cache import cached
 from jaxseq.problems import LabelledPoints, stack_labelled
 from jaxseq.problems.pointing import pad_labels
-from jaxseq.reference.tours import MAX_EXACT_SIZE
+from jaxseq.reference.tour_solvers import MAX_EXACT_SIZE
 
 __all__ = ["length_buckets", "make_labels", "uniform_instances"]
 
 TOUR_SOLVERS = {
-    "exact": reference.held_karp,
-    "a1": reference.greedy_edge_tours,
-    "a2": reference.nearest_neighbour_tours,
-    "a3": reference.christofides_tours,
+    "exact": reference.optimal_tours,
+    "lkh": reference.lkh_tours,
+    "ortools": reference.ortools_tours,
+    "christofides": reference.christofides_tours,
+    "nearest": reference.nearest_neighbour_tours,
+    "a1": reference.a1_tours,
+    "a2": reference.a2_tours,
+    "a3": reference.a3_tours,
 }
-_GEOMETRY_SOLVERS = {"convex_hull": reference.convex_hull, "delaunay": reference.delaunay}
+GEOMETRY_SOLVERS = {"convex_hull": reference.convex_hull, "delaunay": reference.delaunay}
 _VERSION = 1  # Raise it when a solver's answers change, so that cached ones are not used.
 _BLOCK = 500
 _SECONDS_BETWEEN_LINES = 10
@@ -43,19 +47,21 @@ def uniform_instances(seed: int, count: int, min_size: int, size: int) -> list[n
 
 
 def make_labels(
-    solver: str, instances: Sequence[np.ndarray], *, exact_up_to: int = 0
+    solver: str, instances: Sequence[np.ndarray], *, exact_up_to: int = 0, cache: bool = True
 ) -> list[np.ndarray]:
     """Solves each set of points [n, 2]. Work that takes long reports on standard error.
 
     Args:
-        solver: "convex_hull" or "delaunay"; or for tours, "exact", "a1", "a2" or "a3".
+        solver: "convex_hull" or "delaunay"; or for tours, "exact", "lkh", "ortools",
+            "christofides", "nearest", "a1", "a2" or "a3".
         instances: of any sizes.
         exact_up_to: tours of up to this many cities are "exact", whatever the solver.
+        cache: whether to look for the labels on disk, and keep them there.
 
     Returns:
         For each instance, indices counted from 0. Triangles come as one flat list of triples.
     """
-    if solver not in (known := [*_GEOMETRY_SOLVERS, *TOUR_SOLVERS]):
+    if solver not in (known := [*GEOMETRY_SOLVERS, *TOUR_SOLVERS]):
         raise InputError(f"the solver must be one of {', '.join(known)}, not {solver!r}")
     by_size = collections.defaultdict(list)
     for row, xy in enumerate(instances):
@@ -72,7 +78,8 @@ def make_labels(
         name = names[size]
         for block in (rows[i : i + _BLOCK] for i in range(0, len(rows), _BLOCK)):
             points = np.array([instances[row] for row in block], np.float64)
-            solved = cached(f"{name}-{_VERSION}", functools.partial(_solve, name), points)
+            solve = functools.partial(_solve, name)
+            solved = cached(f"{name}-{_VERSION}", solve, points) if cache else solve(points)
             labels |= {row: label[label >= 0] for row, label in zip(block, solved, strict=True)}
             if time.monotonic() - reported > _SECONDS_BETWEEN_LINES:
                 print(f"labels {len(labels)}/{len(instances)}  {name}, n = {size}", file=sys.stderr)
@@ -84,7 +91,7 @@ def _solve(name: str, points: np.ndarray) -> np.ndarray:
     """Maps [batch, n, 2] to labels [batch, m], padded with -1."""
     if name in TOUR_SOLVERS:
         return TOUR_SOLVERS[name](points).astype(np.int32)
-    return pad_labels([_GEOMETRY_SOLVERS[name](xy) for xy in points])
+    return pad_labels([GEOMETRY_SOLVERS[name](xy) for xy in points])
 
 
 def length_buckets(

@@ -10,11 +10,19 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from jaxseq.files.disk import write_file
 
-__all__ = ["plot_answers", "plot_attention", "plot_curves", "plot_tours", "save_figure"]
+__all__ = [
+    "plot_answers",
+    "plot_attention",
+    "plot_curves",
+    "plot_packings",
+    "plot_tours",
+    "save_figure",
+]
 
 _OTHER_CURVES = ("loss", "step_accuracy", "entropy", "gradient_norm", "explained_variance")
 _TRUTH, _MODEL = "tab:orange", "tab:blue"
@@ -60,6 +68,23 @@ def plot_answers(
     if overlaid:
         lines = [Line2D([], [], color=colour) for colour in (_TRUTH, _MODEL)]
         figure.legend(lines, ["truth", "model"], loc="outside lower center", ncols=2)
+    return figure
+
+
+def plot_packings(
+    items: Sequence[ArrayLike], packings: Sequence[ArrayLike], titles: Sequence[str]
+) -> Figure:
+    """Draws each instance's items [n, 2] as points (weight, value), the packed ones [k] filled."""
+    figure, panels = _panels(len(items), 4, inches=4)
+    for axes, points, packed, title in zip(panels, items, packings, titles, strict=True):
+        xy = np.asarray(points)
+        axes.plot(*xy.T, "o", color="grey", markersize=4, markerfacecolor="none", label="left")
+        axes.plot(*xy[np.asarray(packed, int)].T, "o", color=_MODEL, markersize=4, label="packed")
+        axes.set(aspect="auto", xlabel="weight", ylabel="value")
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+        axes.yaxis.set_major_locator(MaxNLocator(4))
+        axes.set_title(title, parse_math=False, fontsize=10)
+    figure.legend(handles=panels[0].lines, loc="outside lower center", ncols=2)
     return figure
 
 

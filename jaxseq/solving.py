@@ -3,20 +3,25 @@
 import dataclasses
 import os
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxseq import reference
-from jaxseq.answers import Answer, choose_decoding, decode, problem_name
+from jaxseq.answers import Answer, decode
 from jaxseq.errors import InputError
-from jaxseq.files import Cities, read_points
+from jaxseq.files import Cities, Inventory, read_knapsacks, read_points
 from jaxseq.files.disk import MAX_MAGNITUDE
-from jaxseq.files.models import Model, load_model
+from jaxseq.files.inventory import check_item_count, parse_amount
+from jaxseq.files.models import Model, Models, load_models
 from jaxseq.judging import judge
+from jaxseq.labels import GEOMETRY_SOLVERS
 from jaxseq.metrics import is_simple, polygon_area
 from jaxseq.reference.geometry import rescaled
+from jaxseq.settings import Decoding, choose_decoding, problem_name
+
+Source = ArrayLike | str | Path | Cities | Inventory
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,16 +29,19 @@ class Solution:
     """What `solve` found.
 
     Attributes:
-        problem: "tsp", "convex_hull" or "delaunay".
-        size: the number of points.
+        problem: "tsp", "knapsack", "convex_hull" or "delaunay".
+        size: the number of points or items.
         solution: the model's answer, counted from 0 in the input's order: a tour or the hull's
-            corners, without the start repeated, or a list of triangles.
-        objective: a tour's length by the input's own distance rule, or the area of the hull or of
-            the triangles. None if the output is ill-formed, or a hull that crosses itself.
+            corners, without the start repeated, the packed items, or a list of triangles.
+        objective: a tour's length by the input's own distance rule, the packed value, or the area
+            of the hull or of the triangles. None if the output is ill-formed, or a hull that
+            crosses itself.
         model: the model's folder, or for a loaded model, its policy's class.
-        search: "greedy" or "beam".
-        seconds: spent on the search, with compilation.
-        exact: whether a hull or a triangulation is the true one. None for a tour.
+        search: "greedy", "beam", "sample" or "active".
+        seconds: spent on the search, with compilation; for a file of many, an even share of that.
+        exact: whether a hull or a triangulation is the true one. None for the other problems.
+        name: the instance's.
+        candidates: how many solutions the search had made when it stopped.
     """
 
     problem: str
@@ -44,68 +52,148 @@ class Solution:
     search: str
     seconds: float
     exact: bool | None
+    name: str
+    candidates: int
 
 
 def solve(
-    instance: ArrayLike | str | Path | Cities,
+    instance: Source,
     *,
-    model: str | Path | Model,
+    model: Models,
     problem: str | None = None,
+    capacity: float | str | None = None,
     search: str | None = None,
+    seconds: float | None = None,
+    seed: int | None = None,
     beam: int | None = None,
     constrained: bool | None = None,
-    seed: int | None = None,
-) -> Solution:
-    """Solves one instance with a trained model. Moving or scaling it does not change the answer.
+    samples: int | None = None,
+    batch_size: int | None = None,
+    temperature: float | None = None,
+    learning_rate: float | None = None,
+    from_scratch: bool = False,
+) -> Solution | list[Solution]:
+    """Solves an instance with a trained model. The instance's units do not change the answer.
+
+    Ctrl-C stops a search as `seconds` does. Sampling and active search return the greedy solution
+    if they find none better.
 
     Args:
-        instance: coordinates [n, 2], a file for `read_points`, or what that made of one.
-        model: a model's or a run's folder, or what `load_model` made of one.
-        problem: "tsp", "convex_hull" or "delaunay"; by default, the model's.
-        search: "greedy" or "beam"; by default, that of the model's paper.
+        instance: rows [n, 2] of (x, y) or of (weight, value), a file for `read_points` or
+            `read_knapsacks`, or one instance that those have read.
+        model: a model's or a run's folder, or what `load_model` made of one. A list of k, or a
+            folder of k models, gives greedy@k.
+        problem: "tsp", "knapsack", "convex_hull" or "delaunay"; by default, the model's.
+        capacity: of a knapsack; by default, the file's.
+        search: "greedy", "beam", "sample" or "active". By default it is the first of these that
+            takes the options given; a supervised model starts at "beam", as its paper does.
+        seconds: stop about then, and return the best so far. A greedy solution is always finished.
+        seed: of sampling. If it is given, the model also reads the input in a random order.
         beam: the beam's width; by default, 10.
         constrained: allow only well-formed output; by default, as in the model's paper.
-        seed: if given, the model reads the points in a random order drawn from it, which may give
-            another answer.
+        samples: solutions to draw; by default, 100 batches, or as many as `seconds` allows.
+        batch_size: solutions drawn at once; by default 128, and fewer above 200 cities.
+        temperature: of the sampling; by default, 1.
+        learning_rate: of active search; by default 1e-4, and 1e-3 from scratch.
+        from_scratch: start active search from fresh weights of the model's shape.
+
+    Returns:
+        The solution, or for a file of many instances, a list with one for each.
 
     Raises:
-        InputError: if the instance or the model cannot be used.
+        InputError: if the instance, the model or an option cannot be used.
     """
-    if seed is not None and seed < 0:
-        raise InputError(f"seed must be at least 0, not {seed}")
-    cities = _as_cities(instance)
-    name = type(model.policy).__name__ if isinstance(model, Model) else str(model)
-    model = model if isinstance(model, Model) else load_model(model)
-    if problem not in (None, trained := problem_name(model.problem)):
-        raise InputError(f"{name}: this model is for the problem {trained}, not {problem}")
-    decoding = choose_decoding(model.problem, search, beam, constrained)
-    cities.check_fits(trained)
-    coordinates, order = cities.for_model(), np.arange(cities.size)
-    if seed is not None:
-        order = np.random.default_rng(seed).permutation(order)
+    label, models = load_models(model)
+    instances = read_instances(instance, checked_problem(label, models, problem), capacity)
+    decoding = choose_decoding(
+        models, search, constrained, seconds=seconds, seed=seed, beam=beam, samples=samples,
+        batch_size=batch_size, temperature=temperature, learning_rate=learning_rate,
+        from_scratch=from_scratch,
+    )  # fmt: skip
+    found = solve_each(instances, label, models, decoding)
+    return found if len(found) > 1 else found[0]
 
+
+def checked_problem(label: str, models: Sequence[Model], wanted: str | None) -> str:
+    """The name of the models' problem, which must be the one wanted."""
+    if wanted not in (None, trained := problem_name(models[0].problem)):
+        raise InputError(f"{label}: this model is for the problem {trained}, not {wanted}")
+    return trained
+
+
+def read_instances(
+    source: Source, problem: str, capacity: float | str | None
+) -> Sequence[Cities | Inventory]:
+    """Whatever `solve` was given, as instances that a model for this problem can take."""
+    if capacity is not None and (problem != "knapsack" or isinstance(source, Inventory)):
+        raise InputError("a capacity goes only with a knapsack model, and a file or an array")
+    if isinstance(source, Cities if problem == "knapsack" else Inventory):
+        raise InputError(f"a model for {problem} cannot solve {type(source).__name__}")
+    if isinstance(source, Inventory):
+        return [source]
+    if problem == "knapsack" and isinstance(source, str | os.PathLike):
+        return read_knapsacks(source, capacity)
+    if isinstance(source, str | os.PathLike):
+        source = read_points(source)
+    elif not isinstance(source, Cities):
+        xy = _checked_array(source)
+        if problem == "knapsack":
+            return [_as_inventory(source, capacity)]
+        source = Cities("the array", "EUCLIDEAN", xy)
+    source.check_fits(problem)
+    return [source]
+
+
+def solve_each(
+    instances: Sequence[Cities | Inventory], label: str, models: Sequence[Model], decoding: Decoding
+) -> list[Solution]:
+    """Searches, and checks each answer in the instance's own numbers."""
+    problem, orders = problem_name(models[0].problem), [np.arange(x.size) for x in instances]
+    if decoding.seed is not None:
+        orders = [np.random.default_rng(decoding.seed).permutation(order) for order in orders]
+    inputs = [
+        x.reordered(order) if isinstance(x, Inventory) else x.for_model()[order]
+        for x, order in zip(instances, orders, strict=True)
+    ]
     began = time.perf_counter()
-    [answer] = decode(model, [coordinates[order]], decoding)
-    seconds = round(time.perf_counter() - began, 3)
-    answer = answer._replace(indices=order[answer.indices])
-    verdict = judge(trained, cities, answer, true_answer(trained, cities))
-    return Solution(
-        problem=trained,
-        size=cities.size,
-        solution=answer.indices.tolist(),
-        objective=verdict["length"] if trained == "tsp" else _area(cities.plane(), answer),
-        model=name,
-        search=decoding.search,
-        seconds=seconds,
-        exact=verdict.get("exact"),
-    )
+    found = decode(models, inputs, decoding)
+    seconds = round((time.perf_counter() - began) / len(instances), 3)
+
+    solutions = []
+    for instance, order, answers in zip(instances, orders, found, strict=True):
+        answers = [answer._replace(indices=order[answer.indices]) for answer in answers]
+        answer, objective, exact = _checked(problem, instance, answers, decoding.search)
+        solutions.append(
+            Solution(
+                problem=problem,
+                size=instance.size,
+                solution=(np.sort if problem == "knapsack" else np.array)(answer.indices).tolist(),
+                objective=objective,
+                model=label,
+                search=decoding.search,
+                seconds=seconds,
+                exact=exact,
+                name=instance.name,
+                candidates=answers[-1].candidates,
+            )
+        )
+    return solutions
 
 
-def true_answer(problem: str, cities: Cities) -> np.ndarray | None:
-    """Qhull's hull or triangles, to check the model's against; None for a tour."""
-    if problem == "tsp":
-        return None
-    return (reference.delaunay if problem == "delaunay" else reference.convex_hull)(cities.plane())
+def _checked(
+    problem: str, instance: Cities | Inventory, answers: list[Answer], search: str
+) -> tuple[Answer, int | float | None, bool | None]:
+    """The answer to return, its objective, and whether it is exact."""
+    if isinstance(instance, Inventory):
+        best = max(answers, key=lambda answer: instance.packed_value(answer.indices))
+        return best, instance.packed_value(best.indices), None
+    last = answers[-1]
+    if problem in GEOMETRY_SOLVERS:
+        truth = GEOMETRY_SOLVERS[problem](instance.plane())
+        return last, _area(instance.plane(), last), judge(problem, instance, last, truth)["exact"]
+    if search != "beam":
+        last = min(answers, key=lambda a: instance.tour_length(a.indices) if a.well_formed else 0)
+    return last, judge(problem, instance, last, None)["length"], None
 
 
 def _area(xy: np.ndarray, answer: Answer) -> float | None:
@@ -117,19 +205,29 @@ def _area(xy: np.ndarray, answer: Answer) -> float | None:
     return polygon_area(corners) if is_simple(rescaled(corners)) else None
 
 
-def _as_cities(instance: ArrayLike | str | Path | Cities) -> Cities:
-    if isinstance(instance, Cities):
-        return instance
-    if isinstance(instance, str | os.PathLike):
-        return read_points(instance)
+def _checked_array(source: ArrayLike) -> np.ndarray:
     try:
-        xy = np.asarray(instance, np.float64)
-    except (TypeError, ValueError):
-        raise InputError("the points must be an array of numbers, of shape [n, 2]") from None
+        xy = np.asarray(source, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError("the instance must be an array of numbers, of shape [n, 2]") from None
     if xy.ndim != 2 or xy.shape[1] != 2 or not len(xy):
-        raise InputError(f"the points must have shape [n, 2] with n > 0, not {list(xy.shape)}")
+        raise InputError(f"the instance must have shape [n, 2] with n > 0, not {list(xy.shape)}")
     usable = (np.abs(xy) <= MAX_MAGNITUDE).all(axis=1)
     if not usable.all():
         row = np.argmin(usable)
-        raise InputError(f"point {row} is at {xy[row]}, which is not finite or is too far away")
-    return Cities("the array", "EUCLIDEAN", xy)
+        raise InputError(f"row {row} holds {xy[row]}, which is not finite or is too large")
+    return xy
+
+
+def _as_inventory(source: ArrayLike, capacity: float | str | None) -> Inventory:
+    """Reads each number as it prints, since a float64 would round large whole ones."""
+    rows = np.asarray(source, object if isinstance(source, list | tuple) else None)
+    check_item_count(len(rows), "the array")
+    if capacity is None:
+        raise InputError("the array: the capacity is missing; give it as capacity=...")
+    weights, values = (
+        [parse_amount(str(x), kind, f"the array, row {row}") for row, x in enumerate(column)]
+        for kind, column in zip(("weight", "value"), rows.T, strict=True)
+    )
+    room = parse_amount(str(capacity), "capacity", "the array")
+    return Inventory.from_numbers("the array", weights, values, room)

@@ -1,6 +1,6 @@
-"""Pytrees as flat dictionaries of named arrays, which is how they are stored."""
+"""Pytrees stacked, indexed, and as the flat dictionaries of named arrays that are stored."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -34,6 +34,16 @@ def from_arrays(arrays: Mapping[str, np.ndarray], like: PyTree, source: str) -> 
             raise InputError(f"{source}: {name} has shape {leaf.shape}, not {np.shape(wanted)}")
         leaves.append(leaf)
     return jax.tree.unflatten(jax.tree.structure(like), leaves)
+
+
+def stack(trees: Sequence[PyTree]) -> PyTree:
+    """Joins trees of one shape along a new first axis."""
+    return jax.tree.map(lambda *leaves: jnp.stack(leaves), *trees)
+
+
+def rows(tree: PyTree, index: int | slice | jax.Array | np.ndarray) -> PyTree:
+    """Indexes the first axis of every leaf."""
+    return jax.tree.map(lambda leaf: leaf[index], tree)
 
 
 def _named_leaves(tree: PyTree) -> dict[str, PyTree]:

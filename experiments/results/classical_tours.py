@@ -1,4 +1,4 @@
-"""Measures Held-Karp, A1, A2 and A3 on the standard test sets, and writes classical_tours.json."""
+"""Measures optimal tours, A1, A2 and A3 on the standard test sets, for classical_tours.json."""
 
 from pathlib import Path
 
@@ -6,8 +6,8 @@ from jaxseq.evaluation import standard_test_set
 from jaxseq.files import Cities
 from jaxseq.files.disk import write_json
 from jaxseq.judging import mean_and_error
-from jaxseq.labels import TOUR_SOLVERS, make_labels
-from jaxseq.reference.tours import MAX_EXACT_SIZE
+from jaxseq.labels import make_labels
+from jaxseq.reference.tours import MAX_HELD_KARP_SIZE
 
 INSTANCES = {5: 10_000, 10: 10_000, 20: 1000, 25: 1000, 30: 1000, 40: 1000, 50: 1000}
 
@@ -19,8 +19,8 @@ def main() -> None:
         points = list(standard_test_set(size, count))
         cities = [Cities("test", "EUCLIDEAN", xy) for xy in points]
         test: dict[str, float | None] = {"size": size, "instances": count}
-        for solver in TOUR_SOLVERS:
-            if solver != "exact" or size <= MAX_EXACT_SIZE:
+        for solver in ("exact", "a1", "a2", "a3"):
+            if solver != "exact" or size <= MAX_HELD_KARP_SIZE:
                 lengths = map(Cities.tour_length, cities, make_labels(solver, points))
                 test |= mean_and_error(solver, list(lengths))
         tests.append(test)

@@ -9,6 +9,7 @@ from jaxseq.algorithms.baselines import (
     moving_average_baseline,
     state_value_baseline,
 )
+from jaxseq.algorithms.ensembles import ensemble
 from jaxseq.algorithms.likelihood import supervised
 from jaxseq.algorithms.policy_gradient import reinforce
 from jaxseq.batching import mean_gradient
@@ -19,6 +20,7 @@ __all__ = [
     "Episodes",
     "TrainState",
     "critic_baseline",
+    "ensemble",
     "leave_one_out_baseline",
     "mean_gradient",
     "moving_average_baseline",

@@ -2,17 +2,29 @@
 
 import argparse
 import importlib
+import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from jaxseq.console import Parser, exit_status
+from jaxseq.deadlines import work_is_left_running
 from jaxseq.errors import InputError
+from jaxseq.names import EXPERIMENTS, PROBLEMS, SEARCHES, SOLVERS
 
 __all__ = ["main"]
 
-EXPERIMENTS = ("tsp", "convex_hull", "delaunay", "tsp_supervised")
-SEARCHES = ("greedy", "beam")
+# name: type, placeholder, help
+_SEARCH_OPTIONS = {
+    "seconds": (float, "S", "stop the search about then, as Ctrl-C does, and give its best"),
+    "seed": (int, "N", "of sampling; solve also shows the model the input in a random order"),
+    "beam": (int, "N", "the beam's width; default: 10"),
+    "samples": (int, "K", "solutions to draw; default: 100 batches, or what --seconds allows"),
+    "batch_size": (int, "B", "solutions drawn at once; default: 128, and fewer on large inputs"),
+    "temperature": (float, "T", "of the sampling; default: 1"),
+    "learning_rate": (float, "R", "of active search; default: 1e-4, and 1e-3 from scratch"),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -29,8 +41,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if flags.command == "train":
             raise InputError("the experiment's name must come right after 'train'")
         importlib.import_module(f"jaxseq.cli.{flags.command}").run(flags)
+        sys.stdout.flush()
 
     return exit_status(command)
+
+
+def program() -> int:
+    """`main` as a process of its own, which need not wait for a search that it has stopped."""
+    status = main()
+    if work_is_left_running():
+        os._exit(status)
+    return status
+
+
+def search_options(flags: argparse.Namespace) -> dict[str, Any]:
+    """The flags that are arguments of `choose_decoding`."""
+    names = ["search", "constrained", "from_scratch", *_SEARCH_OPTIONS]
+    return {name: getattr(flags, name) for name in names}
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -44,30 +71,36 @@ def make_parser() -> argparse.ArgumentParser:
     add("experiment", choices=EXPERIMENTS, help="its own --help lists its flags and config keys")
 
     def add_shared(add: Callable[..., object]) -> None:
+        add("--capacity", metavar="C", help="of a knapsack; a table needs it")
         add("--search", choices=SEARCHES, help="default: as in the model's paper")
-        add("--beam", type=int, metavar="N", help="the beam's width; default: 10")
+        for name, (kind, placeholder, text) in _SEARCH_OPTIONS.items():
+            add(f"--{name.replace('_', '-')}", type=kind, metavar=placeholder, help=text)
+        add("--from-scratch", action="store_true", help="active search from fresh weights")
         add(
             "--constrained",
             action=argparse.BooleanOptionalAction,
-            help="allow only well-formed output; default: for tours alone",
+            help="allow only well-formed output; default: not for hulls and triangles",
         )
-        add("--json", action="store_true", help="print one JSON object")
+        add("--json", action="store_true", help="print JSON")
         add("--plot", type=Path, metavar="FILE", help="draw the answer: .png, .svg or .pdf")
 
+    models = "a run's or a model's folder; several, or a folder of them, for greedy@k"
+    solvers = "; ".join(f"{problem}: {', '.join(names)}" for problem, names in SOLVERS.items())
     add = command("evaluate", "Measure a model on a test set.").add_argument
-    add("model", type=Path, metavar="DIR", help="a run's or a model's folder")
+    add("model", type=Path, metavar="DIR", nargs="+", help=models)
     add("--data", type=Path, metavar="FILE", help="instances; default: the standard test set")
     add("--size", type=int, metavar="N", help="of the standard test set; default: the model's")
     add("--instances", type=int, metavar="N", help="use only the first N")
-    add("--reference", choices=["exact", "a1", "a2", "a3"], help="compare tours with this solver's")
+    add("--reference", metavar="SOLVER", help=f"what the gap is to, or none ({solvers})")
+    add("--baseline", metavar="SOLVER", action="append", help="measure it too; may be repeated")
     add_shared(add)
     add("--output", type=Path, metavar="FILE", help="write a .csv with a row for each instance")
 
     add = command("solve", "Solve the instance in a file.").add_argument
-    add("file", type=Path, metavar="FILE", help="a TSPLIB file, or a table of x and y")
-    add("--problem", choices=["tsp", "convex_hull", "delaunay"], help="default: the model's")
-    add("--model", type=Path, metavar="DIR", required=True, help="a run's or a model's folder")
-    add("--seed", type=int, metavar="N", help="show the model the points in a random order")
+    add("file", type=Path, metavar="FILE", help="a TSPLIB or knapsack file, or a table")
+    add("--problem", choices=PROBLEMS, help="default: the model's")
+    add("--model", type=Path, metavar="DIR", action="append", required=True, help=models)
     add_shared(add)
-    add("--output", type=Path, metavar="FILE", help="write a TSPLIB .tour, or a data set's .txt")
+    outputs = "a TSPLIB .tour, a data set's .txt, or a .csv of packed items"
+    add("--output", type=Path, metavar="FILE", help=f"write {outputs}")
     return parser

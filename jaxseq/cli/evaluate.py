@@ -4,16 +4,18 @@ import argparse
 import json
 from typing import Any
 
-from jaxseq.answers import choose_decoding
+from jaxseq.cli import search_options
 from jaxseq.console import use_all_cores
 from jaxseq.errors import InputError
-from jaxseq.evaluation import Evaluation, evaluate
+from jaxseq.evaluation import Evaluation, evaluate, load_test_set
 from jaxseq.files.disk import PICTURE_SUFFIXES, check_output, write_csv
-from jaxseq.files.models import load_model
+from jaxseq.files.models import load_models
+from jaxseq.settings import choose_decoding
 
 _LABELS = {
     "valid_percent": "tours, %",
     "length": "mean length",
+    "value": "mean value",
     "reference": "reference",
     "gap_percent": "gap, %",
     "accuracy_percent": "accuracy, %",
@@ -45,24 +47,36 @@ def measure(flags: argparse.Namespace) -> Evaluation:
     if flags.data and flags.size is not None:
         raise InputError("--size chooses a standard test set, so it cannot go with --data")
     use_all_cores()
-    model = load_model(flags.model)
-    return evaluate(
-        model,
-        flags.data,
-        flags.size,
-        instances=flags.instances,
-        decoding=choose_decoding(model.problem, flags.search, flags.beam, flags.constrained),
-        reference=flags.reference,
-    )
+    _, models = load_models(flags.model)
+    decoding = choose_decoding(models, **search_options(flags))
+    name, tests = load_test_set(models[0], flags.data, flags.size, flags.instances, flags.capacity)
+    return evaluate(models, tests, name, decoding, flags.reference, flags.baseline or ())
 
 
 def _report(summary: dict[str, Any]) -> str:
-    search = "greedy search" if summary["search"] == "greedy" else f"beam of {summary['beam']}"
+    search = {
+        "greedy": "greedy search" if summary["models"] == 1 else "greedy@{models}",
+        "beam": "beam of {candidates:.4g}",
+        "sample": "best of {candidates:,.0f} samples",
+        "active": "active search with {candidates:,.0f} samples",
+    }[summary["search"]]
     search += ", constrained," if summary["constrained"] else ", nothing masked,"
-    lines = ["{data}: {instances} instances, {} in {seconds:.1f} s".format(search, **summary)]
-    for name, label in _LABELS.items():
-        if name in summary:
-            mean, error = summary[name], summary[f"{name}_standard_error"]
-            figure = "FAIL" if mean is None else f"{mean:.4f}"
-            lines.append(f"{label:<13}{figure}" + ("" if error is None else f" ± {error:.4f}"))
+    lines = [f"{{data}}: {{instances}} instances, {search} in {{seconds:.1f}} s".format(**summary)]
+    lines += [f"{_LABELS[key]:<13}{_figure(summary, key)}" for key in _LABELS if key in summary]
+    if "gap_percent" in summary:
+        solver, count = summary["reference_solver"], summary["gap_instances"]
+        lines[-1] += "  to the file's tours" if solver == "file" else f"  to {solver}"
+        if count < summary["instances"]:
+            lines[-1] += f", on the first {count}; --reference {solver} takes all"
+    for solver, baseline in summary["baselines"].items():
+        keys = [key for key in ("length", "value", "gap_percent") if key in baseline]
+        figures = [f"{_LABELS[key]} {_figure(baseline, key)}" for key in keys]
+        lines.append(f"{solver:<13}{'  '.join(figures)}  in {baseline['seconds']:.1f} s")
     return "\n".join(lines)
+
+
+def _figure(summary: dict[str, Any], key: str) -> str:
+    mean, error = summary[key], summary[f"{key}_standard_error"]
+    return ("FAIL" if mean is None else f"{mean:z.4f}") + (
+        "" if error is None else f" ± {error:.4f}"
+    )

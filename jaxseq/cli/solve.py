@@ -3,65 +3,87 @@
 import argparse
 import dataclasses
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
+from jaxseq.cli import search_options
+from jaxseq.console import use_all_cores
 from jaxseq.errors import InputError
-from jaxseq.files import Cities, read_points, write_dataset, write_tour
+from jaxseq.files import Cities, Inventory, write_dataset, write_packings, write_tour
 from jaxseq.files.disk import PICTURE_SUFFIXES, check_output
-from jaxseq.solving import Solution, solve, true_answer
+from jaxseq.files.models import load_models
+from jaxseq.labels import GEOMETRY_SOLVERS
+from jaxseq.settings import choose_decoding
+from jaxseq.solving import Solution, checked_problem, read_instances, solve_each
 
-_LISTED = {"tsp": "tour", "convex_hull": "corners", "delaunay": "triangles"}
+_LISTED = {"tsp": "tour", "knapsack": "items", "convex_hull": "corners", "delaunay": "triangles"}
 _FAULTS = {"tsp": "no tour", "convex_hull": "no simple polygon", "delaunay": "ill-formed triangles"}
+_SUFFIXES = {"tsp": [".tour", ".txt"], "knapsack": [".csv"]}
+_PLOTTED = 8
 
 
 def run(flags: argparse.Namespace) -> None:
-    """Solves the file, writes what was asked for and prints the result."""
-    if flags.output:
-        check_output(flags.output, [".tour", ".txt"], [flags.file])
+    """Solves the file, writes what was asked for and prints a result for each instance."""
     if flags.plot:
         check_output(flags.plot, PICTURE_SUFFIXES, [flags.file])
-    cities = read_points(flags.file)
-    found = solve(
-        cities,
-        model=flags.model,
-        problem=flags.problem,
-        search=flags.search,
-        beam=flags.beam,
-        constrained=flags.constrained,
-        seed=flags.seed,
-    )
-    headline = f"{cities.name}: {_describe(cities, found)}"
+    use_all_cores()
+    label, models = load_models(flags.model)
+    problem = checked_problem(label, models, flags.problem)
     if flags.output:
-        _write(flags.output, cities, found)
+        check_output(flags.output, _SUFFIXES.get(problem, [".txt"]), [flags.file])
+    decoding = choose_decoding(models, **search_options(flags))
+    instances = read_instances(flags.file, problem, flags.capacity)
+    solutions = solve_each(instances, label, models, decoding)
+
+    if flags.output:
+        _write(flags.output, instances, solutions)
     if flags.plot:
-        from jaxseq.plots import plot_answers, plot_tours, save_figure
-
-        xy, answers, truth = [cities.plane()], [found.solution], true_answer(found.problem, cities)
-        if truth is None:
-            save_figure(plot_tours(xy, answers, [headline]), flags.plot)
-        else:
-            save_figure(plot_answers(found.problem, xy, answers, [truth], [headline]), flags.plot)
-    if flags.json:
-        print(json.dumps(dataclasses.asdict(found)))
-    else:
-        print(f"{headline}, {found.search} search in {found.seconds:.1f} s")
-        print(f"{_LISTED[found.problem]}, counted from 0 in file order:", *found.solution)
+        _plot(flags.plot, instances[:_PLOTTED], solutions[:_PLOTTED])
+    for instance, found in zip(instances, solutions, strict=True):
+        if flags.json:
+            print(json.dumps(dataclasses.asdict(found)))
+            continue
+        among = f" of {found.candidates:,} candidates" if found.candidates > 1 else ""
+        how = f"{found.search} search{among} in {found.seconds:.1f} s"
+        print(f"{found.name}: {_describe(instance, found)}, {how}")
+        print(f"{_LISTED[problem]}, counted from 0 in file order:", *found.solution)
 
 
-def _write(path: Path, cities: Cities, found: Solution) -> None:
-    if found.objective is None:
+def _write(path: Path, instances: Sequence[Cities | Inventory], solutions: list[Solution]) -> None:
+    cities, found = instances[0], solutions[0]
+    if isinstance(cities, Inventory):
+        inventories = [instance for instance in instances if isinstance(instance, Inventory)]
+        write_packings(path, inventories, [found.solution for found in solutions])
+    elif found.objective is None:
         raise InputError(f"{path}: not written, as the model gave {_FAULTS[found.problem]}")
-    if path.suffix.lower() == ".txt":
+    elif path.suffix.lower() == ".txt":
         write_dataset(path, [cities], [found.solution], found.problem)
-    elif found.problem == "tsp":
-        write_tour(path, cities, found.solution)
     else:
-        raise InputError(f"{path}: a .tour file is for tours; end the name in .txt")
+        write_tour(path, cities, found.solution)
 
 
-def _describe(cities: Cities, found: Solution) -> str:
+def _plot(path: Path, instances: Sequence[Cities | Inventory], solutions: list[Solution]) -> None:
+    from jaxseq import plots  # Matplotlib is slow to import.
+
+    problem, answers = solutions[0].problem, [found.solution for found in solutions]
+    points = [instance.plane() for instance in instances]
+    pairs = zip(instances, solutions, strict=True)
+    titles = [f"{found.name}\n{_describe(instance, found)}" for instance, found in pairs]
+    if problem in GEOMETRY_SOLVERS:
+        truths = [GEOMETRY_SOLVERS[problem](xy) for xy in points]
+        figure = plots.plot_answers(problem, points, answers, truths, titles)
+    else:
+        draw = plots.plot_tours if problem == "tsp" else plots.plot_packings
+        figure = draw(points, answers, titles)
+    plots.save_figure(figure, path)
+
+
+def _describe(instance: Cities | Inventory, found: Solution) -> str:
+    if isinstance(instance, Inventory):
+        weight, capacity = instance.load(found.solution)
+        return f"{found.size} items, value {found.objective}, weight {weight} of {capacity}"
     if found.problem == "tsp":
         length = _FAULTS["tsp"] if found.objective is None else f"length {found.objective}"
-        return f"{found.size} cities, {length} ({cities.rule})"
+        return f"{found.size} cities, {length} ({instance.rule})"
     area = _FAULTS[found.problem] if found.objective is None else f"area {found.objective:.6g}"
     return f"{found.size} points, {area}, {'exact' if found.exact else 'not exact'}"

@@ -7,6 +7,7 @@ from jax import Array
 from jaxseq.decoding.engine import NO_ACTION, Cursor, Decoder, Move, Trajectory
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
+from jaxseq.trees import rows
 from jaxseq.types import Params, PyTree
 
 
@@ -45,14 +46,14 @@ def beam_search(
         gains = jnp.where(ended & (jnp.arange(actions) == 0), 0.0, proposed.log_probs)
         totals, best = jax.lax.top_k(jax.lax.stop_gradient(totals[:, None] + gains).ravel(), width)
         parents, chosen = jnp.divmod(best, actions)
-        cursors, proposed = _rows((cursors, proposed), parents)
+        cursors, proposed = rows((cursors, proposed), parents)
         cursors, moves = jax.vmap(decoder.take)(cursors, proposed, chosen)
         # Counted from the best beam, the totals stay small enough not to round close actions into
         # ties. So width 1 is exactly greedy.
         return (cursors, totals - totals[0]), (parents, moves)
 
-    def trace_back(rows: Array, layer: tuple[Array, Move]) -> tuple[Array, Move]:
-        return _rows(layer, rows)
+    def trace_back(places: Array, layer: tuple[Array, Move]) -> tuple[Array, Move]:
+        return rows(layer, places)
 
     cursors = jax.vmap(lambda _: start)(beams)
     loop = (cursors, jnp.where(beams == 0, 0.0, -jnp.inf))
@@ -60,10 +61,6 @@ def beam_search(
     _, moves = jax.lax.scan(trace_back, beams, layers, reverse=True)
     found = jax.vmap(decoder.trajectory, (0, 1))(ends, moves)
     return jax.vmap(_blank_if)(jnp.isneginf(totals), found)
-
-
-def _rows(tree: PyTree, rows: Array) -> PyTree:
-    return jax.tree.map(lambda x: x[rows], tree)
 
 
 def _blank_if(spare: Array, found: Trajectory) -> Trajectory:

@@ -88,18 +88,7 @@ def rollout(
         record: picks what else to keep of each step, as in `lambda step: step.log_probs`.
     """
     decoder, start = Decoder.begin(policy, params, problem, instance, temperature)
-    steps = problem.max_steps(instance) if steps is None else steps
-
-    def advance(cursor: Cursor, clock: tuple[Array, Array | None]) -> tuple[Cursor, PyTree]:
-        t, key = clock
-        step = decoder.propose(cursor)
-        action = choose(key, t, jax.lax.stop_gradient(step.log_probs))
-        cursor, move = decoder.take(cursor, step, action)
-        return cursor, (move, record(step) if record else None)
-
-    clock = (jnp.arange(steps), None if key is None else jax.random.split(key, steps))
-    end, (moves, recorded) = jax.lax.scan(advance, start, clock)
-    return decoder.trajectory(end, moves, recorded)
+    return decoder.play(start, choose, key, steps, record)
 
 
 class Cursor(NamedTuple):
@@ -168,6 +157,28 @@ class Decoder:
             live=live,
         )
         return Cursor(state, step.carry, action), move
+
+    def play(
+        self,
+        start: Cursor,
+        choose: Chooser,
+        key: Array | None,
+        steps: int | None,
+        record: Callable[[Step], PyTree] | None = None,
+    ) -> Trajectory:
+        """The rest of `rollout`, once the instance is encoded."""
+        steps = self.problem.max_steps(self.instance) if steps is None else steps
+
+        def advance(cursor: Cursor, clock: tuple[Array, Array | None]) -> tuple[Cursor, PyTree]:
+            t, key = clock
+            step = self.propose(cursor)
+            action = choose(key, t, jax.lax.stop_gradient(step.log_probs))
+            cursor, move = self.take(cursor, step, action)
+            return cursor, (move, record(step) if record else None)
+
+        clock = (jnp.arange(steps), None if key is None else jax.random.split(key, steps))
+        end, (moves, recorded) = jax.lax.scan(advance, start, clock)
+        return self.trajectory(end, moves, recorded)
 
     def trajectory(self, end: Cursor, moves: Move, recorded: PyTree = None) -> Trajectory:
         """Sums up an episode from its last cursor and its stacked moves."""

@@ -13,9 +13,10 @@ from jaxseq.files.cities import Cities
 from jaxseq.files.disk import naming, parse_numbers, read_lines, write_file
 from jaxseq.files.tsplib import read_tsplib
 from jaxseq.metrics.polygons import is_simple, polygon_area, turn
+from jaxseq.metrics.triangles import most_triangles
+from jaxseq.names import POINT_PROBLEMS
 from jaxseq.reference.geometry import convex_hull, first_copies, rescaled
 
-PROBLEMS = ("tsp", "convex_hull", "delaunay")
 _TOLERANCE = 1e-4  # A share of the area, since a file's coordinates may be rounded.
 
 
@@ -134,7 +135,7 @@ def _is_hull(xy: np.ndarray, cycle: np.ndarray) -> bool:
 
 def _triangulates(xy: np.ndarray, label: np.ndarray) -> bool:
     """Whether these are different triangles that use every point and add up to the hull."""
-    if len(label) % 3 or len(label) > 3 * (2 * len(xy) - 5):
+    if len(label) % 3 or len(label) > 3 * most_triangles(len(xy)):
         return False
     triples = np.sort(label.reshape(-1, 3))
     proper = np.diff(triples).all() and len(set(map(tuple, triples.tolist()))) == len(triples)
@@ -148,5 +149,5 @@ def _in_unit_square(xy: np.ndarray) -> bool:
 
 
 def _check_problem(problem: str) -> None:
-    if problem not in PROBLEMS:
-        raise InputError(f"problem must be one of {', '.join(PROBLEMS)}, not {problem!r}")
+    if problem not in POINT_PROBLEMS:
+        raise InputError(f"problem must be one of {', '.join(POINT_PROBLEMS)}, not {problem!r}")

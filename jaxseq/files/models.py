@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,14 +16,14 @@ from jaxseq.decoding import init_params, rollout
 from jaxseq.errors import InputError
 from jaxseq.files.disk import naming, read_json, write_file, write_json
 from jaxseq.networks import PointerNetwork, Policy, Seq2SeqLSTM
-from jaxseq.problems import TSP, ConvexHull, Delaunay, Problem, SupervisedTSP
+from jaxseq.problems import TSP, ConvexHull, Delaunay, Knapsack, Problem, SupervisedTSP
 from jaxseq.trees import from_arrays, to_arrays
 from jaxseq.types import Params
 
 FORMAT = 1
 _BUILT_IN = {
     "policy": (PointerNetwork, Seq2SeqLSTM),
-    "problem": (TSP, ConvexHull, Delaunay, SupervisedTSP),
+    "problem": (TSP, ConvexHull, Delaunay, SupervisedTSP, Knapsack),
 }
 
 
@@ -31,6 +33,9 @@ class Model(NamedTuple):
     policy: Policy
     params: Params
     problem: Problem
+
+
+Models = str | Path | Model | Sequence[str | Path | Model]
 
 
 def save_model(directory: str | Path, model: Model, info: dict[str, Any] | None = None) -> None:
@@ -75,6 +80,42 @@ def load_model(
     if like is None:
         like = traverse_util.unflatten_dict(arrays, sep=".")
     return Model(policy, from_arrays(arrays, like, str(weights)), problem)
+
+
+def load_models(models: Models) -> tuple[str, list[Model]]:
+    """A name for one model or several, and each of them loaded. They must differ only in weights.
+
+    A folder that is no model or run, but whose sub-folders are, stands for all of those.
+    """
+    listed = [models] if isinstance(models, Model | str | os.PathLike) else list(models)
+    if not listed:
+        raise InputError("the list of models is empty")
+    named: list[tuple[str, Model]] = []
+    for item in listed:
+        if isinstance(item, Model):
+            named.append((type(item.policy).__name__, item))
+        else:
+            named += [(str(folder), load_model(folder)) for folder in _members(Path(item))]
+    if len(named) > 1:
+        kinds = [(m.policy, _rules(m.problem), jax.tree.map(np.shape, m.params)) for _, m in named]
+        for (name, _), kind in zip(named, kinds, strict=True):
+            if kind != kinds[0]:
+                raise InputError(f"{name}: its network or problem is not that of {named[0][0]}")
+    names = (type(x.policy).__name__ if isinstance(x, Model) else str(x) for x in listed)
+    return ", ".join(dict.fromkeys(names)), [model for _, model in named]
+
+
+def _rules(problem: Problem) -> tuple[type, dict[str, Any]]:
+    """A problem without the fields that only `generate` reads."""
+    fields = _describe(problem, "problem")["fields"]
+    return type(problem), {k: v for k, v in fields.items() if not k.endswith(("size", "capacity"))}
+
+
+def _members(directory: Path) -> list[Path]:
+    with naming(directory):
+        inside = sorted(directory.glob("*/model.json"))
+        one = (directory / "model.json").exists() or directory / "model" / "model.json" in inside
+    return [directory] if one or not inside else [path.parent for path in inside]
 
 
 def _find_description(directory: Path) -> Path:

@@ -1,6 +1,5 @@
 """One set of points, from whichever kind of file holds it."""
 
-import csv
 import dataclasses
 import re
 from pathlib import Path
@@ -11,6 +10,7 @@ from jaxseq.errors import InputError
 from jaxseq.files.cities import Cities
 from jaxseq.files.datasets import parse_example
 from jaxseq.files.disk import parse_numbers, read_lines
+from jaxseq.files.tables import split_rows
 from jaxseq.files.tsplib import read_tsplib
 
 _TSPLIB_KEYWORD = re.compile(r"(NAME|TYPE|DIMENSION)\s*:|[A-Z_]+_SECTION", re.IGNORECASE)
@@ -26,15 +26,11 @@ def read_points(path: str | Path) -> Cities:
     lines = read_lines(path)
     if path.suffix.lower() == ".tsp" or any(_TSPLIB_KEYWORD.match(line) for _, line in lines[:50]):
         return read_tsplib(path)
-    lines = [(number, line) for number, line in lines if line.strip(",; \t")]
-    delimiter = next((mark for mark in ";\t," if lines and mark in lines[0][1]), None)
-    rows = [
-        (f"{path}, line {n}", _cells(line, delimiter, f"{path}, line {n}")) for n, line in lines
-    ]
+    rows = split_rows(path, lines)
     header = [cell.lower() for cell in rows[0][1]] if rows else []
     if "x" in header and "y" in header:
         columns, width, rows = [header.index("x"), header.index("y")], len(header), rows[1:]
-    elif len(rows) == 1 and len(header) > 2 and delimiter is None:
+    elif len(rows) == 1 and len(header) > 2 and rows[0][1] == lines[0][1].split():
         return dataclasses.replace(parse_example(lines[0][1], rows[0][0])[0], name=path.name)
     else:
         columns, width = [0, 1], 2
@@ -46,13 +42,3 @@ def read_points(path: str | Path) -> Cities:
             raise InputError(f"{where}: expected x and y, found {len(cells)} values{hint}")
     xy = [parse_numbers([cells[i] for i in columns], where) for where, cells in rows]
     return Cities(path.name, "EUCLIDEAN", np.array(xy))
-
-
-def _cells(line: str, delimiter: str | None, where: str) -> list[str]:
-    if delimiter is None:
-        return line.split()
-    try:
-        [cells] = csv.reader([line.rstrip(delimiter)], delimiter=delimiter, skipinitialspace=True)
-    except csv.Error as error:
-        raise InputError(f"{where}: {error}") from None
-    return [cell.strip() for cell in cells]

@@ -4,11 +4,14 @@ Triangles are indices [k, 3]. Neither their order nor that of their corners matt
 """
 
 import collections
+from typing import TypeVar
 
 import numpy as np
+from jax import Array
 from numpy.typing import ArrayLike
 
 _TOLERANCE = 1e-9
+_Count = TypeVar("_Count", int, Array)
 
 
 def same_triangles(found: ArrayLike, true: ArrayLike) -> bool:
@@ -51,3 +54,8 @@ def _outline(triangles: ArrayLike) -> dict[tuple[int, int], int]:
     """How often each edge occurs that is not shared by exactly two triangles."""
     edges = [edge for a, b, c in _triples(triangles) for edge in ((a, b), (a, c), (b, c))]
     return {edge: count for edge, count in collections.Counter(edges).items() if count != 2}
+
+
+def most_triangles(points: _Count) -> _Count:
+    """How many triangles a triangulation has at most, which is when its hull is a triangle."""
+    return 2 * points - 5

@@ -4,5 +4,6 @@ from jaxseq.networks.critics import Critic, StateCritic
 from jaxseq.networks.pointer import PointerNetwork
 from jaxseq.networks.policy import Policy
 from jaxseq.networks.seq2seq import Seq2SeqLSTM
+from jaxseq.networks.shuffled import Shuffled
 
-__all__ = ["Critic", "PointerNetwork", "Policy", "Seq2SeqLSTM", "StateCritic"]
+__all__ = ["Critic", "PointerNetwork", "Policy", "Seq2SeqLSTM", "Shuffled", "StateCritic"]

@@ -2,6 +2,7 @@
 
 from jaxseq.problems.cycles import ConvexHull, SupervisedTSP
 from jaxseq.problems.delaunay import Delaunay
+from jaxseq.problems.knapsack import Items, Knapsack, stack_items
 from jaxseq.problems.pointing import LabelledPoints, random_symmetry, stack_labelled
 from jaxseq.problems.points import Points, stack_points
 from jaxseq.problems.problem import Problem, ProblemWithTargets
@@ -11,12 +12,15 @@ __all__ = [
     "TSP",
     "ConvexHull",
     "Delaunay",
+    "Items",
+    "Knapsack",
     "LabelledPoints",
     "Points",
     "Problem",
     "ProblemWithTargets",
     "SupervisedTSP",
     "random_symmetry",
+    "stack_items",
     "stack_labelled",
     "stack_points",
 ]

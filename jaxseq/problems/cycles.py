@@ -1,6 +1,7 @@
 """The two tasks whose answer is a closed walk: the convex hull, and the TSP with labels."""
 
 import dataclasses
+from typing import ClassVar
 
 import jax.numpy as jnp
 import optax
@@ -80,6 +81,7 @@ class SupervisedTSP(_Cycle):
 
     size: int = 20
     constrained: bool = True
+    score_reads_answer: ClassVar[bool] = False
 
     def observe(self, instance: LabelledPoints, state: Output) -> tuple[None, Array]:
         """No view, and the actions [n + 1] that are allowed."""

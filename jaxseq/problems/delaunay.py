@@ -5,6 +5,7 @@ import dataclasses
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq.metrics.triangles import most_triangles
 from jaxseq.problems.pointing import (
     END,
     LabelledPoints,
@@ -34,7 +35,7 @@ class Delaunay(Pointing):
 
     def max_steps(self, instance: LabelledPoints) -> int:
         """The corners of the most triangles that n points can have, and the end token."""
-        return 3 * max(2 * len(instance.mask) - 5, 1) + 1
+        return 3 * max(most_triangles(len(instance.mask)), 1) + 1
 
     def reset(self, instance: LabelledPoints) -> Output:
         """The empty output."""
@@ -46,7 +47,7 @@ class Delaunay(Pointing):
             return None, allowed_actions(state, True, instance.mask)
         size, index = jnp.sum(instance.mask), jnp.arange(len(instance.mask))
         triangles, corner = jnp.divmod(state.length, 3)
-        room = triangles < 2 * size - 5
+        room = triangles < most_triangles(size)
         ascending = (corner == 0) | (index > state.indices[state.length - 1])
         points = room & ascending & (index < size - 2 + corner)
         return None, allowed_actions(state, (corner == 0) & ((triangles > 0) | ~room), points)

@@ -38,7 +38,10 @@ class Problem(Protocol):
 
 
 class ProblemWithTargets(Problem, Protocol):
-    """A problem whose instances hold their answer, so that it can be learned by imitation."""
+    """A problem whose instances hold their answer, so that it can be learned by imitation.
+
+    The searches that choose by score refuse it, unless it sets `score_reads_answer = False`.
+    """
 
     def targets(self, instance: Any) -> Array:
         """The right actions [steps], with -1 after the end. Training runs only that many steps."""

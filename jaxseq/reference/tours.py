@@ -5,23 +5,23 @@ import itertools
 import numpy as np
 from numpy.typing import ArrayLike
 
-MAX_EXACT_SIZE = 20
+MAX_HELD_KARP_SIZE = 20
 _CACHED_NUMBERS = 2**15  # Arrays of about this many numbers stay in a CPU's cache.
 
 
 def held_karp(cities: ArrayLike) -> np.ndarray:
     """Optimal tours of up to 20 cities, by dynamic programming over subsets in O(2ⁿ n²)."""
-    xy = _checked(cities)
+    xy = checked_cities(cities)
     size = xy.shape[1]
-    if size > MAX_EXACT_SIZE:
-        raise ValueError(f"Held-Karp takes at most {MAX_EXACT_SIZE} cities, not {size}")
+    if size > MAX_HELD_KARP_SIZE:
+        raise ValueError(f"Held-Karp takes at most {MAX_HELD_KARP_SIZE} cities, not {size}")
     together = max(1, 2**17 >> size)
     return np.concatenate([_held_karp(xy[i : i + together]) for i in range(0, len(xy), together)])
 
 
 def _held_karp(xy: np.ndarray) -> np.ndarray:
     batch, others = len(xy), xy.shape[1] - 1
-    distance = _distances(xy).transpose(1, 2, 0).copy()  # The batch is last, and so contiguous.
+    distance = distances(xy).transpose(1, 2, 0).copy()  # The batch is last, and so contiguous.
     home, between = distance[0, 1:], distance[1:, 1:]
     bits, subsets, rows = 1 << np.arange(others), np.arange(1 << others), np.arange(batch)
     # shortest[j, S] is the path from city 0 through the subset S of the others, ending at j.
@@ -45,33 +45,19 @@ def _held_karp(xy: np.ndarray) -> np.ndarray:
     return tours
 
 
-def greedy_edge_tours(cities: ArrayLike) -> np.ndarray:
-    """A1 of Vinyals et al. (2015): the shortest edges that fit, then 2-opt between the two ends."""
-    xy = _checked(cities)
-    paths = np.array([_greedy_path(_distances(one)) for one in xy])
-    return _from_zero(_two_opt(xy, paths, keep_ends=True))
-
-
 def nearest_neighbour_tours(cities: ArrayLike) -> np.ndarray:
-    """A2 of Vinyals et al. (2015): nearest neighbour and 2-opt from every start; the best."""
-    tours = []
-    for xy in _checked(cities):
-        distance, starts = _distances(xy), np.arange(len(xy))
-        walks, barred = [starts], np.zeros_like(distance)
-        for _ in starts[1:]:
-            barred[starts, walks[-1]] = np.inf
-            walks.append(np.argmin(distance[walks[-1]] + barred, axis=1))
-        found = _two_opt(np.broadcast_to(xy, (len(xy), *xy.shape)), np.stack(walks, axis=1))
-        tours.append(found[distance[found, np.roll(found, 1, axis=1)].sum(axis=1).argmin()])
-    return _from_zero(np.array(tours))
+    """From city 0, always on to the nearest city that is left."""
+    return np.concatenate(
+        [_walks(distances(xy), np.zeros(1, int)) for xy in checked_cities(cities)]
+    )
 
 
 def christofides_tours(cities: ArrayLike) -> np.ndarray:
-    """A3 of Vinyals et al. (2015): the tour of Christofides, then 2-opt."""
+    """The tour of Christofides (1976), which is at most half as long again as the shortest."""
     import networkx  # It is slow to import, and only this needs it.
 
-    xy, tours = _checked(cities), []
-    for distance in map(_distances, xy):
+    tours = []
+    for distance in map(distances, checked_cities(cities)):
         graph = networkx.Graph()
         pairs = itertools.combinations(range(len(distance)), 2)
         graph.add_weighted_edges_from((i, j, distance.item(i, j)) for i, j in pairs)
@@ -79,7 +65,39 @@ def christofides_tours(cities: ArrayLike) -> np.ndarray:
         tours.append(
             range(len(distance)) if small else networkx.approximation.christofides(graph)[1:]
         )
-    return _from_zero(_two_opt(xy, np.array(tours)))
+    return from_zero(np.array(tours))
+
+
+def a1_tours(cities: ArrayLike) -> np.ndarray:
+    """A1 of Vinyals et al. (2015): the shortest edges that fit, then 2-opt between the two ends."""
+    xy = checked_cities(cities)
+    paths = np.array([_greedy_path(distances(one)) for one in xy])
+    return from_zero(_two_opt(xy, paths, keep_ends=True))
+
+
+def a2_tours(cities: ArrayLike) -> np.ndarray:
+    """A2 of Vinyals et al. (2015): nearest neighbour and 2-opt from every start; the best."""
+    tours = []
+    for xy in checked_cities(cities):
+        distance = distances(xy)
+        walks = _walks(distance, np.arange(len(xy)))
+        found = _two_opt(np.broadcast_to(xy, (len(xy), *xy.shape)), walks)
+        tours.append(found[distance[found, np.roll(found, 1, axis=1)].sum(axis=1).argmin()])
+    return from_zero(np.array(tours))
+
+
+def a3_tours(cities: ArrayLike) -> np.ndarray:
+    """A3 of Vinyals et al. (2015): the tour of Christofides, then 2-opt."""
+    return from_zero(_two_opt(checked_cities(cities), christofides_tours(cities)))
+
+
+def _walks(distance: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The nearest-neighbour tours [k, n] from the cities `starts` [k]."""
+    walks, barred = [starts], np.zeros((len(starts), len(distance)))
+    for _ in distance[1:]:
+        barred[np.arange(len(starts)), walks[-1]] = np.inf
+        walks.append(np.argmin(distance[walks[-1]] + barred, axis=1))
+    return np.stack(walks, axis=1)
 
 
 def _greedy_path(distance: np.ndarray) -> list[int]:
@@ -106,7 +124,7 @@ def _two_opt(xy: np.ndarray, tours: np.ndarray, keep_ends: bool = False) -> np.n
     for start in range(0, len(tours), together):
         rows = np.arange(start, min(start + together, len(tours)))
         while len(rows):
-            distance = _distances(xy[rows[:, None], tours[rows][:, np.append(place, 0)]])
+            distance = distances(xy[rows[:, None], tours[rows][:, np.append(place, 0)]])
             edge = distance[:, place, place + 1]
             # Edges i and j give way to one between their starts and one between their ends.
             gain = edge[:, :, None] + edge[:, None] - distance[:, :-1, :-1] - distance[:, 1:, 1:]
@@ -118,19 +136,21 @@ def _two_opt(xy: np.ndarray, tours: np.ndarray, keep_ends: bool = False) -> np.n
     return tours
 
 
-def _checked(cities: ArrayLike) -> np.ndarray:
+def checked_cities(cities: ArrayLike) -> np.ndarray:
+    """The cities [batch, n, 2] in float64, or `ValueError`."""
     xy = np.asarray(cities, np.float64)
     if xy.ndim != 3 or xy.shape[2] != 2 or not xy.size or not np.isfinite(xy).all():
         raise ValueError(f"cities must be finite, of shape [batch, n, 2], not {list(xy.shape)}")
     return xy
 
 
-def _distances(xy: np.ndarray) -> np.ndarray:
+def distances(xy: np.ndarray) -> np.ndarray:
     """Maps [..., n, 2] to [..., n, n]."""
     x, y = xy[..., 0].copy(), xy[..., 1].copy()
     return np.sqrt((x[..., None] - x[..., None, :]) ** 2 + (y[..., None] - y[..., None, :]) ** 2)
 
 
-def _from_zero(tours: np.ndarray) -> np.ndarray:
+def from_zero(tours: np.ndarray) -> np.ndarray:
+    """Turns each of the tours [batch, n] so that it starts at city 0."""
     order = (tours.argmin(axis=1)[:, None] + np.arange(tours.shape[1])) % tours.shape[1]
     return np.take_along_axis(tours, order, axis=1)

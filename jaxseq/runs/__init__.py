@@ -1,7 +1,13 @@
 """What an experiment script needs around the library: its flags, its config and its folder."""
 
 from jaxseq.runs.config import check_choice, check_range, held_out_count
-from jaxseq.runs.folder import check_folder, initial_params, model_saver, start_run
+from jaxseq.runs.folder import (
+    check_folder,
+    ensemble_records,
+    initial_params,
+    model_saver,
+    start_run,
+)
 from jaxseq.runs.optimizers import make_optimizer, make_schedule
 from jaxseq.runs.script import run_script
 
@@ -9,6 +15,7 @@ __all__ = [
     "check_choice",
     "check_folder",
     "check_range",
+    "ensemble_records",
     "held_out_count",
     "initial_params",
     "make_optimizer",

@@ -1,5 +1,6 @@
 """A run's folder: `config.json`, and the model that it starts from and the one it leaves."""
 
+import functools
 import importlib.metadata
 import json
 import platform
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 from ml_collections import ConfigDict
 
 from jaxseq.console import usable_cores
@@ -19,6 +21,7 @@ from jaxseq.files.models import Model, load_model, save_model
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.training.checkpoints import resume_step
+from jaxseq.trees import rows
 from jaxseq.types import Params, PyTree
 
 FORMAT = 1
@@ -26,6 +29,7 @@ _LIBRARIES = ("jaxseq", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "n
 _WRITTEN_BY_A_RUN = (
     "checkpoints",
     "model",
+    "seeds",
     "metrics.jsonl",
     "curve.png",
     "tours.png",
@@ -127,8 +131,14 @@ def initial_params(
 ) -> Params:
     """Fresh weights, or those of the model in `init_from`, which must fit `policy`.
 
-    If `workdir` has a checkpoint, which `fit` will restore, that model need not exist any more.
+    Keys [k] give k sets of weights, stacked. If `workdir` has a checkpoint, which `fit` will
+    restore, the model in `init_from` need not exist any more.
     """
+    if key.shape:
+        one = functools.partial(
+            initial_params, policy, problem=problem, instance=instance, workdir=workdir
+        )
+        return jax.vmap(lambda key: one(key, init_from=init_from))(key)
     if init_from is None or resume_step(workdir / "checkpoints", sys.maxsize) is not None:
         return init_params(policy, key, problem, instance)
     return load_model(init_from, policy=policy, problem=problem).params
@@ -144,3 +154,26 @@ def model_saver(
         save_model(workdir / "model", Model(policy, params, problem), info)
 
     return save
+
+
+def ensemble_records(
+    workdir: Path, policy: Policy, problem: Problem, validate: Callable[[Params], jax.Array]
+) -> tuple[Callable[[Params], jax.Array], Callable[[Params, int, float], None]]:
+    """Makes the `validate` and the `on_best` of `fit` for stacked weights, from one's `validate`.
+
+    The score is the mean over the models. Each is saved in `workdir/seeds`, and the best one in
+    `workdir/model` too.
+    """
+
+    def scores(params: Params) -> np.ndarray:
+        members = range(len(jax.tree.leaves(params)[0]))
+        return np.array([validate(rows(params, member)) for member in members])
+
+    def save(params: Params, step: int, _: float) -> None:
+        each = scores(params)
+        folders = [(workdir / "seeds" / str(member), member) for member in range(len(each))]
+        for folder, member in [*folders, (workdir / "model", int(each.argmax()))]:
+            info = {"step": step, "validation_score": float(each[member])}
+            save_model(folder, Model(policy, rows(params, member), problem), info)
+
+    return lambda params: scores(params).mean(), save

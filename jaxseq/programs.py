@@ -1,0 +1,94 @@
+"""The compiled searches behind `solve` and `evaluate`, each over a batch of instances."""
+
+import dataclasses
+import functools
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from jaxseq.batching import default_chunk_size, map_batch, map_weights
+from jaxseq.decoding import Trajectory, beam_search, rollout
+from jaxseq.networks import Policy
+from jaxseq.problems import TSP, ConvexHull, Delaunay, Knapsack, SupervisedTSP
+from jaxseq.search import ensemble_search
+from jaxseq.search.active import active_rounds
+from jaxseq.search.rounds import Progress, Search, best_of
+from jaxseq.search.sampling import sampling_rounds
+from jaxseq.settings import always_well_formed
+from jaxseq.trees import rows
+from jaxseq.types import Params, PyTree
+
+BuiltInProblem = TSP | Knapsack | ConvexHull | Delaunay | SupervisedTSP
+Solutions = tuple[Array, Array]  # [batch, m] padded with -1, and whether each one ended [batch]
+
+
+@dataclasses.dataclass(frozen=True)
+class Program:
+    """What a compiled search is cached under.
+
+    Attributes:
+        search: "ensemble", or one of `names.SEARCHES`.
+        width: of the beam, or the samples in a round.
+    """
+
+    policy: Policy
+    problem: BuiltInProblem
+    search: str
+    width: int = 1
+    steps: int | None = None
+    temperature: float = 1.0
+    learning_rate: float = 0.0
+
+    def __hash__(self) -> int:
+        return hash(type(self.policy))  # A user's policy may have a list among its fields.
+
+    def rounds(self) -> Search:
+        """Sampling or active search, a round at a time."""
+        shared = self.policy, self.problem, self.width, self.temperature, self.steps
+        if self.search == "sample":
+            return sampling_rounds(*shared)
+        optimizer = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(self.learning_rate))
+        # A supervised model has only ever seen its end token first, and perhaps sorted points.
+        return active_rounds(*shared, optimizer, shuffle=always_well_formed(self.problem))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def decode_batch(program: Program, params: Params, batch: PyTree) -> Solutions:
+    """Greedy search, by one model or by stacked ones, or beam search."""
+    policy, problem, steps = program.policy, program.problem, program.steps
+
+    def search(params: Params, instance: PyTree) -> Trajectory:
+        if program.search == "ensemble":
+            return ensemble_search(policy, params, problem, instance, steps=steps)
+        if program.width == 1:
+            return rollout(policy, params, problem, instance, steps=steps)
+        beams = beam_search(policy, params, problem, instance, program.width, steps=steps)
+        if always_well_formed(problem):
+            return best_of(beams)
+        # With all its steps taken, a beam that has not ended never will.
+        return rows(beams, jnp.argmax(beams.finished) if steps is None else 0)
+
+    found = map_batch(search, params, batch, default_chunk_size(program.width))
+    return jax.vmap(problem.solution)(batch, found.final_state), found.finished
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def begin_batch(program: Program, params: Params, batch: PyTree, keys: Array) -> Progress:
+    """Starts sampling or active search on each instance."""
+    return map_weights(functools.partial(program.rounds().begin, params), batch, keys)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def advance_batch(
+    program: Program, params: Params, batch: PyTree, keys: Array, progress: Progress, samples: int
+) -> tuple[Progress, Solutions]:
+    """Goes on until each instance has had `samples` in all."""
+
+    def advance(progress: Progress, instance: PyTree, key: Array) -> Progress:
+        return program.rounds().advance_to(progress, params, instance, key, samples)
+
+    progress = map_weights(advance, progress, batch, keys)
+    solutions = jax.vmap(program.problem.solution)(batch, progress.best.final_state)
+    return progress, (solutions, progress.best.finished)

@@ -1,0 +1,11 @@
+"""Searches that make many solutions and keep the one with the best score.
+
+Each handles one instance, so `jax.vmap` adds a batch. They refuse a problem whose score reads the
+answer.
+"""
+
+from jaxseq.search.active import active_search
+from jaxseq.search.ensembles import ensemble_search
+from jaxseq.search.sampling import sample_search, tune_temperature
+
+__all__ = ["active_search", "ensemble_search", "sample_search", "tune_temperature"]

@@ -1,0 +1,105 @@
+"""Active search: Algorithm 2 of Bello et al. (2016), which trains on the instance being solved."""
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from jaxseq.algorithms.algorithm import descend
+from jaxseq.batching import default_chunk_size, map_batch, mean_gradient
+from jaxseq.decoding import Trajectory, rollout, sample
+from jaxseq.networks import Policy, Shuffled
+from jaxseq.problems import Problem
+from jaxseq.rl import policy_gradient_loss
+from jaxseq.search.rounds import Progress, Search, check_counts, check_selectable
+from jaxseq.trees import rows
+from jaxseq.types import Params, PyTree
+
+
+def active_search(
+    policy: Policy,
+    params: Params,
+    problem: Problem,
+    instance: PyTree,
+    key: Array,
+    samples: int,
+    optimizer: optax.GradientTransformation,
+    *,
+    batch_size: int = 128,
+    average_decay: float = 0.99,
+    shuffle: bool | None = None,
+    temperature: float | Array = 1.0,
+    steps: int | None = None,
+) -> tuple[Trajectory, Array]:
+    """Samples solutions of one instance, and after each batch moves a copy of the weights.
+
+    For a search from scratch, pass weights from `init_params`. The other arguments are `rollout`'s.
+
+    Args:
+        samples: how many solutions to draw, K in the paper.
+        optimizer: the paper's is Adam, at a hundredth of the training rate for a trained model.
+        batch_size: the solutions between two updates, B in the paper.
+        average_decay: of the baseline, a moving average that starts at the first batch's mean.
+        shuffle: show the policy the inputs in a new order for each solution, as the paper does.
+            By default that is done if there is one action for each input.
+
+    Returns:
+        The trajectory with the best score, as in `sample_search`, and the best score so far after
+        each batch, [⌈samples / batch_size⌉].
+    """
+    check_counts(samples, batch_size)
+    search = active_rounds(
+        policy, problem, batch_size, temperature, steps, optimizer, average_decay, shuffle
+    )
+
+    def advance(progress: Progress, _: None) -> tuple[Progress, Array]:
+        progress = search.advance(progress, params, instance, key, samples)
+        return progress, progress.best.score
+
+    start = search.begin(params, instance, key)
+    end, curve = jax.lax.scan(advance, start, length=-(-samples // batch_size))
+    return end.best, curve
+
+
+def active_rounds(
+    policy: Policy,
+    problem: Problem,
+    batch_size: int,
+    temperature: float | Array,
+    steps: int | None,
+    optimizer: optax.GradientTransformation,
+    average_decay: float = 0.99,
+    shuffle: bool | None = None,
+) -> Search:
+    """`active_search`, a batch at a time. The carry is the weights, their optimiser and b."""
+    check_selectable(problem)
+    chunk = default_chunk_size()
+
+    def play(params: Params, instance: PyTree, key: Array) -> Trajectory:
+        order_key, key = jax.random.split(key)
+        mask, shown = problem.inputs(instance)[1], policy
+        allowed = problem.observe(instance, problem.reset(instance))[1]
+        if allowed.shape == mask.shape if shuffle is None else shuffle:
+            shown = Shuffled.at_random(policy, order_key, mask)
+        return rollout(
+            shown, params, problem, instance, sample, key, temperature=temperature, steps=steps
+        )
+
+    def prepare(params: Params, instance: PyTree, keys: Array) -> PyTree:
+        first = map_batch(lambda shared, key: play(*shared, key), (params, instance), keys, chunk)
+        return (params, optimizer.init(params), jnp.mean(first.score)), rows(first, 0)
+
+    def propose(_: Params, instance: PyTree, carry: PyTree, keys: Array) -> PyTree:
+        params, opt_state, baseline = carry
+
+        def loss(params: Params, key: Array) -> tuple[Array, Trajectory]:
+            played = play(params, instance, key)
+            advantages = jnp.full_like(played.log_probs, played.score - baseline)
+            return policy_gradient_loss(played.log_probs, advantages, played.mask), played
+
+        gradient, played = mean_gradient(loss, params, keys, chunk)
+        params, opt_state = descend(optimizer, gradient, params, opt_state)
+        baseline = average_decay * baseline + (1 - average_decay) * jnp.mean(played.score)
+        return (params, opt_state, baseline), played
+
+    return Search(batch_size, prepare, propose)

@@ -1,0 +1,22 @@
+"""Greedy@k: the best greedy solution of several models (Bello et al., 2016)."""
+
+from jaxseq.batching import map_weights
+from jaxseq.decoding import Trajectory, rollout
+from jaxseq.networks import Policy
+from jaxseq.problems import Problem
+from jaxseq.search.rounds import best_of, check_selectable
+from jaxseq.types import Params, PyTree
+
+
+def ensemble_search(
+    policy: Policy, params: Params, problem: Problem, instance: PyTree, *, steps: int | None = None
+) -> Trajectory:
+    """Decodes one instance greedily with each of k models, and returns the best trajectory.
+
+    `params` holds their weights stacked along a first axis [k], as `algorithms.ensemble` trains
+    them. The other arguments are `rollout`'s.
+    """
+    check_selectable(problem)
+    return best_of(
+        map_weights(lambda p: rollout(policy, p, problem, instance, steps=steps), params)
+    )

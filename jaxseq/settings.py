@@ -1,0 +1,115 @@
+"""How a user asked for a model to be decoded: checked, and with the defaults filled in."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from jaxseq.errors import InputError
+from jaxseq.files.models import Model
+from jaxseq.names import SEARCHES
+from jaxseq.problems import TSP, ConvexHull, Delaunay, Knapsack, Problem, SupervisedTSP
+from jaxseq.search.rounds import check_selectable
+
+DEFAULT_BEAM = 10
+TRAINED_RATE, SCRATCH_RATE = 1e-4, 1e-3
+MAX_SAMPLES = 10**9
+# Each option: the searches that it belongs to, and its least and greatest value.
+_OPTIONS: dict[str, tuple[Sequence[str], float, float]] = {
+    "beam": (["beam"], 1, 1000),
+    "samples": (["sample", "active"], 1, MAX_SAMPLES),
+    "batch_size": (["sample", "active"], 1, 65_536),
+    "temperature": (["sample", "active"], 0.001, 1000),
+    "learning_rate": (["active"], 0, 1),
+    "from_scratch": (["active"], 0, 1),
+    "seconds": (SEARCHES, 0.001, 10**6),
+    "seed": (SEARCHES, 0, 2**31 - 1),
+}
+_WHOLE = ("beam", "samples", "batch_size", "seed")
+
+
+class Decoding(NamedTuple):
+    """The options of `jaxseq.solve`, which describes them. None is for one that has no part here.
+
+    `samples` and `batch_size` are also None where the size of the instances is to decide.
+    """
+
+    search: str
+    beam: int
+    constrained: bool
+    samples: int | None = None
+    batch_size: int | None = None
+    temperature: float | None = None
+    learning_rate: float | None = None
+    from_scratch: bool | None = None
+    seconds: float | None = None
+    seed: int | None = None
+
+
+def problem_name(problem: Problem) -> str:
+    """The name that the command line has for a model's problem."""
+    match problem:
+        case TSP() | SupervisedTSP():
+            return "tsp"
+        case Knapsack():
+            return "knapsack"
+        case ConvexHull():
+            return "convex_hull"
+        case Delaunay():
+            return "delaunay"
+    raise InputError(f"the model was trained on {type(problem).__name__}, which has no solver here")
+
+
+def always_well_formed(problem: Problem) -> bool:
+    """Whether the problem's own mask makes every output a solution, as in Bello et al. (2016)."""
+    return isinstance(problem, TSP | Knapsack)
+
+
+def choose_decoding(
+    models: Sequence[Model],
+    search: str | None = None,
+    constrained: bool | None = None,
+    **options: Any,
+) -> Decoding:
+    """Checks what a user asked for, and fills in the rest as the problem's paper decodes.
+
+    `options` are the other fields of `Decoding`. None stands for the default.
+    """
+    problem = models[0].problem
+    given = {name: x for name, x in options.items() if x is not None and x is not False}
+    if search is None:  # The first search that takes all the options.
+        greedy = always_well_formed(problem) or len(models) > 1
+        usual = SEARCHES if greedy else SEARCHES[1:]
+        fitting = (s for s in usual if all(s in _OPTIONS[name][0] for name in given))
+        search = next(fitting, usual[0])
+    if search not in SEARCHES:
+        raise InputError(f"search must be one of {', '.join(SEARCHES)}, not {search!r}")
+    for name, value in given.items():
+        _check_option(name, value, search)
+    if len(models) > 1 and search != "greedy":
+        raise InputError(f"{len(models)} models go with greedy search, not with {search} search")
+    if constrained is False and always_well_formed(problem):
+        raise InputError("this model was trained with wrong choices masked: it is constrained")
+    if search in ("sample", "active") or len(models) > 1:
+        check_selectable(problem)
+        if constrained is False:
+            raise InputError("a search that chooses by score must be constrained")
+        constrained = True
+
+    defaults: dict[str, Any] = {"beam": DEFAULT_BEAM if search == "beam" else 1}
+    if search in ("sample", "active"):
+        defaults["temperature"] = 1.0
+    if search == "active":
+        defaults["learning_rate"] = SCRATCH_RATE if given.get("from_scratch") else TRAINED_RATE
+    if constrained is None:
+        constrained = getattr(problem, "constrained", True)
+    given |= {name: int(given[name]) for name in _WHOLE if name in given}
+    return Decoding(search=search, constrained=bool(constrained), **defaults | given)
+
+
+def _check_option(name: str, value: float, search: str) -> None:
+    searches, least, most = _OPTIONS[name]
+    if search not in searches:
+        raise InputError(f"{name} cannot go with {search} search, only {' or '.join(searches)}")
+    if not least <= value <= most or (name in _WHOLE and value != math.floor(value)):
+        kind = " and whole" if name in _WHOLE else ""
+        raise InputError(f"{name} must be {least} to {most}{kind}, not {value}")
