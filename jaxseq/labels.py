@@ -23,6 +23,7 @@ TOUR_SOLVERS = {
     "ortools": reference.ortools_tours,
     "christofides": reference.christofides_tours,
     "nearest": reference.nearest_neighbour_tours,
+    "random": reference.random_tours,
     "a1": reference.a1_tours,
     "a2": reference.a2_tours,
     "a3": reference.a3_tours,
@@ -53,7 +54,7 @@ def make_labels(
 
     Args:
         solver: "convex_hull" or "delaunay"; or for tours, "exact", "lkh", "ortools",
-            "christofides", "nearest", "a1", "a2" or "a3".
+            "christofides", "nearest", "random", "a1", "a2" or "a3".
         instances: of any sizes.
         exact_up_to: tours of up to this many cities are "exact", whatever the solver.
         cache: whether to look for the labels on disk, and keep them there.

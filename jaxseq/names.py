@@ -5,6 +5,6 @@ POINT_PROBLEMS = ("tsp", "convex_hull", "delaunay")
 PROBLEMS = (*POINT_PROBLEMS, "knapsack")
 SEARCHES = ("greedy", "beam", "sample", "active")
 SOLVERS = {
-    "tsp": ("exact", "lkh", "ortools", "christofides", "nearest", "a1", "a2", "a3"),
+    "tsp": ("exact", "lkh", "ortools", "christofides", "nearest", "random", "a1", "a2", "a3"),
     "knapsack": ("exact", "greedy", "random"),
 }

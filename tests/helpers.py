@@ -10,13 +10,19 @@ import numpy as np
 from jaxseq import Model
 from jaxseq.decoding import given, init_params, rollout
 from jaxseq.networks import PointerNetwork, Seq2SeqLSTM
-from jaxseq.problems import TSP, Points
+from jaxseq.problems import TSP, Knapsack, Points
 
 
 @functools.cache
 def tiny_model(glimpses=1, logit_clip=10.0):
     policy, problem = PointerNetwork(8, glimpses, logit_clip=logit_clip), TSP(5)
     return Model(policy, init_params(policy, jax.random.key(0), problem, cities(5)), problem)
+
+
+@functools.cache
+def knapsack_model():
+    policy, problem, key = PointerNetwork(8, glimpses=0), Knapsack(5), jax.random.key(0)
+    return Model(policy, init_params(policy, key, problem, problem.generate(key)), problem)
 
 
 @functools.cache

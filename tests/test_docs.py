@@ -6,7 +6,7 @@ from pathlib import Path
 from helpers import cities
 
 from jaxseq.decoding import init_params, rollout
-from jaxseq.experiments import tsp, tsp_supervised
+from jaxseq.experiments import knapsack, tsp, tsp_supervised
 
 ROOT = Path(__file__).parents[1]
 
@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 def test_the_python_samples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "samples"}
-    for page in ("docs/pointer-networks.md", "README.md", "docs/training.md"):
+    for page in ("docs/pointer-networks.md", "README.md", "docs/training.md", "docs/search.md"):
         [sample] = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
         exec(sample, names)
     assert sorted(names["tour"].actions.tolist()) == list(range(10))
@@ -27,6 +27,7 @@ def test_the_python_samples_run(tmp_path, monkeypatch):
 def test_every_config_key_is_in_the_manual():
     manual = (ROOT / "docs" / "training.md").read_text()
     assert [key for key in tsp.get_config() if f"`{key}`" not in manual] == []
+    assert [key for key in knapsack.get_config() if f"`{key}`" not in manual] == []
     manual += (ROOT / "docs" / "pointer-networks.md").read_text()
     assert [key for key in tsp_supervised.get_config() if f"`{key}`" not in manual] == []
 

@@ -52,5 +52,5 @@ def test_a_cache_that_cannot_be_written_stops_nothing(cache):
 def test_an_unknown_solver_and_too_large_an_exact_tour_are_refused():
     with pytest.raises(InputError, match="must be one of"):
         labels.make_labels("a4", [np.eye(2)])
-    with pytest.raises(InputError, match="limit of 20"):
-        labels.make_labels("exact", [np.zeros((21, 2))])
+    with pytest.raises(InputError, match="limit of 100"):
+        labels.make_labels("exact", [np.zeros((101, 2))])

@@ -56,7 +56,7 @@ def test_a_matrix_with_display_coordinates_is_measured_by_the_matrix(tmp_path, m
         ([], {}, "shape"),
         ([[1, 2, 3]], {}, "shape"),
         ([[1, 2], [3]], {}, "array of numbers"),
-        ([[1, 2], [3, np.nan]], {}, "point 1"),
+        ([[1, 2], [3, np.nan]], {}, "row 1"),
         (np.zeros((20_001, 2)), {}, "over the limit"),
         (XY, {"search": "gredy"}, "search"),
         (XY, {"problem": "tps"}, "problem"),
@@ -71,8 +71,9 @@ def test_bad_arguments_are_refused(xy, options, cause):
         jaxseq.solve(xy, model=tiny_model(), **options)
 
 
-def test_beam_search_gives_the_most_probable_tour_that_it_finds():
-    best = beam_search(*tiny_model(), row(stack_labelled([XY])), 4).actions[0]
+def test_beam_search_gives_the_shortest_tour_that_it_finds():
+    beams = beam_search(*tiny_model(), row(stack_labelled([XY])), 4).actions
+    best = min(beams, key=lambda tour: length(XY, tour))
     found = jaxseq.solve(XY, model=tiny_model(), beam=4)
     assert (found.search, found.solution) == ("beam", best.tolist())
 

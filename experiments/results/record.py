@@ -17,14 +17,26 @@ from jaxseq.files.disk import read_json, write_json
 from jaxseq.training import read_metrics
 
 
-def run_test(run: Path, options: str) -> dict[str, Any]:
-    """What `jaxseq evaluate` finds with these flags. A data file is named without its folder."""
-    flags = make_parser().parse_args(["evaluate", str(run), *shlex.split(options)])
-    test = {"command": f"jaxseq evaluate RUN {options}".strip(), **measure(flags).summary}
+def run_test(run: Path, options: str, keep_gaps: int = 0) -> dict[str, Any]:
+    """What `jaxseq evaluate` finds with these flags. A data file is named without its folder.
+
+    Options that start with `/` name a folder in the run, such as `/seeds`. For tours, `gaps` holds
+    the gap in percent of each of the first `keep_gaps` instances, for the model and each baseline.
+    """
+    command = f"jaxseq evaluate RUN{'' if options.startswith('/') else ' '}{options}".strip()
+    _, _, folder, *words = shlex.split(command)
+    flags = make_parser().parse_args(["evaluate", folder.replace("RUN", str(run), 1), *words])
+    result = measure(flags)
+    test = {"command": command, **result.summary}
     if flags.data:
         test["data"] = flags.data.name
         test["command"] = test["command"].replace(str(flags.data), flags.data.name)
     print(test, flush=True)
+    if rows := result.rows[:keep_gaps]:
+        test["gaps"] = {
+            column: " ".join(f"{100 * (row[column] / row['reference'] - 1):z.3f}" for row in rows)
+            for column in ("length", *test["baselines"])
+        }
     return test
 
 
@@ -48,12 +60,13 @@ def main() -> None:
     words = ["jaxseq train", flags.experiment, "--preset", flags.preset]
     words += ["--init-from", run["init_from"]] if run["init_from"] else []
     words += [f"--config.{key}={value}" for key, value in config.items() if value != preset[key]]
+    episodes_each = config.get("samples", 1) * config.get("seeds", 1)
     record = {
         "command": " ".join(words),
         "seed": config["seed"],
         "budget": {
             "steps": last["step"],
-            "episodes": last["step"] * config["batch_size"] * config.get("samples", 1),
+            "episodes": last["step"] * config["batch_size"] * episodes_each,
             "training_seconds": round(last["seconds"]),
         },
         "hardware": {"processor": run["processor"], "devices": run["devices"]},

@@ -10,6 +10,7 @@ from jaxseq.reference.tours import (
     christofides_tours,
     held_karp,
     nearest_neighbour_tours,
+    random_tours,
 )
 
 __all__ = [
@@ -27,4 +28,5 @@ __all__ = [
     "optimal_tours",
     "ortools_tours",
     "random_packing",
+    "random_tours",
 ]

@@ -33,7 +33,7 @@ def greedy_packing(weights: Numbers, values: Numbers, capacity: Number) -> np.nd
 
 
 def random_packing(
-    weights: Numbers, values: Numbers, capacity: Number, samples: int = 1280, seed: int = 0
+    weights: Numbers, values: Numbers, capacity: Number, samples: int = 12_800, seed: int = 0
 ) -> np.ndarray:
     """Random search: the best of `samples` packings, each of what fits in a random order."""
     weight, value, room = _whole(weights, values, capacity)

@@ -52,6 +52,14 @@ def nearest_neighbour_tours(cities: ArrayLike) -> np.ndarray:
     )
 
 
+def random_tours(cities: ArrayLike, samples: int = 12_800, seed: int = 0) -> np.ndarray:
+    """Random search: the shortest of `samples` random orders."""
+    xy = checked_cities(cities)
+    orders = np.random.default_rng(seed).permuted(np.tile(range(xy.shape[1]), (samples, 1)), axis=1)
+    onward = np.roll(orders, 1, axis=1)
+    return from_zero(orders[[distances(one)[orders, onward].sum(axis=1).argmin() for one in xy]])
+
+
 def christofides_tours(cities: ArrayLike) -> np.ndarray:
     """The tour of Christofides (1976), which is at most half as long again as the shortest."""
     import networkx  # It is slow to import, and only this needs it.

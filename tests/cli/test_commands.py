@@ -43,7 +43,10 @@ def test_solve_prints_writes_and_draws_one_checked_tour(capsys):
     command = r"solve $\bad{$.tsp --model saved --json --plot tour.png --output found.tour"
     assert main(command.split()) == 0
     found = json.loads(capsys.readouterr().out)
-    assert " ".join(found) == "problem size solution objective model search seconds exact"
+    assert (
+        " ".join(found)
+        == "problem size solution objective model search seconds exact name candidates"
+    )
     tour = found["solution"]
     assert sorted(tour) == list(range(9))
     edges = XY[tour] - XY[np.roll(tour, 1)]
@@ -98,7 +101,7 @@ def test_evaluate_gives_the_gap_to_a_files_tours(capsys):
         ("evaluate saved --size 0", "size must be 1 to"),
         ("evaluate saved --size 5 --data good.tsp", "cannot go with"),
         ("evaluate saved --instances 0", "at least 1"),
-        ("evaluate saved --size 21 --reference exact", "limit of 20"),
+        ("evaluate saved --size 101 --reference exact", "limit of 100"),
         ("evaluate saved --plot p.gif", "must end in .png"),
         ("solve good.tsp --model saved --problem delaunay", "for the problem tsp"),
         ("train convex_hull --config.network=lstm", "takes one size"),

@@ -11,9 +11,14 @@ from jaxseq import reference
 from jaxseq.files import read_dataset
 
 HEURISTICS = [
-    reference.greedy_edge_tours,
+    reference.a1_tours,
+    reference.a2_tours,
+    reference.a3_tours,
+]
+BASELINES = [
     reference.nearest_neighbour_tours,
     reference.christofides_tours,
+    reference.random_tours,
 ]
 
 
@@ -52,7 +57,7 @@ def test_held_karp_equals_brute_force_and_no_heuristic_is_shorter(n):
     tours = [(0, *rest) for rest in itertools.permutations(range(1, n))]
     shortest = np.array([min(length(xy, tour) for tour in tours) for xy in cities])
     assert_allclose(lengths(cities, reference.held_karp(cities)), shortest)
-    for solver in [reference.held_karp, *HEURISTICS]:
+    for solver in [reference.held_karp, *HEURISTICS, *BASELINES]:
         found = solver(cities)
         assert all(tuple(tour) in tours for tour in found)
         assert np.all(lengths(cities, found) >= shortest - 1e-12)
@@ -77,8 +82,34 @@ def test_no_reversal_shortens_a_2_opt_tour(solver):
 
 def test_a1_keeps_the_ends_of_its_path_even_where_the_way_back_crosses_it():
     zigzag = [[[0, 0], [1, 1], [2.1, -0.9], [3.5, 0.1]]]
-    assert reference.greedy_edge_tours(zigzag).tolist() in ([[0, 1, 2, 3]], [[0, 3, 2, 1]])
-    assert reference.christofides_tours(zigzag).tolist() in ([[0, 1, 3, 2]], [[0, 2, 3, 1]])
+    assert reference.a1_tours(zigzag).tolist() in ([[0, 1, 2, 3]], [[0, 3, 2, 1]])
+    assert reference.a3_tours(zigzag).tolist() in ([[0, 1, 3, 2]], [[0, 2, 3, 1]])
+
+
+def test_nearest_neighbour_goes_to_the_nearest_and_christofides_keeps_its_bound():
+    line = [[[0, 0], [-2, 0], [1, 0], [5, 0], [-7, 0]]]
+    assert reference.nearest_neighbour_tours(line).tolist() == [[0, 2, 1, 4, 3]]
+    cities = np.random.default_rng(0).random((20, 12, 2))
+    shortest = lengths(cities, reference.held_karp(cities))
+    ratios = lengths(cities, reference.christofides_tours(cities)) / shortest
+    assert 1.02 < ratios.mean() < ratios.max() <= 1.5
+
+
+@pytest.mark.parametrize(
+    ("solver", "module", "tolerance"),
+    [
+        ("optimal_tours", "scipy", 1e-9),
+        ("lkh_tours", "elkai", 1e-5),
+        ("ortools_tours", "ortools", 0.1),
+    ],
+)
+def test_the_outside_solvers_agree_with_held_karp(solver, module, tolerance):
+    pytest.importorskip(module, reason=f"{module} is an optional extra")
+    cities = 1e-4 * np.random.default_rng(0).random((5, 15, 2))
+    cities[0], cities[1, :7] = 1.0, cities[1, 7:14]
+    tours = getattr(reference, solver)(cities)
+    assert np.all(np.sort(tours) == np.arange(15))
+    assert_allclose(lengths(cities, tours), lengths(cities, reference.held_karp(cities)), tolerance)
 
 
 def test_our_hulls_are_the_authors(data):

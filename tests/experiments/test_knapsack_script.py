@@ -1,0 +1,28 @@
+import json
+
+import numpy as np
+from helpers import flat
+
+import jaxseq
+from jaxseq.cli import main
+from jaxseq.training import read_metrics
+
+
+def test_two_seeds_learn_to_pack_in_one_run_and_are_saved_apart(tmp_path, capsys):
+    keys = {"size": 10, "capacity": 2.5, "width": 8, "batch_size": 8, "validation_size": 50}
+    keys |= {"seeds": 2, "steps": 100, "warmup_steps": 0, "learning_rate": 0.03}
+    flags = [f"--config.{key}={value}" for key, value in keys.items()]
+    assert main(["train", "knapsack", "--workdir", str(tmp_path), *flags]) == 0
+    folders = [tmp_path / "seeds" / "0", tmp_path / "seeds" / "1", tmp_path / "model"]
+    scores = [
+        json.loads((f / "model.json").read_text())["info"]["validation_score"] for f in folders
+    ]
+    assert scores[2] == max(scores)
+    assert np.isclose(read_metrics(tmp_path)[-1]["validation_score"], np.mean(scores[:2]))
+    assert not np.allclose(*(flat(jaxseq.load_model(folder).params) for folder in folders[:2]))
+
+    capsys.readouterr()
+    assert main(["evaluate", str(tmp_path / "seeds"), "--instances", "100", "--json"]) == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert summary["models"] == 2
+    assert summary["gap_percent"] < 4
