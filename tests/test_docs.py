@@ -18,6 +18,7 @@ def test_the_python_samples_run(tmp_path, monkeypatch):
         [sample] = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
         exec(sample, names)
     assert sorted(names["tour"].actions.tolist()) == list(range(10))
+    assert names["best"].score == 12
     assert names["hull"].finished
     policy, problem = names["Nearby"](), names["problem"]
     params = init_params(policy, names["key"], problem, cities(4))

@@ -13,6 +13,7 @@ WIDTH = 128
 LOGIT_CLIP = 10.0
 AVERAGE_DECAY = 0.8
 LEARNING_RATE = 1e-3
+SAMPLED_BATCHES = 10  # Of one instance, in one call.
 
 
 def serve(
@@ -33,7 +34,7 @@ def serve(
                 versions = {name: importlib.metadata.version(name) for name in packages}
                 answer = {"versions": versions, **facts}
             case ["memory"]:
-                answer = {"peak_mib": _peak_bytes() >> 20}
+                answer = {"peak_mib": peak_bytes() >> 20}
             case [name, seconds]:
                 began, batches = time.perf_counter(), 0
                 while not batches or time.perf_counter() - began < float(seconds):
@@ -42,6 +43,7 @@ def serve(
         print(json.dumps(answer), flush=True)
 
 
-def _peak_bytes() -> int:
+def peak_bytes() -> int:
+    """The most memory that this process has had resident."""
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak if sys.platform == "darwin" else peak << 10

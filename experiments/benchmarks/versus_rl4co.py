@@ -21,7 +21,11 @@ from jaxseq.runs.folder import environment
 
 HERE = Path(__file__).parent
 PEER = ("torch==2.13.0", "rl4co==0.7.0")
-TASKS = ("train", "greedy")
+TASKS = {
+    "train": "training, instances/s",
+    "greedy": "greedy, instances/s",
+    "sample": "sampling, solutions/s",
+}
 
 
 def peer_python(folder: Path) -> Path:
@@ -72,10 +76,10 @@ def table(results: list[dict[str, Any]]) -> str:
     lines = ["| n | measure | jaxseq | RL4CO | ratio |", "|---|---|---|---|---|"]
     for result in results:
         n, ours, peer = result["size"], result["jaxseq"], result["rl4co"]
-        for task, label in zip(TASKS, ("training", "greedy"), strict=True):
+        for task, label in TASKS.items():
             ratios = [a / b for a, b in zip(ours[task], peer[task], strict=True)]
             lines.append(
-                f"| {n} | {label}, instances/s | {statistics.median(ours[task]):,.0f} "
+                f"| {n} | {label} | {statistics.median(ours[task]):,.0f} "
                 f"| {statistics.median(peer[task]):,.0f} "
                 f"| {statistics.median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f}) |"
             )

@@ -1,4 +1,4 @@
-"""jaxseq's side of `versus_rl4co.py`: the compiled step that `fit` runs, and greedy decoding."""
+"""jaxseq's side of `versus_rl4co.py`: the compiled step that `fit` runs, and two searches."""
 
 import sys
 import time
@@ -13,8 +13,10 @@ from jaxseq.console import use_all_cores
 from jaxseq.decoding import init_params, rollout
 from jaxseq.networks import PointerNetwork
 from jaxseq.problems import TSP, Points
+from jaxseq.search import sample_search
 from jaxseq.training import generated_batches
 from jaxseq.training.stepping import Stepper, replicate
+from jaxseq.trees import rows
 from jaxseq.types import Params
 
 
@@ -53,7 +55,16 @@ def main(size: int) -> None:
         jax.block_until_ready(decode(state.params, fixed))
         return 1
 
-    turns.serve({"train": train, "greedy": greedy}, ["jaxseq", "jax"], facts)
+    @jax.jit
+    def best_tour(params: Params, key: jax.Array) -> jax.Array:
+        samples = turns.SAMPLED_BATCHES * turns.BATCH
+        return sample_search(policy, params, problem, rows(fixed, 0), key, samples).actions
+
+    def sample() -> int:
+        jax.block_until_ready(best_tour(state.params, key))
+        return turns.SAMPLED_BATCHES
+
+    turns.serve({"train": train, "greedy": greedy, "sample": sample}, ["jaxseq", "jax"], facts)
 
 
 if __name__ == "__main__":

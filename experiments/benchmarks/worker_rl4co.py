@@ -7,6 +7,7 @@ import turns
 from rl4co.envs import TSPEnv
 from rl4co.models.rl.reinforce.baselines import ExponentialBaseline
 from rl4co.models.zoo.ptrnet.policy import PointerNetworkPolicy
+from rl4co.utils.ops import batchify
 
 
 def main(size: int) -> None:
@@ -35,11 +36,19 @@ def main(size: int) -> None:
             policy(fixed, env, phase="test", decode_type="greedy")
         return 1
 
+    # Its pointer network has no way to sample one encoding many times, so the instance is repeated.
+    copies = batchify(fixed[:1], turns.BATCH)
+
+    def sample() -> int:
+        with torch.inference_mode():
+            policy(copies, env, phase="test", decode_type="sampling")["reward"].argmax()
+        return 1
+
     facts = {
         "weights": sum(weight.numel() for weight in policy.parameters()),
         "threads": torch.get_num_threads(),
     }
-    turns.serve({"train": train, "greedy": greedy}, ["rl4co", "torch"], facts)
+    turns.serve({"train": train, "greedy": greedy, "sample": sample}, ["rl4co", "torch"], facts)
 
 
 if __name__ == "__main__":
