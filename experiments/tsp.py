@@ -181,13 +181,16 @@ def actor_critic(
     )
     validate = training.greedy_validation(policy, problem, validation)
     on_best = runs.model_saver(workdir, policy, problem)
-    if config.seeds > 1:
-        algorithm, policy_key = (
-            algorithms.ensemble(algorithm),
-            jax.random.split(policy_key, config.seeds),
-        )
+
+    def first_weights(key: jax.Array) -> PyTree:
+        return runs.initial_params(policy, key, problem, example, workdir, init_from)
+
+    if config.seeds == 1:
+        params = first_weights(policy_key)
+    else:
+        params = jax.vmap(first_weights)(jax.random.split(policy_key, config.seeds))
+        algorithm = algorithms.ensemble(algorithm)
         validate, on_best = runs.ensemble_records(workdir, policy, problem, validate)
-    params = runs.initial_params(policy, policy_key, problem, example, workdir, init_from)
 
     runs.start_run(workdir, config, init_from)
     training.fit(

@@ -21,7 +21,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
     """One model for 5 to 20 cities."""
     config = imitation.base_config(preset)
     config.min_size, config.size = 5, 20
-    config.exact_up_to = 20  # Tours of up to this many cities are optimal, by Held-Karp.
+    config.exact_up_to = 20  # Tours of up to this many cities are optimal.
     config.labels = "a3"  # The heuristic for more cities than that.
     config.mask_visited = False  # Whether training, like decoding, allows only tours.
     if preset != "paper":

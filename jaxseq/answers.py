@@ -25,7 +25,7 @@ class Answer(NamedTuple):
         indices: counted from 0. A tour or a hull [k] without its start repeated, packed items [k],
             or triangles [k, 3]. Empty if the output never ended.
         well_formed: whether it has the form of an answer, be it right or wrong.
-        candidates: how many the search chose it from.
+        candidates: how many the search chose it from; 0 if greedy search is standing in for it.
     """
 
     indices: np.ndarray

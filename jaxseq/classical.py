@@ -1,9 +1,9 @@
 """The classical solvers that `evaluate` sets a model beside: its reference and its baselines."""
 
-import functools
 import importlib.util
 import sys
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,12 +13,8 @@ from jaxseq.files import Cities, Inventory
 from jaxseq.labels import make_labels
 from jaxseq.names import SOLVERS
 
-EXACT_SECONDS = 60  # For one knapsack.
-_PACKERS: dict[str, Callable[..., np.ndarray]] = {
-    "exact": functools.partial(reference.optimal_packing, seconds=EXACT_SECONDS),
-    "greedy": reference.greedy_packing,
-    "random": reference.random_packing,
-}
+_EXACT_SECONDS = 60  # For each knapsack, if the user has asked for the exact solver.
+_DEFAULT_SECONDS = 10  # For all of them, if not.
 
 
 def check_solver(problem: str, solver: str) -> None:
@@ -36,16 +32,20 @@ def solve_classically(
     """Each instance's answer from one of `names.SOLVERS`, or its true hull or triangles."""
     if isinstance(instances[0], Cities):
         return make_labels(solver, [cities.plane() for cities in instances], cache=cache)
-    packings = []
-    for inventory in instances:
-        assert isinstance(inventory, Inventory)
-        try:
-            packings.append(
-                _PACKERS[solver](inventory.weights, inventory.values, inventory.capacity)
-            )
-        except TimeoutError:
-            raise TimeoutError(f"{inventory.name}: too hard for the exact solver") from None
-    return packings
+    return [_pack(solver, inventory, _EXACT_SECONDS) for inventory in instances]
+
+
+def _pack(solver: str, inventory: Cities | Inventory, seconds: float) -> np.ndarray:
+    assert isinstance(inventory, Inventory)
+    numbers = inventory.weights, inventory.values, inventory.capacity
+    if solver != "exact":
+        return (reference.greedy_packing if solver == "greedy" else reference.random_packing)(
+            *numbers
+        )
+    try:
+        return reference.optimal_packing(*numbers, seconds)
+    except TimeoutError:
+        raise TimeoutError(f"{inventory.name}: the exact solver ran out of time") from None
 
 
 def default_reference(
@@ -54,11 +54,13 @@ def default_reference(
     """The best solver at hand, and its answers to as many first instances as take a few seconds."""
     size = max(instance.size for instance in instances)
     if isinstance(instances[0], Inventory):
+        packings, deadline = [], time.monotonic() + _DEFAULT_SECONDS
         try:
-            return "exact", solve_classically("exact", instances[:1000])
+            for inventory in instances[:1000]:
+                packings.append(_pack("exact", inventory, deadline - time.monotonic()))
         except TimeoutError as error:
-            print(f"no gap: {error}", file=sys.stderr)
-            return None, []
+            print(f"no gap from here on: {error}", file=sys.stderr)
+        return "exact" if packings else None, packings
     # The solvers measure straight lines, so they are no reference under TSPLIB's other rules.
     if size > 200 or any(getattr(c, "rule", "") not in ("EUCLIDEAN", "EUC_2D") for c in instances):
         return None, []

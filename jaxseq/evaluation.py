@@ -1,6 +1,7 @@
 """Measures a model on a test set."""
 
 import dataclasses
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -111,6 +112,8 @@ def evaluate(
 ) -> Evaluation:
     """Decodes each instance, and judges the answer on the host.
 
+    Instances that a stopped search never reached are left out.
+
     Args:
         models: one, or k for greedy@k.
         tests: from `load_test_set`.
@@ -126,11 +129,22 @@ def evaluate(
     instances = _instances(tests)
     inputs = tests.for_model() if isinstance(tests, Dataset) else tests
     reference, truths = _truths(problem, tests, reference)
-    others = {solver: _baseline(problem, solver, instances, truths) for solver in baselines}
+    for solver in baselines:  # A missing extra is named before the search, and not after it.
+        solve_classically(solver, instances[:1], cache=False)
 
     began = time.perf_counter()
     answers = [found[-1] for found in decode(models, inputs, decoding)]
     seconds = time.perf_counter() - began
+    searched = [index for index, answer in enumerate(answers) if answer.candidates]
+    if not searched:
+        print("the search had no time to begin, so this is greedy search", file=sys.stderr)
+        decoding = Decoding("greedy", 1, decoding.constrained, seconds=decoding.seconds)
+        searched, answers = list(range(len(answers))), [a._replace(candidates=1) for a in answers]
+    elif len(searched) < len(answers):
+        print(f"the search reached {len(searched)} of {len(answers)} instances", file=sys.stderr)
+    instances, truths = [instances[i] for i in searched], [truths[i] for i in searched]
+    answers = [answers[i] for i in searched]
+    others = {solver: _baseline(problem, solver, instances, truths) for solver in baselines}
 
     rows = [
         {
@@ -139,9 +153,7 @@ def evaluate(
             **judge(problem, instance, answer, truth),
             "solution": " ".join(map(str, answer.indices.ravel())),
         }
-        for index, (instance, truth, answer) in enumerate(
-            zip(instances, truths, answers, strict=True)
-        )
+        for index, instance, truth, answer in zip(searched, instances, truths, answers, strict=True)
     ]
     for solver, (judged, _) in others.items():
         for row, theirs in zip(rows, judged, strict=True):

@@ -50,8 +50,7 @@ class Program:
         if self.search == "sample":
             return sampling_rounds(*shared)
         optimizer = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(self.learning_rate))
-        # A supervised model has only ever seen its end token first, and perhaps sorted points.
-        return active_rounds(*shared, optimizer, shuffle=always_well_formed(self.problem))
+        return active_rounds(*shared, optimizer)
 
 
 @functools.partial(jax.jit, static_argnums=0)

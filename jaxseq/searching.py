@@ -35,7 +35,8 @@ _MAX_ACTIVE_WORK = 5000**2  # The gradient keeps a few floats for each.
 class Output(NamedTuple):
     """One instance's `problem.solution` without padding, or None if it never ended.
 
-    `candidates` counts the solutions that it was chosen from.
+    `candidates` counts the solutions that it was chosen from. It is 0 for the greedy solution that
+    stands by in case a search is stopped.
     """
 
     indices: np.ndarray | None
@@ -66,6 +67,7 @@ def search_all(
         return [[outputs[row]] for row in range(len(instances))]
 
     greedy = _decode(dataclasses.replace(program, search="greedy", width=1), params, groups)
+    greedy = {row: output._replace(candidates=0) for row, output in greedy.items()}
     found: dict[int, Output] = {}
     if program.search == "beam":
         improving = _widen(program, params, groups, found, hurried=bool(decoding.seconds))

@@ -1,6 +1,8 @@
 """How a user asked for a model to be decoded: checked, and with the defaults filled in."""
 
+import dataclasses
 import math
+import numbers
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -75,12 +77,9 @@ def choose_decoding(
     `options` are the other fields of `Decoding`. None stands for the default.
     """
     problem = models[0].problem
-    given = {name: x for name, x in options.items() if x is not None and x is not False}
-    if search is None:  # The first search that takes all the options.
-        greedy = always_well_formed(problem) or len(models) > 1
-        usual = SEARCHES if greedy else SEARCHES[1:]
-        fitting = (s for s in usual if all(s in _OPTIONS[name][0] for name in given))
-        search = next(fitting, usual[0])
+    options["from_scratch"] = True if options.get("from_scratch") else None
+    given = {name: value for name, value in options.items() if value is not None}
+    search = search or _default_search(models, given)
     if search not in SEARCHES:
         raise InputError(f"search must be one of {', '.join(SEARCHES)}, not {search!r}")
     for name, value in given.items():
@@ -90,10 +89,10 @@ def choose_decoding(
     if constrained is False and always_well_formed(problem):
         raise InputError("this model was trained with wrong choices masked: it is constrained")
     if search in ("sample", "active") or len(models) > 1:
+        constrained = constrained is not False
+        if isinstance(problem, SupervisedTSP):
+            problem = dataclasses.replace(problem, constrained=constrained)
         check_selectable(problem)
-        if constrained is False:
-            raise InputError("a search that chooses by score must be constrained")
-        constrained = True
 
     defaults: dict[str, Any] = {"beam": DEFAULT_BEAM if search == "beam" else 1}
     if search in ("sample", "active"):
@@ -106,10 +105,24 @@ def choose_decoding(
     return Decoding(search=search, constrained=bool(constrained), **defaults | given)
 
 
-def _check_option(name: str, value: float, search: str) -> None:
+def _default_search(models: Sequence[Model], given: dict[str, Any]) -> str:
+    """The first search that takes all the options, or failing that, the first one given."""
+    if len(models) > 1:
+        return "greedy"
+    usual: tuple[str, ...] = SEARCHES[1:]
+    if always_well_formed(models[0].problem):  # Greedy search has no use for more time.
+        usual = ("sample", "beam", "active") if "seconds" in given else SEARCHES
+    for name in given:
+        usual = tuple(search for search in usual if search in _OPTIONS[name][0]) or usual
+    return usual[0]
+
+
+def _check_option(name: str, value: Any, search: str) -> None:
     searches, least, most = _OPTIONS[name]
     if search not in searches:
         raise InputError(f"{name} cannot go with {search} search, only {' or '.join(searches)}")
-    if not least <= value <= most or (name in _WHOLE and value != math.floor(value)):
+    if not isinstance(value, numbers.Real):
+        raise InputError(f"{name} must be a number, not {value!r}")
+    if not least <= float(value) <= most or (name in _WHOLE and value != math.floor(value)):
         kind = " and whole" if name in _WHOLE else ""
         raise InputError(f"{name} must be {least} to {most}{kind}, not {value}")

@@ -86,7 +86,8 @@ def solve(
         problem: "tsp", "knapsack", "convex_hull" or "delaunay"; by default, the model's.
         capacity: of a knapsack; by default, the file's.
         search: "greedy", "beam", "sample" or "active". By default it is the first of these that
-            takes the options given; a supervised model starts at "beam", as its paper does.
+            takes the options given. A supervised model starts at "beam", as its paper does, and
+            another with `seconds` at "sample".
         seconds: stop about then, and return the best so far. A greedy solution is always finished.
         seed: of sampling. If it is given, the model also reads the input in a random order.
         beam: the beam's width; by default, 10.
@@ -98,7 +99,7 @@ def solve(
         from_scratch: start active search from fresh weights of the model's shape.
 
     Returns:
-        The solution, or for a file of many instances, a list with one for each.
+        The solution, or for a folder or a file of many instances, a list with one for each.
 
     Raises:
         InputError: if the instance, the model or an option cannot be used.
@@ -111,7 +112,8 @@ def solve(
         from_scratch=from_scratch,
     )  # fmt: skip
     found = solve_each(instances, label, models, decoding)
-    return found if len(found) > 1 else found[0]
+    folder = isinstance(instance, str | os.PathLike) and Path(instance).is_dir()
+    return found if folder or len(found) > 1 else found[0]
 
 
 def checked_problem(label: str, models: Sequence[Model], wanted: str | None) -> str:
@@ -174,7 +176,7 @@ def solve_each(
                 seconds=seconds,
                 exact=exact,
                 name=instance.name,
-                candidates=answers[-1].candidates,
+                candidates=max(answers[-1].candidates, 1),
             )
         )
     return solutions

@@ -88,8 +88,7 @@ def main() -> None:
 
     size = int(flags.task.removeprefix("tsp").removeprefix("knapsack"))
     if flags.task.startswith("tsp") and "tuning" not in record():
-        tuning = tune(flags.run, size)
-        write_json(path, record() | {"tuning": tuning})
+        write_json(path, {"tuning": tune(flags.run, size)} | record())
     tuning = record().get("tuning")
     tests = tsp_tests(size, tuning["temperature"]) if tuning else knapsack_tests(size)
     for name, options in tests.items():

@@ -80,7 +80,7 @@ def _plot(path: Path, instances: Sequence[Cities | Inventory], solutions: list[S
 
 def _describe(instance: Cities | Inventory, found: Solution) -> str:
     if isinstance(instance, Inventory):
-        weight, capacity = instance.load(found.solution)
+        weight, capacity = instance.packed_weight(found.solution), instance.stated_capacity
         return f"{found.size} items, value {found.objective}, weight {weight} of {capacity}"
     if found.problem == "tsp":
         length = _FAULTS["tsp"] if found.objective is None else f"length {found.objective}"

@@ -38,15 +38,18 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
-def read_lines(path: Path) -> list[tuple[int, str]]:
-    """Reads UTF-8 or UTF-16 text as (line number, stripped line), without the blank lines."""
+def read_lines(path: Path, keep_tabs: bool = False) -> list[tuple[int, str]]:
+    """Reads UTF-8 or UTF-16 text as (line number, stripped line), without the blank lines.
+
+    `keep_tabs` leaves those at the start of a line, where in a table they are empty cells.
+    """
     data = read_bytes(path)
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     # A stray byte in a comment does no harm, and in a number it is reported with its line.
     text = data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError(f"{path}: this is a binary file, not text")
-    lines = (line.strip() for line in text.splitlines())
+    lines = (line.rstrip().lstrip(" " if keep_tabs else None) for line in text.splitlines())
     return [(number, line) for number, line in enumerate(lines, 1) if line]
 
 

@@ -39,6 +39,13 @@ class Inventory:
     weight_unit: int = 1
     value_unit: int = 1
 
+    def __post_init__(self) -> None:
+        if len(self.weights) != len(self.values):
+            raise InputError(f"{self.name}: there must be as many weights as values")
+        check_item_count(self.size, self.name)
+        if min(*self.weights, *self.values, self.capacity) < 0:
+            raise InputError(f"{self.name}: a weight, a value or the capacity is negative")
+
     @classmethod
     def from_numbers(cls, name: str, weights: Numbers, values: Numbers, capacity: Number) -> Self:
         """Takes fractions, or floats, which count as the decimals that they print as."""
@@ -82,10 +89,15 @@ class Inventory:
             raise ValueError("not a packing: the items weigh more than the capacity")
         return _plain(sum(self.values[i] for i in chosen), self.value_unit)
 
-    def load(self, items: ArrayLike) -> tuple[int | float, int | float]:
-        """The weight of these items, and the capacity, in the file's units."""
-        weight = sum(self.weights[i] for i in np.asarray(items, int).tolist())
-        return _plain(weight, self.weight_unit), _plain(self.capacity, self.weight_unit)
+    def packed_weight(self, items: ArrayLike) -> int | float:
+        """Adds up the weights of items counted from 0, in the file's units."""
+        chosen = np.asarray(items, int).tolist()
+        return _plain(sum(self.weights[i] for i in chosen), self.weight_unit)
+
+    @property
+    def stated_capacity(self) -> int | float:
+        """The capacity in the file's units."""
+        return _plain(self.capacity, self.weight_unit)
 
 
 def parse_amount(word: str, kind: str, where: str) -> Fraction:

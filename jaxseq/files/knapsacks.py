@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from jaxseq.errors import InputError
 from jaxseq.files.disk import excerpt, naming, read_lines, write_file
 from jaxseq.files.inventory import Inventory, check_item_count, parse_amount
-from jaxseq.files.tables import Rows, split_rows
+from jaxseq.files.tables import Lines, Rows, named_columns
 
-_COLUMNS = {"weight": r"weights?\b|w$", "value": r"(value|profit)s?\b|v$"}
+_UNIT = r"( ?[(\[].*[)\]]|( in|[ _]) ?[^\s_]{1,3})?"  # As in "weight (kg)" or "value_usd".
+_COLUMNS = {"weight": f"w|weights?{_UNIT}", "value": f"v|(value|profit)s?{_UNIT}"}
 _BLOCK_FIELD = re.compile(r"(n|c|z|time)\s+(\S+)")
-_HEADER_HINT = "a table needs a header that names its weight and value columns"
 
 
 def read_knapsacks(path: str | Path, capacity: float | str | None = None) -> list[Inventory]:
@@ -51,33 +51,20 @@ def write_packings(
     lines = ["instance,item,weight,value"]
     for index, (inventory, items) in enumerate(zip(instances, packings, strict=True)):
         for item in np.asarray(items, int).tolist():
-            weight, value = inventory.load([item])[0], inventory.packed_value([item])
+            weight, value = inventory.packed_weight([item]), inventory.packed_value([item])
             lines.append(f"{index},{item},{weight},{value}")
     write_file(Path(path), "".join(f"{line}\n" for line in lines))
 
 
 def _read_file(path: Path, capacity: Fraction | None) -> list[Inventory]:
-    lines = [(number, line) for number, line in read_lines(path) if not line.startswith("#")]
+    lines = read_lines(path, keep_tabs=True)
+    if (rows := named_columns(path, lines, _COLUMNS)) is not None:
+        return [_inventory(path.name, str(path), rows, [0, 1], capacity)]
+    lines = [(number, line.strip()) for number, line in lines if not line.startswith("#")]
     if any(re.fullmatch(r"n\s+\d+", line) for _, line in lines[:2]):
         return _read_blocks(path, lines, capacity)
-    if lines and re.search("[a-df-z]", lines[0][1], re.IGNORECASE):
-        return [_read_table(path, split_rows(path, lines), capacity)]
     rows = [(f"{path}, line {number}", line.split()) for number, line in lines]
     return [_read_numbers(path, rows, capacity)]
-
-
-def _read_table(path: Path, rows: Rows, capacity: Fraction | None) -> Inventory:
-    (where, header), *rows = rows
-    columns = []
-    for kind, pattern in _COLUMNS.items():
-        found = [i for i, cell in enumerate(header) if re.match(pattern, cell, re.IGNORECASE)]
-        if len(found) != 1:
-            raise InputError(f"{where}: {len(found)} columns are named {kind}; {_HEADER_HINT}")
-        columns += found
-    for where, cells in rows:
-        if not max(columns) < len(cells) <= len(header):
-            raise InputError(f"{where}: expected {len(header)} cells, found {len(cells)}")
-    return _inventory(path.name, str(path), rows, columns, capacity)
 
 
 def _read_numbers(path: Path, rows: Rows, capacity: Fraction | None) -> Inventory:
@@ -86,7 +73,10 @@ def _read_numbers(path: Path, rows: Rows, capacity: Fraction | None) -> Inventor
     (where, first), *rows = rows
     if len(first) > 2 or not re.fullmatch("[0-9]{1,18}", first[0]):
         found = excerpt(" ".join(first))
-        raise InputError(f"{where}: expected the number of items, found {found}; {_HEADER_HINT}")
+        raise InputError(
+            f"{where}: expected the number of items, found {found}; "
+            "a table needs a header that names its weight and value columns"
+        )
     count, stated = int(first[0]), None
     if len(first) == 2:
         stated = where, first[1]
@@ -105,9 +95,7 @@ def _read_numbers(path: Path, rows: Rows, capacity: Fraction | None) -> Inventor
     return _inventory(path.name, str(path), rows, [width - 1, width - 2], capacity)
 
 
-def _read_blocks(
-    path: Path, lines: Sequence[tuple[int, str]], capacity: Fraction | None
-) -> list[Inventory]:
+def _read_blocks(path: Path, lines: Lines, capacity: Fraction | None) -> list[Inventory]:
     blocks: list[Rows] = [[]]
     for number, line in lines:
         if set(line) == {"-"}:

@@ -113,16 +113,20 @@ def _rules(problem: Problem) -> tuple[type, dict[str, Any]]:
 
 def _members(directory: Path) -> list[Path]:
     with naming(directory):
-        inside = sorted(directory.glob("*/model.json"))
-        one = (directory / "model.json").exists() or directory / "model" / "model.json" in inside
-    return [directory] if one or not inside else [path.parent for path in inside]
+        many = directory.is_dir() and not _description_in(directory)
+        inside = sorted(filter(_description_in, directory.iterdir())) if many else []
+    return inside or [directory]
+
+
+def _description_in(directory: Path) -> Path | None:
+    paths = directory / "model.json", directory / "model" / "model.json"
+    return next((path for path in paths if path.is_file()), None)
 
 
 def _find_description(directory: Path) -> Path:
     with naming(directory):
-        for path in (directory / "model.json", directory / "model" / "model.json"):
-            if path.is_file():
-                return path
+        if path := _description_in(directory):
+            return path
         if directory.is_dir():
             raise InputError(f"{directory}: no model here (no model.json or model/model.json)")
     raise InputError(f"{directory}: no such model folder")

@@ -2,34 +2,96 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from jaxseq.errors import InputError
+from jaxseq.files.disk import excerpt
 
-Rows = list[tuple[str, list[str]]]
+Lines = Sequence[tuple[int, str]]
+Rows = list[tuple[str, list[str]]]  # Each row's file and line, for a message, and its cells.
+
+_MAX_TITLE_LINES = 20
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
-def split_rows(path: Path, lines: Sequence[tuple[int, str]]) -> Rows:
-    """Each line's name in a message, and its cells. Lines of empty cells are left out.
+def named_columns(path: Path, lines: Lines, names: Mapping[str, str]) -> Rows | None:
+    """The rows under a header, cut down to some columns of numbers; None if no header has them.
 
-    The first line decides between semicolons, tabs, commas and spaces. Between semicolons, a comma
-    in a number is its decimal point.
+    Title lines above the header are skipped, and so is a last row that is labelled as the total.
+
+    Args:
+        path: for messages.
+        lines: from `read_lines`.
+        names: each column's name, and a pattern for its heading.
     """
-    named = [(f"{path}, line {number}", line) for number, line in lines if line.strip(",; \t")]
-    delimiter = next((mark for mark in ";\t," if named and mark in named[0][1]), None)
-    return [(where, _cells(line, delimiter, where)) for where, line in named]
+    for start in range(min(len(lines), _MAX_TITLE_LINES)):
+        for where, header in _split(path, lines[start : start + 1]):
+            found = {
+                name: [i for i, cell in enumerate(header) if re.fullmatch(pattern, cell, re.I)]
+                for name, pattern in names.items()
+            }
+            if all(found.values()):
+                if twice := [name for name in names if len(found[name]) > 1]:
+                    raise InputError(f"{where}: more than one column is named {twice[0]}")
+                rows, columns = _split(path, lines[start:])[1:], [i for [i] in found.values()]
+                if rows and any(map(_TOTAL.fullmatch, rows[-1][1])):
+                    rows.pop()
+                return _numbers(rows, columns, len(header), list(names), lines[start][1])
+    return None
 
 
-def _cells(line: str, delimiter: str | None, where: str) -> list[str]:
+def all_columns(path: Path, lines: Lines, names: Sequence[str]) -> Rows:
+    """The rows of a table that has these columns of numbers, no others and no header."""
+    first = lines[0][1] if lines else ""
+    return _numbers(_split(path, lines), range(len(names)), len(names), names, first)
+
+
+def _delimiter(line: str) -> str | None:
+    return next((mark for mark in ";\t," if mark in line.strip()), None)
+
+
+def _split(path: Path, lines: Lines) -> Rows:
+    """The first line decides between semicolons, tabs, commas and spaces."""
+    lines = [(number, line) for number, line in lines if line.strip(",; \t")]
+    delimiter = _delimiter(lines[0][1]) if lines else None
     if delimiter is None:
-        return line.split()
+        return [(f"{path}, line {number}", line.split()) for number, line in lines]
+    texts = (line.rstrip(delimiter) for _, line in lines)
+    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True, strict=len(lines) > 1)
     try:
-        [cells] = csv.reader([line.rstrip(delimiter)], delimiter=delimiter, skipinitialspace=True)
+        rows = [(lines[reader.line_num - 1][0], cells) for cells in reader]
     except csv.Error as error:
-        raise InputError(f"{where}: {error}") from None
-    cells = [cell.strip() for cell in cells]
-    if delimiter != ";":
-        return cells
-    return [cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell for cell in cells]
+        raise InputError(f"{path}, line {lines[reader.line_num - 1][0]}: {error}") from None
+    return [(f"{path}, line {n}", [cell.strip() for cell in cells]) for n, cells in rows]
+
+
+def _numbers(
+    rows: Rows, columns: Sequence[int], width: int, names: Sequence[str], first_line: str
+) -> Rows:
+    """Picks the columns. Between semicolons, a comma in a number is its decimal point."""
+    for where, cells in rows:
+        # Between spaces, nothing shows which cell is the missing one.
+        if not (max(columns) if _delimiter(first_line) else width - 1) < len(cells) <= width:
+            hint = "; a data set is for 'jaxseq evaluate --data'" if "output" in cells else ""
+            wanted = " and ".join(names)
+            raise InputError(f"{where}: expected {wanted}, found {len(cells)} values{hint}")
+    rows = [(where, [cells[i] for i in columns]) for where, cells in rows]
+    every = [(where, cell) for where, cells in rows for cell in cells]
+    if _delimiter(first_line) != ";" or not any(
+        _DECIMAL_COMMA.fullmatch(cell) for _, cell in every
+    ):
+        return rows
+    if any("." in cell for _, cell in every):
+        for where, cell in every:
+            if _THOUSANDS.fullmatch(cell):
+                raise InputError(
+                    f"{where}: {excerpt(cell)} is unclear in a table with both commas and points "
+                    "in its numbers; save it without thousands separators"
+                )
+    return [
+        (where, [c.replace(",", ".") if _DECIMAL_COMMA.fullmatch(c) else c for c in cells])
+        for where, cells in rows
+    ]

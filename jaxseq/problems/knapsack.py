@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import chex
 import jax
@@ -69,6 +69,7 @@ class Knapsack:
     min_capacity: float | None = None
     show_ratio: bool = True
     show_spare: bool = True
+    unordered: ClassVar[bool] = True
 
     def generate(self, key: Array) -> Items:
         """Weights and values uniform in [0, 1)."""

@@ -13,6 +13,9 @@ class Problem(Protocol):
     Write one as a frozen dataclass. Every method is pure and handles one instance, a pytree of
     arrays; `jax.vmap` adds the batch. Where they apply, a problem also has `generate(key)`, which
     draws an instance, and `solution(instance, state)`, which reads the answer from a final state.
+
+    It may set `unordered = True` if each action is one of the inputs, and neither their order nor
+    their places matter to the policy or to the view. Active search then shuffles them.
     """
 
     def inputs(self, instance: Any) -> tuple[Array, Array]:

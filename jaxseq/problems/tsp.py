@@ -1,7 +1,7 @@
 """The travelling salesman problem in the plane."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import chex
 import jax.numpy as jnp
@@ -35,6 +35,7 @@ class TSP:
     size: int = 20
     min_size: int | None = None
     center: bool = True
+    unordered: ClassVar[bool] = True
 
     def generate(self, key: Array) -> Points:
         """Cities uniform in the unit square."""

@@ -12,6 +12,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from jaxseq.reference.tours import random_orders
+
 Number: TypeAlias = float | Fraction
 Numbers: TypeAlias = Sequence[Number] | np.ndarray
 _MAX_STATES = 2**24  # About 2 GB of working arrays.
@@ -37,9 +39,9 @@ def random_packing(
 ) -> np.ndarray:
     """Random search: the best of `samples` packings, each of what fits in a random order."""
     weight, value, room = _whole(weights, values, capacity)
-    orders = np.random.default_rng(seed).permuted(np.tile(range(len(weight)), (samples, 1)), axis=1)
-    packed = _fill(weight, room, orders)
-    return np.flatnonzero(packed[np.argmax(packed @ value)])
+    batches = (_fill(weight, room, some) for some in random_orders(len(weight), samples, seed))
+    winners = [packed[np.argmax(packed @ value)] for packed in batches]
+    return np.flatnonzero(max(winners, key=lambda packed: packed @ value))
 
 
 def optimal_packing(
@@ -126,8 +128,11 @@ def _whole(
 
 
 def _by_ratio(weight: np.ndarray, value: np.ndarray) -> np.ndarray:
-    ratios = np.where(weight == 0, np.inf, value / np.maximum(weight, 1)).astype(float)
-    return np.argsort(-ratios, kind="stable")
+    """The items from the best value for weight to the worst. Floats would round near ties."""
+    shift = 2 * int(weight.max()).bit_length()  # Two ratios that differ do so by over 2 ** -shift.
+    pairs = zip(weight.tolist(), value.tolist(), strict=True)
+    keys = [(w > 0, -((v << shift) // max(w, 1))) for w, v in pairs]
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__))
 
 
 def _fill(weight: np.ndarray, room: int, orders: np.ndarray) -> np.ndarray:

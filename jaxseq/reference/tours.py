@@ -1,6 +1,7 @@
 """Classical TSP solvers. Each maps cities [batch, n, 2] to tours [batch, n] that start at 0."""
 
 import itertools
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -54,10 +55,22 @@ def nearest_neighbour_tours(cities: ArrayLike) -> np.ndarray:
 
 def random_tours(cities: ArrayLike, samples: int = 12_800, seed: int = 0) -> np.ndarray:
     """Random search: the shortest of `samples` random orders."""
-    xy = checked_cities(cities)
-    orders = np.random.default_rng(seed).permuted(np.tile(range(xy.shape[1]), (samples, 1)), axis=1)
-    onward = np.roll(orders, 1, axis=1)
-    return from_zero(orders[[distances(one)[orders, onward].sum(axis=1).argmin() for one in xy]])
+
+    def shortest(distance: np.ndarray, tours: np.ndarray) -> np.ndarray:
+        return tours[distance[tours, np.roll(tours, 1, axis=1)].sum(axis=1).argmin()].copy()
+
+    found = []
+    for distance in map(distances, checked_cities(cities)):
+        winners = [shortest(distance, some) for some in random_orders(len(distance), samples, seed)]
+        found.append(shortest(distance, np.array(winners)))
+    return from_zero(np.array(found))
+
+
+def random_orders(size: int, samples: int, seed: int) -> Iterator[np.ndarray]:
+    """`samples` random permutations, in batches [k, size] of a few megabytes."""
+    rng, together = np.random.default_rng(seed), max(1, 2**21 // size)
+    for start in range(0, samples, together):
+        yield rng.permuted(np.tile(np.arange(size), (min(together, samples - start), 1)), axis=1)
 
 
 def christofides_tours(cities: ArrayLike) -> np.ndarray:

@@ -1,6 +1,5 @@
 """A run's folder: `config.json`, and the model that it starts from and the one it leaves."""
 
-import functools
 import importlib.metadata
 import json
 import platform
@@ -131,14 +130,8 @@ def initial_params(
 ) -> Params:
     """Fresh weights, or those of the model in `init_from`, which must fit `policy`.
 
-    Keys [k] give k sets of weights, stacked. If `workdir` has a checkpoint, which `fit` will
-    restore, the model in `init_from` need not exist any more.
+    If `workdir` has a checkpoint, which `fit` will restore, that model need not exist any more.
     """
-    if key.shape:
-        one = functools.partial(
-            initial_params, policy, problem=problem, instance=instance, workdir=workdir
-        )
-        return jax.vmap(lambda key: one(key, init_from=init_from))(key)
     if init_from is None or resume_step(workdir / "checkpoints", sys.maxsize) is not None:
         return init_params(policy, key, problem, instance)
     return load_model(init_from, policy=policy, problem=problem).params

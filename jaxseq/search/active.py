@@ -41,7 +41,7 @@ def active_search(
         batch_size: the solutions between two updates, B in the paper.
         average_decay: of the baseline, a moving average that starts at the first batch's mean.
         shuffle: show the policy the inputs in a new order for each solution, as the paper does.
-            By default that is done if there is one action for each input.
+            By default that is done if the problem has `unordered = True`.
 
     Returns:
         The trajectory with the best score, as in `sample_search`, and the best score so far after
@@ -78,15 +78,14 @@ def active_rounds(
     def play(params: Params, instance: PyTree, key: Array) -> Trajectory:
         order_key, key = jax.random.split(key)
         mask, shown = problem.inputs(instance)[1], policy
-        allowed = problem.observe(instance, problem.reset(instance))[1]
-        if allowed.shape == mask.shape if shuffle is None else shuffle:
+        if getattr(problem, "unordered", False) if shuffle is None else shuffle:
             shown = Shuffled.at_random(policy, order_key, mask)
         return rollout(
             shown, params, problem, instance, sample, key, temperature=temperature, steps=steps
         )
 
     def prepare(params: Params, instance: PyTree, keys: Array) -> PyTree:
-        first = map_batch(lambda shared, key: play(*shared, key), (params, instance), keys, chunk)
+        first = map_batch(lambda params, key: play(params, instance, key), params, keys, chunk)
         return (params, optimizer.init(params), jnp.mean(first.score)), rows(first, 0)
 
     def propose(_: Params, instance: PyTree, carry: PyTree, keys: Array) -> PyTree:

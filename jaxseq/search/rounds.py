@@ -53,7 +53,7 @@ class Search(NamedTuple):
         winner = best_of(candidates._replace(finished=candidates.finished & (numbers < samples)))
         better = winner.finished & (winner.score > progress.best.score)
         best = jax.tree.map(lambda new, old: jnp.where(better, new, old), winner, progress.best)
-        return Progress(jnp.minimum(numbers[-1] + 1, samples), best, carry)
+        return Progress(jnp.minimum(numbers[-1] + 1, jnp.int32(samples)), best, carry)
 
     def advance_to(
         self, progress: Progress, params: Params, instance: PyTree, key: Array, samples: int | Array
@@ -83,6 +83,8 @@ def check_selectable(problem: Problem) -> None:
             f"the score of {type(problem).__name__} reads the answer, so no search may choose by "
             "it: use greedy or beam search with one model"
         )
+    if not getattr(problem, "constrained", True):  # An output that is no tour may well be short.
+        raise InputError("a search that chooses by score must be constrained")
 
 
 def check_counts(samples: int, batch_size: int) -> None:

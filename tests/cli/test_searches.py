@@ -59,6 +59,13 @@ def test_sampling_finds_the_optimum_and_a_time_limit_ends_it(capsys, monkeypatch
     assert found["candidates"] == 10 * 128
 
 
+def test_evaluate_leaves_out_what_a_stopped_search_never_reached(capsys, monkeypatch):
+    monkeypatch.setattr(searching, "run_until", lambda work, *_: list(itertools.islice(work, 2)))
+    command = "evaluate tsp --size 6 --instances 5 --temperature 100 --samples 128 --seconds 999"
+    [summary] = printed(capsys, command)
+    assert (summary["instances"], summary["candidates"]) == (2, 128)
+
+
 def test_a_search_with_no_time_gives_the_greedy_tour():
     greedy = jaxseq.solve(XY, model="tsp")
     found = jaxseq.solve(XY, model="tsp", search="beam", seconds=0.001)
@@ -111,7 +118,7 @@ def test_a_folder_of_models_gives_the_best_of_their_tours():
     lengths = []
     for k, sign in enumerate([1, -1, 3]):
         params = jax.tree.map(lambda w, sign=sign: sign * w, tiny_model().params)
-        jaxseq.save_model(f"seeds/{k}", tiny_model()._replace(params=params))
+        jaxseq.save_model(f"seeds/{k}{k % 2 * '/model'}", tiny_model()._replace(params=params))
         lengths.append(jaxseq.solve(XY, model=f"seeds/{k}").objective)
     found = jaxseq.solve(XY, model="seeds")
     assert (found.objective, found.candidates) == (min(lengths), 3)
@@ -140,6 +147,7 @@ def test_a_supervised_tour_model_may_sample():
         ("solve cities.txt --model tsp --samples 0", "samples must be 1 to"),
         ("solve cities.txt --model tsp --temperature 0", "temperature must be"),
         ("solve cities.txt --model tsp --search sample --from-scratch", "cannot go with sample"),
+        ("solve cities.txt --model tsp --beam 5 --samples 9", "samples cannot go with beam"),
         ("solve cities.txt --model tsp --capacity 3", "only with a knapsack"),
         ("solve cities.txt --model knapsack", "expected the number of items"),
         ("solve many.csv --model knapsack --output many.csv", "will not be overwritten"),

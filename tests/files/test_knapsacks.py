@@ -12,6 +12,9 @@ LAYOUTS = {
     "block": (BLOCK, None),
     "another capacity": ("3 99\n5 4\n7 6\n1 9\n", 10),
     "table": ('name,Value,Weight (kg)\n"a, b",5,4\nc,7,6\nd,1,9\n,,\n', "10"),
+    "titled": ('sep=,\nMy kit\nitem,weight,value\n"a\nb",4,5\nc,6,7\nd,9,1\nTotal,19,13\n', 10),
+    "empty first cell": ("id\tweight\tvalue\tcost\n\t4\t5\t3\nb\t6\t7\t3\nc\t9\t1\t3\n", 10),
+    "numbered": ("#,weight_kg,value/weight,Profit in $\n#1,4,0,5\n#2,6,0,7\n#3,9,0,1\n", 10),
     "spreadsheet": ("\ufeffweight;profit\r\n4,0;5\r\n6;7,00\r\n9;1\r\n", 10.0),
 }
 
@@ -63,8 +66,11 @@ def test_nothing_is_rounded(tmp_path):
         (BLOCK + BLOCK[:-17], None, "line 12: the count is 3, but 2"),
         ("weight,value\n4,5\n", None, "give it with --capacity"),
         ("weight,value\n4,5\n", "ten", "--capacity: 'ten'"),
-        ("weight,value\n4,5\n6\n", 10, "line 3: expected 2 cells"),
-        ("weight,cost\n4,5\n", 10, "0 columns are named value"),
+        ("weight,value\n4,5\n6\n", 10, "line 3: expected weight and value"),
+        ("weight,cost\n4,5\n", 10, "a table needs a header"),
+        ("weight,value,profit\n4,5,6\n", 10, "more than one column is named value"),
+        ("weight;value\n1.530;2,5\n", 10, "line 2: '1.530' is unclear"),
+        ("id weight value cost\n4 5 3\n", 10, "line 2: expected weight and value, found 3"),
         ("4,5\n6,7\n", 10, "a table needs a header"),
         ("weight value\n" + "1 1\n" * 20_001, 10, "over the limit of 20000"),
     ],

@@ -16,7 +16,7 @@ SLOW = ("c_100000000_", "c_10000000000_")
 @given(
     st.lists(st.tuples(st.integers(0, 12), st.integers(0, 12)), min_size=1, max_size=8),
     st.integers(0, 40),
-    st.sampled_from([0, 10**10, 10**25]),
+    st.sampled_from([0, 10**10, 10**17, 10**25]),
 )
 def test_the_exact_solver_equals_brute_force_and_the_others_fill_the_knapsack(items, room, huge):
     # With huge numbers, the ratios differ by less than a float can tell.
@@ -58,7 +58,7 @@ def test_the_exact_solver_finds_the_published_optima(data):
     assert len(rows) == 448
     for file, group in itertools.groupby(rows, lambda row: row["file"]):
         for found, row in zip(read_knapsacks(data / "knapsack" / file), group, strict=True):
-            assert (found.size, found.load([])[1]) == (int(row["items"]), int(row["capacity"]))
+            assert (found.size, found.stated_capacity) == (int(row["items"]), int(row["capacity"]))
             if not any(part in file for part in SLOW):
                 best = reference.optimal_packing(found.weights, found.values, found.capacity)
                 assert found.packed_value(best) == float(row["optimum"]), file

@@ -20,7 +20,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from jaxseq import InputError
 from jaxseq.decoding import given, rollout, sample
 from jaxseq.networks import Policy, Shuffled
-from jaxseq.problems import TSP, ConvexHull, Delaunay, Points
+from jaxseq.problems import TSP, ConvexHull, Delaunay, Points, SupervisedTSP
 from jaxseq.search import active_search, ensemble_search, sample_search, tune_temperature
 from jaxseq.search.active import active_rounds
 from jaxseq.trees import stack
@@ -190,13 +190,13 @@ def test_greedy_at_k_is_the_best_of_each_models_tour():
     )
 
 
-@pytest.mark.parametrize("problem", [ConvexHull(), Delaunay()])
-def test_no_search_chooses_by_a_score_that_reads_the_answer(problem):
+@pytest.mark.parametrize("problem", [ConvexHull(), Delaunay(), SupervisedTSP(constrained=False)])
+def test_no_search_chooses_by_a_score_that_reads_the_answer_or_misleads(problem):
     model = Table(), {}, problem, problem.example()
     for search, more in [
         (sample_search, (KEY, 4)),
         (active_search, (KEY, 4, optax.sgd(1.0))),
         (ensemble_search, ()),
     ]:
-        with pytest.raises(InputError, match="reads the answer"):
+        with pytest.raises(InputError, match=r"reads the answer|must be constrained"):
             search(*model, *more)
