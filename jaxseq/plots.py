@@ -83,7 +83,7 @@ def plot_packings(
         axes.set(aspect="auto", xlabel="weight", ylabel="value")
         axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.yaxis.set_major_locator(MaxNLocator(4))
-        axes.set_title(title, parse_math=False, fontsize=10)
+        axes.set_title(title, parse_math=False, fontsize=10, pad=14)
     figure.legend(handles=panels[0].lines, loc="outside lower center", ncols=2)
     return figure
 

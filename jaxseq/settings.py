@@ -13,7 +13,7 @@ from jaxseq.problems import TSP, ConvexHull, Delaunay, Knapsack, Problem, Superv
 from jaxseq.search.rounds import check_selectable
 
 DEFAULT_BEAM = 10
-TRAINED_RATE, SCRATCH_RATE = 1e-4, 1e-3
+TRAINED_RATE, SCRATCH_RATE = 2e-4, 1e-3
 MAX_SAMPLES = 10**9
 # Each option: the searches that it belongs to, and its least and greatest value.
 _OPTIONS: dict[str, tuple[Sequence[str], float, float]] = {

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -95,7 +96,7 @@ def solve(
         samples: solutions to draw; by default, 100 batches, or as many as `seconds` allows.
         batch_size: solutions drawn at once; by default 128, and fewer above 200 cities.
         temperature: of the sampling; by default, 1.
-        learning_rate: of active search; by default 1e-4, and 1e-3 from scratch.
+        learning_rate: of active search; by default 2e-4, and 1e-3 from scratch.
         from_scratch: start active search from fresh weights of the model's shape.
 
     Returns:
@@ -160,6 +161,10 @@ def solve_each(
     began = time.perf_counter()
     found = decode(models, inputs, decoding)
     seconds = round((time.perf_counter() - began) / len(instances), 3)
+
+    if missed := sum(not answers[-1].candidates for answers in found):
+        share = f"{missed} of {len(found)} solutions are" if len(found) > 1 else "the solution is"
+        print(f"the search stopped before its first result, so {share} greedy", file=sys.stderr)
 
     solutions = []
     for instance, order, answers in zip(instances, orders, found, strict=True):

@@ -57,7 +57,7 @@ def tsp_tests(size: int, temperature: float) -> dict[str, str]:
         tests[f"sample {samples}"] = sampling
         tests[f"tuned {samples}"] = f"{sampling} --temperature {temperature}"
         tests[f"active {samples}"] = f"{few} --search active --samples {samples}"
-    if size <= 50:
+    if size >= 50:
         tests["frozen"] = f"{tests[f'active {SAMPLES[-1]}']} --learning-rate 0"
     tests["scratch"] = f"{fewest} --from-scratch --samples {SAMPLES[-1]} --baseline random"
     return tests

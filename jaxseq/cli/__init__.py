@@ -23,7 +23,7 @@ _SEARCH_OPTIONS = {
     "samples": (int, "K", "solutions to draw; default: 100 batches, or what --seconds allows"),
     "batch_size": (int, "B", "solutions drawn at once; default: 128, and fewer on large inputs"),
     "temperature": (float, "T", "of the sampling; default: 1"),
-    "learning_rate": (float, "R", "of active search; default: 1e-4, and 1e-3 from scratch"),
+    "learning_rate": (float, "R", "of active search; default: 2e-4, and 1e-3 from scratch"),
 }
 
 
