@@ -1,29 +1,35 @@
 """The losses that move a policy, each packed as an `Algorithm`."""
 
+from jaxseq.algorithms.actor_critic import q_actor_critic
 from jaxseq.algorithms.algorithm import Algorithm, TrainState
 from jaxseq.algorithms.baselines import (
     Baseline,
     Episodes,
     critic_baseline,
     leave_one_out_baseline,
+    linear_baseline,
     moving_average_baseline,
     state_value_baseline,
 )
 from jaxseq.algorithms.ensembles import ensemble
 from jaxseq.algorithms.likelihood import supervised
 from jaxseq.algorithms.policy_gradient import reinforce
+from jaxseq.algorithms.q_critic import QCritic
 from jaxseq.batching import mean_gradient
 
 __all__ = [
     "Algorithm",
     "Baseline",
     "Episodes",
+    "QCritic",
     "TrainState",
     "critic_baseline",
     "ensemble",
     "leave_one_out_baseline",
+    "linear_baseline",
     "mean_gradient",
     "moving_average_baseline",
+    "q_actor_critic",
     "reinforce",
     "state_value_baseline",
     "supervised",

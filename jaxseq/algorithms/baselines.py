@@ -13,8 +13,9 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxseq.algorithms.q_critic import flat_states
 from jaxseq.rl import discounted_returns
-from jaxseq.types import Params
+from jaxseq.types import Params, PyTree
 
 
 class Episodes(NamedTuple):
@@ -25,6 +26,7 @@ class Episodes(NamedTuple):
     actions: Array  # [samples, steps]
     allowed: Array  # [samples, steps, actions]
     returns: Array  # [samples, steps]
+    carries: PyTree  # the policy's, as it made each choice; leaves are [samples, steps, ...]
 
 
 class Baseline(NamedTuple):
@@ -92,6 +94,21 @@ def state_value_baseline(
     variables = jax.jit(critic.init)(key, *inputs, jnp.zeros(1, jnp.int32), inputs[1][None])
     returns = functools.partial(discounted_returns, discount=discount)
     return Baseline(variables["params"], optimizer, predict, returns)
+
+
+def linear_baseline(size: int, optimizer: optax.GradientTransformation) -> Baseline:
+    """A linear map from the policy's carry to the return still to come (Ranzato et al., 2015).
+
+    Args:
+        size: how many numbers a carry holds. The baseline's gradient does not reach them.
+        optimizer: for its weights, which start at 0.
+    """
+
+    def predict(params: Params, episodes: Episodes) -> Array:
+        return jax.vmap(flat_states)(episodes.carries) @ params["kernel"] + params["bias"]
+
+    zeros = {"kernel": jnp.zeros(size), "bias": jnp.zeros(())}
+    return Baseline(zeros, optimizer, predict, discounted_returns)
 
 
 def moving_average_baseline(decay: float = 0.99) -> Baseline:

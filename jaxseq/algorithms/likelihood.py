@@ -6,7 +6,7 @@ from jax import Array
 
 from jaxseq.algorithms.algorithm import Algorithm, TrainState, descend
 from jaxseq.batching import default_chunk_size, mean_gradient
-from jaxseq.decoding import given, rollout
+from jaxseq.decoding import Trajectory, given, rollout
 from jaxseq.networks import Policy
 from jaxseq.problems import ProblemWithTargets
 from jaxseq.types import Metrics, Params, PyTree
@@ -34,13 +34,9 @@ def supervised(
     """
 
     def loss(params: Params, instance: PyTree) -> tuple[Array, tuple[Array, Array, Array]]:
-        targets = problem.targets(instance)
-        forced = rollout(
-            policy, params, problem, instance, given(targets),
-            steps=len(targets), record=lambda step: jnp.argmax(step.log_probs),
-        )  # fmt: skip
+        forced = teacher_forced(policy, params, problem, instance)
         surprise = -jnp.sum(forced.log_probs)
-        right = jnp.sum(forced.recorded == targets, where=forced.mask)
+        right = jnp.sum(forced.recorded == forced.actions, where=forced.mask)
         return surprise, (surprise, right, jnp.sum(forced.mask))
 
     def init(params: Params) -> TrainState:
@@ -58,3 +54,14 @@ def supervised(
         return TrainState(state.step + 1, params, opt_state), metrics
 
     return Algorithm(init, update)
+
+
+def teacher_forced(
+    policy: Policy, params: Params, problem: ProblemWithTargets, instance: PyTree
+) -> Trajectory:
+    """Plays the instance's targets, and records the action that the policy would have chosen."""
+    targets = problem.targets(instance)
+    return rollout(
+        policy, params, problem, instance, given(targets),
+        steps=len(targets), record=lambda step: jnp.argmax(step.log_probs),
+    )  # fmt: skip

@@ -1,5 +1,8 @@
 """REINFORCE with a baseline: Algorithm 1 of Bello et al. (2016) when the baseline is a critic."""
 
+import functools
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 import optax
@@ -8,7 +11,7 @@ from jax import Array
 from jaxseq.algorithms.algorithm import Algorithm, TrainState, descend
 from jaxseq.algorithms.baselines import Baseline, Episodes
 from jaxseq.batching import default_chunk_size, mean_gradient
-from jaxseq.decoding import Step, Trajectory, rollout, sample
+from jaxseq.decoding import Step, Trajectory, given, rollout, sample
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.rl import entropy, explained_variance, policy_gradient_loss, value_loss
@@ -24,6 +27,7 @@ def reinforce(
     samples: int = 1,
     entropy_bonus: float = 0.0,
     temperature: float = 1.0,
+    forced_steps: Callable[[Array], Array | int] | None = None,
     chunk_size: int | None = None,
 ) -> Algorithm:
     """Samples episodes, and makes those that beat the baseline more probable.
@@ -36,6 +40,9 @@ def reinforce(
         samples: episodes for each instance. They share its encoding.
         entropy_bonus: the weight of the entropy, summed over an episode's steps, in the objective.
         temperature: of the sampling.
+        forced_steps: maps the training step to how many first actions are `problem.targets`. Those
+            are learned by log-likelihood, and only the rest by REINFORCE: MIXER (Ranzato et al.,
+            2015).
         chunk_size: instances that a device differentiates at once. It sets speed and memory, not
             the gradient. The default suits the cache on a CPU, and is the whole batch elsewhere.
 
@@ -45,32 +52,36 @@ def reinforce(
         `explained_variance` of the episodes' returns.
     """
 
-    def record(step: Step) -> tuple[Array, Array]:
-        return entropy(step.log_probs), step.allowed
+    def record(step: Step) -> tuple[Array, Array, PyTree]:
+        return entropy(step.log_probs), step.allowed, step.carry
 
     def loss(
-        weights: tuple[Params, Params], example: tuple[PyTree, Array]
+        weights: tuple[Params, Params], example: tuple[PyTree, Array], forced: Array | int
     ) -> tuple[Array, Metrics]:
         (params, baseline_params), (instance, key) = weights, example
 
+        def mixed(key: Array | None, t: Array, log_probs: Array) -> Array:
+            target = given(problem.targets(instance))  # type: ignore[attr-defined]
+            return jnp.where(t < forced, target(key, t, log_probs), sample(key, t, log_probs))
+
         def play(key: Array) -> Trajectory:
             return rollout(
-                policy, params, problem, instance, sample, key,
+                policy, params, problem, instance, mixed if forced_steps else sample, key,
                 temperature=temperature, record=record,
             )  # fmt: skip
 
         played = jax.vmap(play)(jax.random.split(key, samples))  # [samples, steps]
-        entropies, allowed = played.recorded
+        entropies, allowed, carries = played.recorded
         returns = jax.vmap(baseline.returns)(played.rewards)
-        episodes = Episodes(*problem.inputs(instance), played.actions, allowed, returns)
+        episodes = Episodes(*problem.inputs(instance), played.actions, allowed, returns, carries)
         values = jnp.broadcast_to(baseline.predict(baseline_params, episodes), returns.shape)
 
-        policy_loss = jax.vmap(policy_gradient_loss)(
-            played.log_probs, returns - values, played.mask
-        )
+        sampled = jnp.arange(returns.shape[1]) >= forced
+        advantages = jnp.where(sampled, returns - values, 1.0)
+        policy_loss = jax.vmap(policy_gradient_loss)(played.log_probs, advantages, played.mask)
         if entropy_bonus:
             policy_loss -= entropy_bonus * jnp.sum(entropies, axis=1)
-        baseline_loss = jax.vmap(value_loss)(values, returns, played.mask)
+        baseline_loss = jax.vmap(value_loss)(values, returns, played.mask & sampled)
         statistics = {
             "score": played.score,
             "entropy": jnp.sum(entropies, axis=1) / jnp.maximum(jnp.sum(played.mask, axis=1), 1),
@@ -88,7 +99,7 @@ def reinforce(
         # A key for each instance makes the samples the same however the batch is divided.
         keys = jax.random.split(key, len(jax.tree.leaves(batch)[0]))
         (gradient, baseline_gradient), statistics = mean_gradient(
-            loss,
+            functools.partial(loss, forced=forced_steps(state.step) if forced_steps else 0),
             (state.params, state.extra[0]),
             (batch, keys),
             chunk_size or default_chunk_size(samples),

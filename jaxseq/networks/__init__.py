@@ -5,5 +5,14 @@ from jaxseq.networks.pointer import PointerNetwork
 from jaxseq.networks.policy import Policy
 from jaxseq.networks.seq2seq import Seq2SeqLSTM
 from jaxseq.networks.shuffled import Shuffled
+from jaxseq.networks.text import Seq2SeqGRU
 
-__all__ = ["Critic", "PointerNetwork", "Policy", "Seq2SeqLSTM", "Shuffled", "StateCritic"]
+__all__ = [
+    "Critic",
+    "PointerNetwork",
+    "Policy",
+    "Seq2SeqGRU",
+    "Seq2SeqLSTM",
+    "Shuffled",
+    "StateCritic",
+]

@@ -6,6 +6,7 @@ from jaxseq.problems.knapsack import Items, Knapsack, stack_items
 from jaxseq.problems.pointing import LabelledPoints, random_symmetry, stack_labelled
 from jaxseq.problems.points import Points, stack_points
 from jaxseq.problems.problem import Problem, ProblemWithTargets
+from jaxseq.problems.text import Text, TextPair, stack_texts
 from jaxseq.problems.tsp import TSP
 
 __all__ = [
@@ -19,8 +20,11 @@ __all__ = [
     "Problem",
     "ProblemWithTargets",
     "SupervisedTSP",
+    "Text",
+    "TextPair",
     "random_symmetry",
     "stack_items",
     "stack_labelled",
     "stack_points",
+    "stack_texts",
 ]

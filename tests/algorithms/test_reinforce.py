@@ -122,7 +122,7 @@ def test_the_moving_average_starts_at_the_first_mean_and_then_decays():
 
 def test_leave_one_out_is_the_mean_of_the_others():
     predict = algorithms.leave_one_out_baseline().predict
-    episodes = Episodes(None, None, None, None, jnp.array([[1.0], [2.0], [6.0]]))
+    episodes = Episodes(None, None, None, None, jnp.array([[1.0], [2.0], [6.0]]), None)
     assert_allclose(predict((), episodes), [[4], [3.5], [1.5]])
     with pytest.raises(ValueError, match="samples=2"):
         predict((), episodes._replace(returns=jnp.ones((1, 1))))

@@ -1,0 +1,141 @@
+"""Algorithm 1 of Bahdanau et al. (2016): an actor, a critic of every action, and delayed copies."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from jaxseq import rl
+from jaxseq.algorithms.algorithm import Algorithm, TrainState, descend
+from jaxseq.algorithms.likelihood import teacher_forced
+from jaxseq.algorithms.q_critic import QCritic
+from jaxseq.batching import default_chunk_size, mean_gradient
+from jaxseq.decoding import given, rollout, sample
+from jaxseq.networks import Policy
+from jaxseq.problems import Problem
+from jaxseq.types import Metrics, Params, PyTree
+
+
+class CriticState(NamedTuple):
+    """The `extra` of `q_actor_critic`'s state."""
+
+    params: Params
+    opt_state: optax.OptState
+    delayed_actor: Params
+    delayed_critic: Params
+
+
+def q_actor_critic(
+    actor: Policy,
+    problem: Problem,
+    optimizer: optax.GradientTransformation | None,
+    critic: QCritic,
+    critic_params: Params,
+    critic_optimizer: optax.GradientTransformation,
+    *,
+    actor_delay_rate: float = 1e-3,
+    critic_delay_rate: float = 1e-3,
+    variance_weight: float = 1e-3,
+    shaping: bool = True,
+    all_actions: bool = True,
+    likelihood_weight: float = 0.0,
+    chunk_size: int | None = None,
+) -> Algorithm:
+    """Fits the critic to the delayed actor's samples, and moves the actor towards its values.
+
+    Args:
+        actor: the network to train.
+        problem: the rules.
+        optimizer: for the actor's weights. None keeps them fixed, which pre-trains the critic.
+        critic: its network, and what it reads.
+        critic_params: from `critic.init`, or `state.extra.params` of an earlier phase.
+        critic_optimizer: for those.
+        actor_delay_rate: how fast the copy that samples follows the actor; 1 for no delay.
+        critic_delay_rate: likewise for the copy of the critic that gives the targets.
+        variance_weight: λ, of the variance penalty.
+        shaping: reward each step with its change in the score. Otherwise the last gets it all.
+        all_actions: the gradient of Proposition 1. Otherwise it is REINFORCE with the critic as
+            the baseline, which is unbiased only with an `actor_delay_rate` of 1.
+        likelihood_weight: of the log-likelihood of `problem.targets`; 0.1 in the paper's AC+LL.
+        chunk_size: as in `reinforce`.
+
+    Returns:
+        An algorithm whose metrics are the samples' mean `score`; for one step, the `entropy` and
+        the critic's squared `td_error`; and the `gradient_norm` and `critic_gradient_norm`.
+    """
+
+    def loss(
+        weights: tuple[Params, Params], example: tuple[PyTree, Array], delayed: CriticState
+    ) -> tuple[Array, Metrics]:
+        (params, critic_params), (instance, key) = weights, example
+        played = rollout(
+            actor, delayed.delayed_actor, problem, instance, sample, key,
+            record=lambda step: (step.log_probs, step.allowed, step.carry),
+        )  # fmt: skip
+        (sampled_from, allowed, carries), actions, mask = (
+            played.recorded,
+            played.actions,
+            played.mask,
+        )
+        last = jnp.arange(len(mask)) == jnp.sum(mask) - 1
+        rewards = played.rewards if shaping else last * jnp.sum(played.rewards)
+
+        delayed_values = critic.values(delayed.delayed_critic, problem, instance, actions, carries)
+        targets = rl.critic_targets(rewards, sampled_from, delayed_values, mask)
+        values = critic.values(critic_params, problem, instance, actions, carries)
+        errors = jnp.where(mask, values[jnp.arange(len(mask)), actions] - targets, 0.0)
+        total = jnp.sum(errors**2) + variance_weight * jnp.sum(rl.variance_penalty(values, allowed))
+
+        if optimizer is not None:
+            now = rollout(
+                actor, params, problem, instance, given(actions), record=lambda step: step.log_probs
+            )
+            if all_actions:
+                total += rl.all_actions_loss(now.recorded, values, mask)
+            else:
+                expected = rl.expected_values(now.recorded, values)
+                advantages = rl.discounted_returns(rewards) - expected
+                total += rl.policy_gradient_loss(now.log_probs, advantages, mask)
+            if likelihood_weight:
+                forced = teacher_forced(actor, params, problem, instance)  # type: ignore[arg-type]
+                total -= likelihood_weight * jnp.sum(forced.log_probs)
+
+        steps = jnp.maximum(jnp.sum(mask), 1)
+        return total, {
+            "score": played.score,
+            "entropy": jnp.sum(rl.entropy(sampled_from)) / steps,
+            "td_error": jnp.sum(errors**2) / steps,
+        }
+
+    def init(params: Params) -> TrainState:
+        extra = CriticState(
+            critic_params, critic_optimizer.init(critic_params), params, critic_params
+        )
+        return TrainState(jnp.int32(0), params, optimizer.init(params) if optimizer else (), extra)
+
+    def update(state: TrainState, batch: PyTree, key: Array) -> tuple[TrainState, Metrics]:
+        params, opt_state, extra = state.params, state.opt_state, state.extra
+        keys = jax.random.split(key, len(jax.tree.leaves(batch)[0]))
+        (gradient, critic_gradient), statistics = mean_gradient(
+            lambda weights, example: loss(weights, example, extra),
+            (params, extra.params),
+            (batch, keys),
+            chunk_size or default_chunk_size(),
+        )
+        if optimizer is not None:
+            params, opt_state = descend(optimizer, gradient, params, opt_state)
+        moved = descend(critic_optimizer, critic_gradient, extra.params, extra.opt_state)
+        extra = CriticState(
+            *moved,
+            delayed_actor=rl.polyak_update(extra.delayed_actor, params, actor_delay_rate),
+            delayed_critic=rl.polyak_update(extra.delayed_critic, moved[0], critic_delay_rate),
+        )
+        metrics = jax.tree.map(jnp.mean, statistics) | {
+            "gradient_norm": optax.tree.norm(gradient),
+            "critic_gradient_norm": optax.tree.norm(critic_gradient),
+        }
+        return TrainState(state.step + 1, params, opt_state, extra), metrics
+
+    return Algorithm(init, update)

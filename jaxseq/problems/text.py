@@ -1,0 +1,134 @@
+"""One sequence of tokens in, another out: spelling correction and translation."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxseq.metrics.prefixes import EditScore, PrefixScore
+from jaxseq.types import PyTree
+
+
+class TextPair(NamedTuple):
+    """One instance, or with a first axis added, a batch. Tokens count from 1, and -1 pads the end.
+
+    Attributes:
+        source: [n]
+        reference: [m]. Decoding does not depend on it.
+    """
+
+    source: Array
+    reference: Array
+
+
+def stack_texts(
+    sources: Sequence[Sequence[int]], references: Sequence[Sequence[int]] | None = None
+) -> TextPair:
+    """Makes a padded batch from lists of tokens. Decoding needs no references."""
+    references = [()] * len(sources) if references is None else references
+    chex.assert_equal(len(sources), len(references))
+    return TextPair(_padded(sources), _padded(references))
+
+
+class Draft(NamedTuple):
+    """The state of a text episode."""
+
+    tokens: Array  # [steps], those written so far, then -1
+    length: Array
+    ended: Array  # whether the end token has come
+    kept: PyTree  # by the score
+
+
+@dataclasses.dataclass(frozen=True)
+class Text:
+    """Write tokens, and then the end token, which is 0. An instance is a `TextPair`.
+
+    Attributes:
+        vocabulary_size: of the output, with the end token.
+        reward: scores the output against the reference.
+        length_ratio: an output may be this many times as long as the padded source, and 3 more.
+        cut: for training only. If set, an episode stops this many tokens past the reference's
+            length (3 in Bahdanau et al., 2016), and `length_ratio` plays no part.
+    """
+
+    vocabulary_size: int
+    reward: PrefixScore = dataclasses.field(default_factory=EditScore)
+    length_ratio: float = 1.5
+    cut: int | None = None
+    END: ClassVar[int] = 0
+
+    def example(self) -> TextPair:
+        """A blank instance, from which `init_params` can take its shapes."""
+        return TextPair(jnp.full(1, -1), jnp.full(1, -1))
+
+    def inputs(self, instance: TextPair) -> tuple[Array, Array]:
+        """The source and the end token [n + 1], and their mask."""
+        tokens = _with_end(instance.source)
+        return tokens, tokens >= 0
+
+    def critic_inputs(self, instance: TextPair) -> tuple[Array, Array]:
+        """The reference and the end token [m + 1], and their mask."""
+        tokens = self.targets(instance)
+        return tokens, tokens >= 0
+
+    def targets(self, instance: TextPair) -> Array:
+        """The reference, the end token, then -1: [m + 1]."""
+        return _with_end(instance.reference)
+
+    def max_steps(self, instance: TextPair) -> int:
+        """The longest output, and the end token."""
+        if self.cut is not None:
+            return len(instance.reference) + self.cut + 1
+        return math.ceil(self.length_ratio * len(instance.source)) + 4
+
+    def reset(self, instance: TextPair) -> Draft:
+        """The empty output."""
+        blank = jnp.full(self.max_steps(instance), -1, jnp.int32)
+        return Draft(blank, jnp.int32(0), jnp.bool_(False), self.reward.begin(instance.reference))
+
+    def observe(self, instance: TextPair, state: Draft) -> tuple[None, Array]:
+        """No view, and every token [vocabulary_size] until the end."""
+        going = ~state.ended
+        if self.cut is not None:
+            going &= state.length < jnp.sum(instance.reference >= 0) + max(self.cut, 1)
+        return None, jnp.full(self.vocabulary_size, going)
+
+    def step(self, instance: TextPair, state: Draft, action: Array) -> Draft:
+        """Appends a token, or ends."""
+        written = Draft(
+            tokens=jnp.where(jnp.arange(len(state.tokens)) == state.length, action, state.tokens),
+            length=state.length + 1,
+            ended=state.ended,
+            kept=self.reward.extend(instance.reference, state.kept, action),
+        )
+        ending, ended = action == self.END, state._replace(ended=jnp.bool_(True))
+        return jax.tree.map(lambda a, b: jnp.where(ending, a, b), ended, written)
+
+    def score(self, instance: TextPair, state: Draft) -> Array:
+        """The reward's value for the tokens so far. The end token adds nothing."""
+        return self.reward.value(instance.reference, state.kept)
+
+    def solution(self, instance: TextPair, state: Draft) -> Array:
+        """The tokens [steps] without the end token, then -1."""
+        return state.tokens
+
+
+def _with_end(tokens: Array) -> Array:
+    chex.assert_rank(tokens, 1)
+    places = jnp.arange(len(tokens) + 1)
+    return jnp.where(places == jnp.sum(tokens >= 0), Text.END, jnp.append(tokens, -1))
+
+
+def _padded(sequences: Sequence[Sequence[int]]) -> Array:
+    padded = np.full((len(sequences), max(1, *map(len, sequences))), -1, np.int32)
+    for row, tokens in zip(padded, sequences, strict=True):
+        if min(tokens, default=1) < 1:
+            raise ValueError(f"tokens count from 1, since 0 is the end token: found {min(tokens)}")
+        row[: len(tokens)] = tokens
+    return jnp.asarray(padded)
