@@ -1,6 +1,14 @@
 """What a user chooses between by name. The command line reads this before it imports JAX."""
 
-EXPERIMENTS = ("tsp", "knapsack", "convex_hull", "delaunay", "tsp_supervised")
+EXPERIMENTS = (
+    "tsp",
+    "knapsack",
+    "convex_hull",
+    "delaunay",
+    "tsp_supervised",
+    "spelling",
+    "translation",
+)
 POINT_PROBLEMS = ("tsp", "convex_hull", "delaunay")
 PROBLEMS = (*POINT_PROBLEMS, "knapsack")
 SEARCHES = ("greedy", "beam", "sample", "active")

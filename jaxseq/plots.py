@@ -24,7 +24,14 @@ __all__ = [
     "save_figure",
 ]
 
-_OTHER_CURVES = ("loss", "step_accuracy", "entropy", "gradient_norm", "explained_variance")
+_OTHER_CURVES = (
+    "loss",
+    "step_accuracy",
+    "td_error",
+    "entropy",
+    "gradient_norm",
+    "explained_variance",
+)
 _TRUTH, _MODEL = "tab:orange", "tab:blue"
 
 

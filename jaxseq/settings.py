@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from jaxseq.errors import InputError
 from jaxseq.files.models import Model
 from jaxseq.names import SEARCHES
-from jaxseq.problems import TSP, ConvexHull, Delaunay, Knapsack, Problem, SupervisedTSP
+from jaxseq.problems import TSP, ConvexHull, Delaunay, Knapsack, Problem, SupervisedTSP, Text
 from jaxseq.search.rounds import check_selectable
 
 DEFAULT_BEAM = 10
@@ -58,6 +58,8 @@ def problem_name(problem: Problem) -> str:
             return "convex_hull"
         case Delaunay():
             return "delaunay"
+        case Text():
+            raise InputError("this model is for text; use jaxseq generate")
     raise InputError(f"the model was trained on {type(problem).__name__}, which has no solver here")
 
 
@@ -83,7 +85,7 @@ def choose_decoding(
     if search not in SEARCHES:
         raise InputError(f"search must be one of {', '.join(SEARCHES)}, not {search!r}")
     for name, value in given.items():
-        _check_option(name, value, search)
+        check_option(name, value, search)
     if len(models) > 1 and search != "greedy":
         raise InputError(f"{len(models)} models go with greedy search, not with {search} search")
     if constrained is False and always_well_formed(problem):
@@ -117,7 +119,8 @@ def _default_search(models: Sequence[Model], given: dict[str, Any]) -> str:
     return usual[0]
 
 
-def _check_option(name: str, value: Any, search: str) -> None:
+def check_option(name: str, value: Any, search: str) -> None:
+    """Raises `InputError` unless the option goes with this search and its value is in range."""
     searches, least, most = _OPTIONS[name]
     if search not in searches:
         raise InputError(f"{name} cannot go with {search} search, only {' or '.join(searches)}")

@@ -6,7 +6,7 @@ from pathlib import Path
 from helpers import cities
 
 from jaxseq.decoding import init_params, rollout
-from jaxseq.experiments import knapsack, tsp, tsp_supervised
+from jaxseq.experiments import knapsack, spelling, translation, tsp, tsp_supervised
 
 ROOT = Path(__file__).parents[1]
 
@@ -31,6 +31,9 @@ def test_every_config_key_is_in_the_manual():
     assert [key for key in knapsack.get_config() if f"`{key}`" not in manual] == []
     manual += (ROOT / "docs" / "pointer-networks.md").read_text()
     assert [key for key in tsp_supervised.get_config() if f"`{key}`" not in manual] == []
+    manual += (ROOT / "docs" / "text.md").read_text()
+    keys = [*spelling.get_config(), *translation.get_config()]
+    assert [key for key in keys if not re.search(f"`{key}[`=]", manual)] == []
 
 
 def test_the_results_page_is_what_the_records_give():

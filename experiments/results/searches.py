@@ -23,7 +23,7 @@ SAMPLES = (128, 1280, 12_800)
 TEMPERATURES = (1.0, 1.5, 2.0, 2.5, 3.0)
 TUNING_SAMPLES, TUNING_INSTANCES = 1280, 32
 # size: instances for greedy search and the baselines, for long searches, and from scratch
-TSP_INSTANCES = {20: (1000, 64, 16), 50: (1000, 32, 8), 100: (300, 16, 2)}
+TSP_INSTANCES = {20: (1000, 40, 10), 50: (1000, 32, 4), 100: (300, 10, 2)}
 KNAPSACK_INSTANCES = (1000, 100)
 TASKS = ("tsp20", "tsp50", "tsp100", "knapsack50", "knapsack100", "knapsack200")
 

@@ -85,6 +85,7 @@ def make_parser() -> argparse.ArgumentParser:
         add("--plot", type=Path, metavar="FILE", help="draw the answer: .png, .svg or .pdf")
 
     models = "a run's or a model's folder; several, or a folder of them, for greedy@k"
+    bonus = "for text, added to a beam's log-probability for each token; default: 0"
     solvers = "; ".join(f"{problem}: {', '.join(names)}" for problem, names in SOLVERS.items())
     add = command("evaluate", "Measure a model on a test set.").add_argument
     add("model", type=Path, metavar="DIR", nargs="+", help=models)
@@ -93,6 +94,8 @@ def make_parser() -> argparse.ArgumentParser:
     add("--instances", type=int, metavar="N", help="use only the first N")
     add("--reference", metavar="SOLVER", help=f"what the gap is to, or none ({solvers})")
     add("--baseline", metavar="SOLVER", action="append", help="measure it too; may be repeated")
+    add("--split", choices=["test", "validation"], help="of a text model's corpus; default: test")
+    add("--length-bonus", type=float, metavar="B", help=bonus)
     add_shared(add)
     add("--output", type=Path, metavar="FILE", help="write a .csv with a row for each instance")
 
@@ -103,4 +106,10 @@ def make_parser() -> argparse.ArgumentParser:
     add_shared(add)
     outputs = "a TSPLIB .tour, a data set's .txt, or a .csv of packed items"
     add("--output", type=Path, metavar="FILE", help=f"write {outputs}")
+
+    add = command("generate", "Correct or translate text, a line for a line.").add_argument
+    add("model", type=Path, metavar="MODEL", help="a run's or a model's folder")
+    add("--input", type=Path, metavar="FILE", help="default: standard input")
+    add("--beam", type=int, default=1, metavar="N", help="the beam's width; default: 1, greedy")
+    add("--length-bonus", type=float, default=0.0, metavar="B", help=bonus)
     return parser

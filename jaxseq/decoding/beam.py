@@ -20,11 +20,13 @@ def beam_search(
     *,
     temperature: float | Array = 1.0,
     steps: int | None = None,
+    length_bonus: float | Array = 0.0,
 ) -> Trajectory:
     """Keeps the `width` most probable prefixes at each step. The problem's score plays no part.
 
     The arguments are those of `rollout`. An episode that has ended keeps its place for as long as
-    it is probable enough.
+    it is probable enough. `length_bonus` is added to the log-probability of each step, for the
+    ranking alone, so that short outputs do not win by being short.
 
     Returns:
         Trajectories along a first axis [width], the most probable first. If there are fewer
@@ -43,7 +45,9 @@ def beam_search(
         # An ended episode has one continuation, which costs nothing.
         actions = proposed.allowed.shape[1]
         ended = ~jnp.any(proposed.allowed, axis=1, keepdims=True)
-        gains = jnp.where(ended & (jnp.arange(actions) == 0), 0.0, proposed.log_probs)
+        gains = jnp.where(
+            ended & (jnp.arange(actions) == 0), 0.0, proposed.log_probs + length_bonus
+        )
         totals, best = jax.lax.top_k(jax.lax.stop_gradient(totals[:, None] + gains).ravel(), width)
         parents, chosen = jnp.divmod(best, actions)
         cursors, proposed = rows((cursors, proposed), parents)

@@ -1,21 +1,28 @@
 """The one place where files are read and written."""
 
 from jaxseq.files.cities import Cities
+from jaxseq.files.corpora import read_splits
 from jaxseq.files.datasets import Dataset, read_dataset, write_dataset
 from jaxseq.files.inventory import Inventory
 from jaxseq.files.knapsacks import read_knapsacks, write_packings
 from jaxseq.files.points import read_points
 from jaxseq.files.tsplib import read_tour, read_tsplib, write_tour
+from jaxseq.files.vocabulary import TextTask, Vocabulary, load_text_task, save_text_task
 
 __all__ = [
     "Cities",
     "Dataset",
     "Inventory",
+    "TextTask",
+    "Vocabulary",
+    "load_text_task",
     "read_dataset",
     "read_knapsacks",
     "read_points",
+    "read_splits",
     "read_tour",
     "read_tsplib",
+    "save_text_task",
     "write_dataset",
     "write_packings",
     "write_tour",

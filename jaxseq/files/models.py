@@ -15,15 +15,15 @@ from flax import traverse_util
 from jaxseq.decoding import init_params, rollout
 from jaxseq.errors import InputError
 from jaxseq.files.disk import naming, read_json, write_file, write_json
-from jaxseq.networks import PointerNetwork, Policy, Seq2SeqLSTM
-from jaxseq.problems import TSP, ConvexHull, Delaunay, Knapsack, Problem, SupervisedTSP
+from jaxseq.networks import PointerNetwork, Policy, Seq2SeqGRU, Seq2SeqLSTM
+from jaxseq.problems import TSP, ConvexHull, Delaunay, Knapsack, Problem, SupervisedTSP, Text
 from jaxseq.trees import from_arrays, to_arrays
 from jaxseq.types import Params
 
 FORMAT = 1
 _BUILT_IN = {
-    "policy": (PointerNetwork, Seq2SeqLSTM),
-    "problem": (TSP, ConvexHull, Delaunay, SupervisedTSP, Knapsack),
+    "policy": (PointerNetwork, Seq2SeqLSTM, Seq2SeqGRU),
+    "problem": (TSP, ConvexHull, Delaunay, SupervisedTSP, Knapsack, Text),
 }
 
 
@@ -67,7 +67,7 @@ def load_model(
         InputError: if there is no model, or if its weights do not fit the policy. They are compared
             on an instance from `problem.generate` or `problem.example`, if there is either.
     """
-    path = _find_description(Path(directory))
+    path = model_folder(Path(directory)) / "model.json"
     description = read_json(path)
     if description.get("format") != FORMAT:
         found = description.get("format")
@@ -123,10 +123,11 @@ def _description_in(directory: Path) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
-def _find_description(directory: Path) -> Path:
+def model_folder(directory: Path) -> Path:
+    """The folder that holds `model.json`: this one, or its `model/`."""
     with naming(directory):
         if path := _description_in(directory):
-            return path
+            return path.parent
         if directory.is_dir():
             raise InputError(f"{directory}: no model here (no model.json or model/model.json)")
     raise InputError(f"{directory}: no such model folder")
@@ -134,7 +135,8 @@ def _find_description(directory: Path) -> Path:
 
 def _describe(part: Any, role: str) -> dict[str, Any]:
     """A policy's or problem's class and fields. Only those of a built-in class are read back."""
-    names = [f.name for f in dataclasses.fields(part)] if dataclasses.is_dataclass(part) else []
+    declared = dataclasses.fields(part) if dataclasses.is_dataclass(part) else ()
+    names = [field.name for field in declared if field.metadata.get("saved", True)]
     fields = {name: getattr(part, name) for name in names if name not in ("parent", "name")}
     return {
         "class": type(part).__name__,

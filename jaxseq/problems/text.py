@@ -36,6 +36,17 @@ def stack_texts(
     return TextPair(_padded(sources), _padded(references))
 
 
+def corrupt(key: Array, pair: TextPair, noise: float, vocabulary_size: int) -> TextPair:
+    """Replaces each token of the source, with chance `noise`, by a random one from 2 up.
+
+    That may be the same token again. Token 1 is kept for what a vocabulary does not know.
+    """
+    where_key, what_key = jax.random.split(key)
+    hit = (jax.random.uniform(where_key, pair.source.shape) < noise) & (pair.source >= 0)
+    drawn = jax.random.randint(what_key, hit.shape, 2, vocabulary_size, pair.source.dtype)
+    return pair._replace(source=jnp.where(hit, drawn, pair.source))
+
+
 class Draft(NamedTuple):
     """The state of a text episode."""
 
@@ -51,14 +62,14 @@ class Text:
 
     Attributes:
         vocabulary_size: of the output, with the end token.
-        reward: scores the output against the reference.
+        reward: scores the output against the reference. It is not saved with a model.
         length_ratio: an output may be this many times as long as the padded source, and 3 more.
         cut: for training only. If set, an episode stops this many tokens past the reference's
             length (3 in Bahdanau et al., 2016), and `length_ratio` plays no part.
     """
 
     vocabulary_size: int
-    reward: PrefixScore = dataclasses.field(default_factory=EditScore)
+    reward: PrefixScore = dataclasses.field(default_factory=EditScore, metadata={"saved": False})
     length_ratio: float = 1.5
     cut: int | None = None
     END: ClassVar[int] = 0

@@ -29,6 +29,8 @@ _WRITTEN_BY_A_RUN = (
     "checkpoints",
     "model",
     "seeds",
+    "likelihood",
+    "critic",
     "metrics.jsonl",
     "curve.png",
     "tours.png",

@@ -1,0 +1,241 @@
+"""What `spelling.py` and `translation.py` share: the three phases of Bahdanau et al. (2016)."""
+
+import dataclasses
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import jax
+import optax
+from ml_collections import ConfigDict
+
+from jaxseq import algorithms, load_model, plots, runs, training
+from jaxseq.decoding import init_params
+from jaxseq.files import TextTask, load_text_task, save_text_task
+from jaxseq.files.models import model_folder
+from jaxseq.networks import Policy, Seq2SeqGRU
+from jaxseq.problems import Text, TextPair, stack_texts
+from jaxseq.training.checkpoints import resume_step
+from jaxseq.types import Params
+
+ALGORITHMS = ("actor_critic", "reinforce_critic", "reinforce_linear", "mixer", "likelihood")
+Tokens = Sequence[tuple[list[int], list[int]]]  # sources, each with its reference
+
+
+def base_config(preset: str) -> ConfigDict:
+    """The authors' settings, and what the other presets change for both tasks."""
+    paper = ConfigDict()
+    paper.seed = 0
+    paper.data = ""  # A file or folder of text; by default, a toy corpus.
+    paper.width = 100
+    paper.encoder = "bidirectional"
+    paper.batch_size = 32
+    paper.buckets = 1  # The most lengths that batches are padded to.
+    paper.chunk_size = 0  # Instances that a device differentiates at once; 0 to choose by device.
+    # Pre-training: the actor by log-likelihood, then the critic on its samples
+    paper.likelihood_steps = 200_000
+    paper.critic_steps = 30_000
+    paper.optimizer = "adam"
+    paper.learning_rate = 1e-3
+    paper.weight_decay = 0.0
+    paper.max_gradient_norm = 1.0
+    paper.warmup_steps = 0
+    paper.schedule = "linear"
+    paper.decay_steps = 200_000
+    paper.decay_factor = 1.0
+    # The last phase
+    paper.algorithm = "actor_critic"
+    paper.steps = 200_000
+    paper.final_learning_rate = 1e-4
+    paper.actor_delay_rate = 1e-3  # 1 for no delayed actor.
+    paper.critic_delay_rate = 1e-3  # 1 for no delayed critic.
+    paper.variance_weight = 1e-3
+    paper.shaping = True
+    paper.actor_states = False  # Show the critic the actor's states.
+    paper.likelihood_weight = 0.0  # 0.1 for AC+LL.
+    paper.mixer_start = 25  # Tokens that MIXER forces at first.
+    paper.mixer_every = 25_000  # Steps after which it forces 3 fewer.
+    # Records
+    paper.log_every = 100
+    paper.validate_every = 2000
+    paper.validation_size = 1000
+    paper.checkpoint_every = 2000
+
+    quick = {
+        "width": 48,
+        "likelihood_steps": 1500,
+        "critic_steps": 800,
+        "steps": 400,
+        "learning_rate": 5e-3,
+        "decay_steps": 1500,
+        "decay_factor": 0.2,
+        "actor_delay_rate": 0.05,
+        "critic_delay_rate": 0.05,
+        "likelihood_weight": 0.1,
+        "mixer_start": 12,
+        "mixer_every": 100,
+        "log_every": 50,
+        "validate_every": 100,
+        "validation_size": 200,
+    }
+    cpu = {"actor_delay_rate": 0.01, "critic_delay_rate": 0.01, "validate_every": 500}
+    return ConfigDict(paper.to_dict() | {"quick": quick, "cpu": cpu, "paper": {}}[preset])
+
+
+def check_config(config: ConfigDict) -> None:
+    """Refuses values that cannot work, before anything is written."""
+    runs.check_choice(config, "algorithm", ALGORITHMS)
+    runs.check_choice(config, "encoder", ("bidirectional", "convolutional"))
+    runs.check_range(config, "steps width batch_size mixer_every", 1)
+    runs.check_range(config, "log_every validate_every validation_size checkpoint_every", 1)
+    runs.check_range(config, "seed chunk_size likelihood_steps critic_steps mixer_start", 0)
+    runs.check_range(config, "final_learning_rate variance_weight likelihood_weight", 0)
+    runs.check_range(config, "actor_delay_rate critic_delay_rate", 0, 1)
+    runs.check_range(config, "buckets", 1, 16)
+    runs.make_optimizer(config)
+
+
+def make_policy(config: ConfigDict, reads: int, writes: int) -> Policy:
+    """The actor, which reads the source; or the critic, which reads the reference."""
+    return Seq2SeqGRU(
+        input_size=reads, output_size=writes, width=config.width, encoder=config.encoder
+    )
+
+
+def with_saved_vocabularies(task: TextTask, workdir: Path, init_from: Path | None) -> TextTask:
+    """Weights mean nothing without their own vocabularies, so those replace a new corpus's."""
+    origin = workdir if (workdir / "model" / "text.json").exists() else init_from
+    saved = task if origin is None else load_text_task(model_folder(origin))
+    return task._replace(source=saved.source, target=saved.target)
+
+
+def stacked(pairs: Tokens) -> TextPair:
+    """One padded batch."""
+    return stack_texts([source for source, _ in pairs], [reference for _, reference in pairs])
+
+
+def length_buckets(pairs: Tokens, buckets: int) -> list[TextPair]:
+    """Equally many pairs in each, from the shortest to the longest."""
+    pairs, size = sorted(pairs, key=lambda pair: max(map(len, pair))), -(-len(pairs) // buckets)
+    return [stacked(pairs[start : start + size]) for start in range(0, len(pairs), size)]
+
+
+def make_algorithm(
+    config: ConfigDict,
+    actor: Policy,
+    problem: Text,
+    critic: algorithms.QCritic,
+    critic_params: Params,
+    pretraining: bool = False,
+) -> algorithms.Algorithm:
+    """The last phase, at a constant rate; or with `pretraining`, the critic's phase."""
+    rate = config.learning_rate if pretraining else config.final_learning_rate
+    constant = config.to_dict() | {"learning_rate": rate, "decay_factor": 1.0}
+    optimizer, chunk_size = runs.make_optimizer(ConfigDict(constant)), config.chunk_size or None
+    if config.algorithm == "likelihood":
+        return algorithms.supervised(actor, problem, optimizer, chunk_size=chunk_size)
+    if config.algorithm in ("mixer", "reinforce_linear"):
+
+        def forced_steps(step: jax.Array) -> jax.Array:
+            return config.mixer_start - 3 * (step // config.mixer_every)
+
+        carry_size = config.width * (3 if config.encoder == "bidirectional" else 2)
+        baseline = algorithms.linear_baseline(carry_size, optax.adam(1e-3))
+        forced = forced_steps if config.algorithm == "mixer" else None
+        return algorithms.reinforce(
+            actor, problem, optimizer, baseline, forced_steps=forced, chunk_size=chunk_size
+        )
+    all_actions = config.algorithm == "actor_critic"
+    return algorithms.q_actor_critic(
+        actor,
+        problem,
+        None if pretraining else optimizer,
+        critic,
+        critic_params,
+        optimizer,
+        actor_delay_rate=config.actor_delay_rate if all_actions else 1.0,
+        critic_delay_rate=config.critic_delay_rate,
+        variance_weight=config.variance_weight,
+        shaping=config.shaping,
+        all_actions=all_actions,
+        likelihood_weight=config.likelihood_weight,
+        chunk_size=chunk_size,
+    )
+
+
+def train(
+    config: ConfigDict,
+    workdir: Path,
+    init_from: Path | None,
+    task: TextTask,
+    problem: Text,
+    batches: training.Buckets,
+    validation: TextPair,
+) -> None:
+    """Log-likelihood in `likelihood/`, the critic in `critic/`, and the last phase in `workdir`."""
+    actor_key, critic_key, *phase_keys = jax.random.split(jax.random.key(config.seed), 5)
+    actor = make_policy(config, task.source.size, task.target.size)
+    critic_network = make_policy(config, task.target.size, task.target.size)
+    critic = algorithms.QCritic(critic_network, config.actor_states)
+    sampled = dataclasses.replace(problem, cut=3)
+    validate = training.greedy_validation(actor, problem, validation)
+
+    def saver(folder: Path) -> Callable[[Params, int, float], None]:
+        def save(params: Params, step: int, score: float) -> None:
+            runs.model_saver(folder, actor, problem)(params, step, score)
+            save_text_task(folder / "model", task)
+
+        return save
+
+    def phase(
+        number: int, algorithm: algorithms.Algorithm, params: Params, steps: int, folder: Path
+    ) -> algorithms.TrainState:
+        name = ("log-likelihood", "critic", config.algorithm)[number]
+        print(f"phase {number + 1} of 3: {name}", file=sys.stderr)
+        return training.fit(
+            algorithm,
+            algorithm.init(params),
+            batches,
+            steps,
+            phase_keys[number],
+            workdir=folder,
+            log_every=config.log_every,
+            checkpoint_every=config.checkpoint_every,
+            validate=None if number == 1 else validate,
+            validate_every=config.validate_every,
+            on_best=saver(folder),
+        )
+
+    pretrained = resume_step(workdir / "checkpoints", config.steps) is not None
+    if init_from and not pretrained:
+        params = load_model(init_from, policy=actor, problem=problem).params
+    else:
+        params = init_params(actor, actor_key, problem, problem.example())
+    runs.start_run(workdir, config, init_from)
+    if not config.data:
+        print("training on a toy corpus; give a real one with --config.data", file=sys.stderr)
+
+    if config.likelihood_steps and not (init_from or pretrained):
+        optimizer, chunk_size = runs.make_optimizer(config), config.chunk_size or None
+        likelihood = algorithms.supervised(actor, sampled, optimizer, chunk_size=chunk_size)
+        phase(0, likelihood, params, config.likelihood_steps, workdir / "likelihood")
+        params = load_model(workdir / "likelihood", policy=actor, problem=problem).params
+    critic_params = None
+    if config.algorithm in ("actor_critic", "reinforce_critic"):
+        critic_params = critic.init(critic_key, actor, problem, problem.example())
+        if config.critic_steps and not pretrained:
+            fitting = make_algorithm(
+                config, actor, sampled, critic, critic_params, pretraining=True
+            )
+            state = phase(1, fitting, params, config.critic_steps, workdir / "critic")
+            critic_params = jax.device_get(state.extra.params)
+    phase(
+        2,
+        make_algorithm(config, actor, sampled, critic, critic_params),
+        params,
+        config.steps,
+        workdir,
+    )
+
+    plots.save_figure(plots.plot_curves(training.read_metrics(workdir)), workdir / "curve.png")
+    print(f"{workdir}: the last phase's best model is in model/, its run in curve.png")

@@ -1,0 +1,62 @@
+"""Correcting characters that noise has replaced (Bahdanau et al., 2016, section 5.1).
+
+python spelling.py --preset cpu --config.data=lm1b --config.length=30 --config.noise=0.5
+"""
+
+import functools
+from pathlib import Path
+
+import jax
+from ml_collections import ConfigDict
+
+from jaxseq import runs, training
+from jaxseq.experiments import sequence_prediction as phases
+from jaxseq.files import TextTask, Vocabulary, read_splits
+from jaxseq.metrics import EditScore
+from jaxseq.problems import Text, corrupt
+
+
+def get_config(preset: str = "quick") -> ConfigDict:
+    """The paper's settings, and what the other presets change."""
+    config = phases.base_config(preset)
+    config.length = 10  # L: lines are cut to their first so many characters.
+    config.noise = 0.3  # η: the chance that a character is replaced by a random one.
+    config.symbols = 44  # With the end token, and one for all rarer characters.
+    config.actor_states = True
+    if preset == "cpu":
+        config.update(likelihood_steps=60_000, critic_steps=10_000, steps=15_000)
+        config.update(decay_steps=60_000, decay_factor=0.1, validate_every=1000)
+    return config
+
+
+def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
+    """Every batch gets fresh noise. The validation lines get theirs once."""
+    phases.check_config(config)
+    runs.check_range(config, "length", 1, 500)
+    runs.check_range(config, "noise", 0, 1)
+    runs.check_range(config, "symbols", 3, 10_000)
+    runs.check_folder(workdir, config, init_from)
+    splits = read_splits(config.data, languages=())
+    starts = (line[: config.length] for line, _ in splits.train)
+    alphabet = Vocabulary.from_lines(starts, words=False, max_size=config.symbols)
+    task = TextTask(alphabet, alphabet, config.data, length=config.length, noise=config.noise)
+    task = phases.with_saved_vocabularies(task, workdir, init_from)
+    alphabet = task.target
+
+    def tokens(pairs: list[tuple[str, str]]) -> phases.Tokens:
+        lines = (alphabet.encode(alphabet.split(line)[: config.length]) for line, _ in pairs)
+        return [(line, line) for line in lines]
+
+    add_noise = functools.partial(corrupt, noise=config.noise, vocabulary_size=alphabet.size)
+    groups = phases.length_buckets(tokens(splits.train), config.buckets)
+    batches = training.bucketed_batches(groups, config.batch_size, add_noise)
+    clean = phases.stacked(tokens(splits.validation[: config.validation_size]))
+    keys = jax.random.split(jax.random.key(2**31), len(clean.source))
+    problem = Text(alphabet.size, EditScore(), length_ratio=1.0)
+    phases.train(
+        config, workdir, init_from, task, problem, batches, jax.vmap(add_noise)(keys, clean)
+    )
+
+
+if __name__ == "__main__":
+    raise SystemExit(runs.run_script(Path(__file__).stem, get_config, train))

@@ -1,0 +1,66 @@
+"""Word-level translation, with sentence BLEU as the reward (Bahdanau et al., 2016, section 5.2).
+
+python translation.py --preset cpu --config.data=multi30k --config.algorithm=mixer
+"""
+
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+from jaxseq import InputError, runs, training
+from jaxseq.experiments import sequence_prediction as phases
+from jaxseq.files import TextTask, Vocabulary, read_splits
+from jaxseq.metrics import BleuScore
+from jaxseq.problems import Text
+
+
+def get_config(preset: str = "quick") -> ConfigDict:
+    """The paper's settings, and what the other presets change."""
+    config = phases.base_config(preset)
+    config.source = "de"  # The suffixes of the two sides' files.
+    config.target = "en"
+    config.min_count = 3  # Rarer words are unknown.
+    config.max_length = 50  # Longer pairs are left out of training and validation.
+    if preset == "quick":  # Once the actor makes no mistakes, the critic never learns their cost.
+        config.update(likelihood_steps=80)
+    if preset == "paper":
+        config.update(width=256, encoder="convolutional", buckets=4)
+    if preset == "cpu":
+        config.update(width=128, buckets=4, likelihood_steps=8000, critic_steps=2000, steps=2000)
+        config.update(learning_rate=2e-3, decay_steps=8000, decay_factor=0.1, mixer_every=250)
+    return config
+
+
+def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
+    """The text is split at spaces, so it should be tokenised already."""
+    phases.check_config(config)
+    runs.check_range(config, "min_count", 1)
+    runs.check_range(config, "max_length", 1, 500)
+    runs.check_folder(workdir, config, init_from)
+    languages = config.source, config.target
+    splits = read_splits(config.data, languages)
+    source, target = (
+        Vocabulary.from_lines(side, words=True, min_count=config.min_count)
+        for side in zip(*splits.train, strict=True)
+    )
+    task = TextTask(source, target, config.data, languages)
+    task = phases.with_saved_vocabularies(task, workdir, init_from)
+    source, target = task.source, task.target
+
+    def tokens(pairs: list[tuple[str, str]]) -> phases.Tokens:
+        encoded = (
+            (source.encode(source.split(a)), target.encode(target.split(b))) for a, b in pairs
+        )
+        if kept := [pair for pair in encoded if max(map(len, pair)) <= config.max_length]:
+            return kept
+        raise InputError(f"config key 'max_length' is {config.max_length}, which leaves no pair")
+
+    groups = phases.length_buckets(tokens(splits.train), config.buckets)
+    batches = training.bucketed_batches(groups, config.batch_size)
+    validation = phases.stacked(tokens(splits.validation)[: config.validation_size])
+    problem = Text(target.size, BleuScore(unknown=Vocabulary.UNKNOWN))
+    phases.train(config, workdir, init_from, task, problem, batches, validation)
+
+
+if __name__ == "__main__":
+    raise SystemExit(runs.run_script(Path(__file__).stem, get_config, train))

@@ -1,0 +1,109 @@
+"""Text with a sentence on each line: one side for spelling, two for translation."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from jaxseq.errors import InputError
+from jaxseq.files.disk import naming
+from jaxseq.files.toy_corpus import toy_pairs
+
+MAX_LINE = 1_000_000  # Characters.
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_SPLIT_NAMES = ("train", "val|dev", "test")
+
+Pairs = list[tuple[str, str]]
+
+
+class Splits(NamedTuple):
+    """Three lists of (source, reference). For spelling, both are the clean line."""
+
+    train: Pairs
+    validation: Pairs
+    test: Pairs
+
+
+def stream_lines(file: io.BufferedIOBase, name: str) -> Iterator[list[str]]:
+    """Yields blocks of the lines of UTF-8 or UTF-16 text as they arrive, empty ones too."""
+    chunk, rest, count = file.read1(2**14), "", 0
+    wide = chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    encoding = ("utf-16", "replace") if wide else ("utf-8-sig", "surrogateescape")
+    decoder = io.IncrementalNewlineDecoder(
+        codecs.getincrementaldecoder(encoding[0])(encoding[1]), True
+    )
+    while True:
+        *lines, rest = (rest + decoder.decode(chunk, final=not chunk)).split("\n")
+        for number, line in enumerate([*lines, rest], count + 1):
+            if _NOT_TEXT.search(line):
+                raise InputError(f"{name}, line {number}: this is not UTF-8 text")
+            if len(line) > MAX_LINE:
+                raise InputError(f"{name}, line {number}: over the limit of {MAX_LINE} characters")
+        count += len(lines)
+        yield [*lines, rest] if rest and not chunk else lines
+        if not chunk:
+            return
+        chunk = file.read1(2**14)
+
+
+def read_pairs(path: Path, languages: Sequence[str]) -> Pairs:
+    """Reads a file for spelling; or with two `languages`, the files `NAME.de` and `NAME.en`.
+
+    `path` may then be either file, or NAME. Pairs with nothing on one side are left out.
+    """
+    if not languages:
+        return [(line, line) for line in _read_text(path) if line.strip()]
+    stem = path.with_suffix("") if path.suffix[1:] in languages and path.is_file() else path
+    files = [Path(f"{stem}.{language}") for language in languages]
+    sources, references = map(_read_text, files)
+    if len(sources) != len(references):
+        short, long = files if len(sources) < len(references) else files[::-1]
+        line = min(len(sources), len(references)) + 1
+        raise InputError(f"{long}, line {line}: it has no partner, as {short} ends before it")
+    return [pair for pair in zip(sources, references, strict=True) if all(map(str.strip, pair))]
+
+
+def read_splits(data: str, languages: Sequence[str]) -> Splits:
+    """Reads what `read_pairs` does, or a folder of that, or for "" makes the toy corpus.
+
+    In a folder, names that start with `train`, `val` or `dev`, and `test` give the splits. Of three
+    or more other files, the last two are for validation and test. A split that is still missing is
+    the last twentieth of the training lines.
+    """
+    if not data:
+        parts = [[pair if languages else (pair[1], pair[1]) for pair in toy_pairs()], [], []]
+    else:
+        groups = _split_files(Path(data), languages)
+        parts = [[pair for f in files for pair in read_pairs(f, languages)] for files in groups]
+    train = parts[0]
+    if len(train) < 3:
+        raise InputError(f"{data}: training needs 3 lines or more, and this holds {len(train)}")
+    held = max(1, len(train) // 20)
+    for missing in (split for split in (2, 1) if not parts[split]):
+        train, parts[missing] = train[:-held], train[-held:]
+    return Splits(train, parts[1], parts[2])
+
+
+def _split_files(path: Path, languages: Sequence[str]) -> list[list[Path]]:
+    with naming(path):
+        if not path.is_dir():
+            return [[path], [], []]
+        pattern = f"[!.]*.{languages[0]}" if languages else "[!.]*"
+        files = sorted(file for file in path.glob(pattern) if file.is_file())
+    named = [[f for f in files if re.match(start, f.name, re.I)] for start in _SPLIT_NAMES]
+    if files and not any(named):
+        return [files[:-2], files[-2:-1], files[-1:]] if len(files) > 2 else [files, [], []]
+    if not named[0]:
+        raise InputError(f"{path}: no training file, such as {pattern.replace('[!.]', 'train')}")
+    return named
+
+
+def _read_text(path: Path) -> list[str]:
+    """The lines, without the empty ones at the end."""
+    with naming(path), path.open("rb") as file:
+        lines = [line for block in stream_lines(file, str(path)) for line in block]
+    while lines and not lines[-1].strip():
+        lines.pop()
+    return lines

@@ -1,0 +1,50 @@
+import json
+import shutil
+
+import jaxseq
+from jaxseq.cli import main
+from jaxseq.training import read_metrics
+
+SMALL = {"width": 8, "encoder": "convolutional", "batch_size": 8, "validation_size": 8, "steps": 2}
+
+
+def train(experiment, workdir, *more, **keys):
+    flags = [f"--config.{key}={value}" for key, value in (SMALL | keys).items()]
+    return main(["train", experiment, "--workdir", str(workdir), *map(str, more), *flags])
+
+
+def test_spelling_goes_through_three_phases_and_resumes_between_them(tmp_path, capsys):
+    keys = {"likelihood_steps": 3, "critic_steps": 2, "length": 4}
+    assert train("spelling", tmp_path, **keys) == 0
+    assert [read_metrics(tmp_path / p)[-1]["step"] for p in ("likelihood", "critic", ".")] == [
+        3,
+        2,
+        2,
+    ]
+    weights = (tmp_path / "model" / "weights.safetensors").read_bytes()
+    shutil.rmtree(tmp_path / "checkpoints")  # As if it had stopped early in the last phase.
+    assert train("spelling", tmp_path, **keys) == 0
+    assert (tmp_path / "model" / "weights.safetensors").read_bytes() == weights
+
+    (tmp_path / "in.txt").write_bytes("\ufeffthe dög\r\n\r\nsaw".encode())
+    capsys.readouterr()
+    assert main(["generate", str(tmp_path), "--input", str(tmp_path / "in.txt")]) == 0
+    assert list(map(len, capsys.readouterr().out.split("\n"))) == [7, 0, 3, 0]
+    for refused in (
+        ["evaluate", str(tmp_path), "--search=sample"],
+        ["solve", "x", f"--model={tmp_path}"],
+    ):
+        assert main(refused) == 2
+
+
+def test_mixer_branches_from_a_saved_model_and_keeps_its_vocabulary(tmp_path, capsys):
+    assert train("translation", tmp_path / "a", algorithm="likelihood", likelihood_steps=0) == 0
+    for language in ("de", "en"):
+        (tmp_path / f"own.{language}").write_text("der hund .\nthe dog\n" * 3)
+    keys = {"algorithm": "mixer", "mixer_start": 1, "data": tmp_path / "own"}
+    assert train("translation", tmp_path / "b", "--init-from", tmp_path / "a", **keys) == 0
+    assert jaxseq.load_model(tmp_path / "b").policy == jaxseq.load_model(tmp_path / "a").policy
+    assert not (tmp_path / "b" / "likelihood").exists()
+    capsys.readouterr()
+    assert main(["evaluate", str(tmp_path / "b"), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["instances"] == 1

@@ -1,0 +1,69 @@
+import io
+
+import pytest
+
+from jaxseq import InputError
+from jaxseq.files import TextTask, Vocabulary, load_text_task, read_splits, save_text_task
+from jaxseq.files.corpora import stream_lines
+
+
+class Trickle(io.BytesIO):
+    def read1(self, size=-1):
+        return super().read1(3)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("closed", [True, False])
+def test_lines_are_the_same_however_they_were_saved_and_arrive(encoding, end, closed):
+    lines = ["größer € x", "", "a\u2028b"]
+    data = (end.join(lines) + end * closed).encode(encoding)
+    assert [line for block in stream_lines(Trickle(data), "") for line in block] == lines
+
+
+def test_a_vocabulary_ignores_case_and_spacing_and_is_saved_whole(tmp_path):
+    words = Vocabulary.from_lines(["der Bär\tder", "ba\u0308r\u00a0 der selten"], True, min_count=2)
+    assert words.symbols == ("der", "bär")
+    assert words.decode(words.encode(words.split(" BÄR selten "))) == "bär <unk>"
+    task = TextTask(words, Vocabulary.from_lines(["aab c"], False, max_size=3), "x", ("de", "en"))
+    save_text_task(tmp_path, task)
+    assert load_text_task(tmp_path) == task
+    assert task.target.symbols == ("a",)
+
+
+def test_the_splits_come_from_names_or_shards_or_the_last_lines(tmp_path):
+    for name in ("train.de", "train.en", "valid.de", "valid.en"):
+        (tmp_path / name).write_text("".join(f"{name} {i}\n" for i in range(40)))
+    train, validation, test = read_splits(str(tmp_path), ("de", "en"))
+    assert (len(train), validation[0], test[0]) == (
+        38,
+        ("valid.de 0", "valid.en 0"),
+        ("train.de 38", "train.en 38"),
+    )
+    assert list(map(len, read_splits(str(tmp_path / "valid"), ("de", "en")))) == [36, 2, 2]
+    (shards := tmp_path / "shards").mkdir()
+    for name in "abcd":
+        (shards / name).write_text(f"{name}\n\n{name}{name}\n")
+    assert [[a for a, _ in split] for split in read_splits(str(shards), ())] == [
+        ["a", "aa", "b", "bb"], ["c", "cc"], ["d", "dd"],
+    ]  # fmt: skip
+    toy = read_splits("", ("de", "en"))
+    assert not set(toy.train) & set(toy.test)
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"train.de": b"a\nb\nc\n", "train.en": b"a\nb\n"}, "train.de, line 3: it has no partner"),
+        ({"train.de": b"a\n\xe4\n", "train.en": b"a\nb\n"}, "train.de, line 2: this is not UTF-8"),
+        ({"train.de": b"a\n", "train.en": b"\0"}, "train.en, line 1: this is not UTF-8"),
+        ({"train.de": b"a\n"}, "train.en: no such file"),
+        ({"train.de": b"a\n", "train.en": b"a\n"}, "3 lines or more"),
+        ({"test.de": b"a\n", "test.en": b"a\n"}, "no training file"),
+    ],
+)
+def test_bad_corpora_are_refused(tmp_path, files, cause):
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        read_splits(str(tmp_path), ("de", "en"))

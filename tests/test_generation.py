@@ -1,0 +1,54 @@
+import jax.numpy as jnp
+import pytest
+import sacrebleu
+
+from jaxseq import Model
+from jaxseq.files import TextTask, Vocabulary
+from jaxseq.generation import Writer
+from jaxseq.networks import Policy
+from jaxseq.problems import Text
+from jaxseq.text_evaluation import evaluate_text
+
+
+class Copy(Policy):
+    """Writes its input, but token 2 for token 3. With `haste`, it would rather end at once."""
+
+    haste: float = -99.0
+
+    def encode(self, features, mask):
+        return jnp.where(features == 3, 2, features), jnp.int32(0)
+
+    def step(self, memory, carry, previous_action, view, allowed):
+        scores = jnp.where(jnp.arange(len(allowed)) == memory[carry], 0.0, -99.0)
+        return scores.at[0].max(self.haste), carry + 1
+
+
+def writer(symbols, words, length=0, noise=0.0, haste=-99.0, **options):
+    vocabulary = Vocabulary(tuple(symbols), words)
+    task = TextTask(vocabulary, vocabulary, "", ("de", "en") * words, length, noise)
+    return Writer(Model(Copy(haste=haste), {}, Text(vocabulary.size)), task, **options)
+
+
+def test_a_long_line_is_corrected_piece_by_piece_and_unknown_characters_stay():
+    lines = ["Cxt  tx cxë ttttttxxxxxc", "", "x"]
+    assert writer("axct ", False, 5).lines(lines) == ["cat ta caë ttttttaaaaac", "", "a"]
+
+
+def test_the_length_bonus_lets_a_longer_beam_win():
+    found = [writer("ab", True, haste=0.5, beam=2, length_bonus=b).lines(["a a"]) for b in (0, 2)]
+    assert found == [[""], ["a a"]]
+
+
+def test_bleu_is_sacrebleus_and_an_unknown_word_never_matches(tmp_path):
+    (tmp_path / "t.de").write_text("a b c a c\nz c a a c\n")
+    (tmp_path / "t.en").write_text("a a c a c c\n<unk> c a a c\n")
+    summary, _ = evaluate_text(writer("abc", True), tmp_path / "t.de")
+    expected = sacrebleu.corpus_bleu(["a a c a c", "y c a a c"], [["a a c a c c", "z c a a c"]])
+    assert summary["bleu"] == pytest.approx(expected.score)
+
+
+def test_the_error_rate_counts_the_models_errors_and_the_noise(tmp_path):
+    (tmp_path / "t").write_text("xacttt\n" * 200)
+    clean, noisy = (evaluate_text(writer("axct", False, 4, p), tmp_path / "t")[0] for p in (0, 0.2))
+    assert (clean["cer_percent"], clean["input_cer_percent"]) == (25, 0)
+    assert noisy["input_cer_percent"] == pytest.approx(20 * 3 / 4, abs=3)
