@@ -9,7 +9,7 @@ import jax
 import optax
 from ml_collections import ConfigDict
 
-from jaxseq import algorithms, load_model, plots, runs, training
+from jaxseq import InputError, algorithms, load_model, plots, runs, training
 from jaxseq.decoding import init_params
 from jaxseq.files import TextTask, load_text_task, save_text_task
 from jaxseq.files.models import model_folder
@@ -104,9 +104,16 @@ def make_policy(config: ConfigDict, reads: int, writes: int) -> Policy:
 
 def with_saved_vocabularies(task: TextTask, workdir: Path, init_from: Path | None) -> TextTask:
     """Weights mean nothing without their own vocabularies, so those replace a new corpus's."""
-    origin = workdir if (workdir / "model" / "text.json").exists() else init_from
-    saved = task if origin is None else load_text_task(model_folder(origin))
-    return task._replace(source=saved.source, target=saved.target)
+    saved = task
+    if (workdir / "text.json").exists():
+        saved = load_text_task(workdir)
+    elif init_from:
+        saved = load_text_task(model_folder(init_from))
+        if saved.languages != task.languages:
+            kind = " to ".join(saved.languages) or "spelling"
+            raise InputError(f"{init_from}: this model is for another task: {kind}")
+    data = task.data and str(Path(task.data).resolve())  # For `evaluate`, from any folder.
+    return task._replace(source=saved.source, target=saved.target, data=data)
 
 
 def stacked(pairs: Tokens) -> TextPair:
@@ -130,7 +137,7 @@ def make_algorithm(
 ) -> algorithms.Algorithm:
     """The last phase, at a constant rate; or with `pretraining`, the critic's phase."""
     rate = config.learning_rate if pretraining else config.final_learning_rate
-    constant = config.to_dict() | {"learning_rate": rate, "decay_factor": 1.0}
+    constant = config.to_dict() | {"learning_rate": rate, "decay_factor": 1.0, "warmup_steps": 0}
     optimizer, chunk_size = runs.make_optimizer(ConfigDict(constant)), config.chunk_size or None
     if config.algorithm == "likelihood":
         return algorithms.supervised(actor, problem, optimizer, chunk_size=chunk_size)
@@ -212,6 +219,10 @@ def train(
     else:
         params = init_params(actor, actor_key, problem, problem.example())
     runs.start_run(workdir, config, init_from)
+    save_text_task(workdir, task)
+    fewest_forced = config.mixer_start - 3 * ((config.steps - 1) // config.mixer_every)
+    if config.algorithm == "mixer" and fewest_forced > validation.reference.shape[1]:
+        print("MIXER will force every token: lower mixer_start or mixer_every", file=sys.stderr)
     if not config.data:
         print("training on a toy corpus; give a real one with --config.data", file=sys.stderr)
 

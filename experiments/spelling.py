@@ -12,6 +12,7 @@ from ml_collections import ConfigDict
 from jaxseq import runs, training
 from jaxseq.experiments import sequence_prediction as phases
 from jaxseq.files import TextTask, Vocabulary, read_splits
+from jaxseq.files.vocabulary import normalised
 from jaxseq.metrics import EditScore
 from jaxseq.problems import Text, corrupt
 
@@ -23,9 +24,10 @@ def get_config(preset: str = "quick") -> ConfigDict:
     config.noise = 0.3  # η: the chance that a character is replaced by a random one.
     config.symbols = 44  # With the end token, and one for all rarer characters.
     config.actor_states = True
+    config.mixer_start = 9
     if preset == "cpu":
         config.update(likelihood_steps=60_000, critic_steps=10_000, steps=15_000)
-        config.update(decay_steps=60_000, decay_factor=0.1, validate_every=1000)
+        config.update(decay_steps=60_000, decay_factor=0.1, validate_every=1000, mixer_every=4000)
     return config
 
 
@@ -37,7 +39,7 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     runs.check_range(config, "symbols", 3, 10_000)
     runs.check_folder(workdir, config, init_from)
     splits = read_splits(config.data, languages=())
-    starts = (line[: config.length] for line, _ in splits.train)
+    starts = (normalised(line)[: config.length] for line, _ in splits.train)
     alphabet = Vocabulary.from_lines(starts, words=False, max_size=config.symbols)
     task = TextTask(alphabet, alphabet, config.data, length=config.length, noise=config.noise)
     task = phases.with_saved_vocabularies(task, workdir, init_from)

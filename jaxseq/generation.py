@@ -11,6 +11,7 @@ from typing import Self
 import jax
 import jax.numpy as jnp
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from jaxseq.batching import batch_mesh, default_chunk_size, map_batch
 from jaxseq.decoding import beam_search, rollout
@@ -63,17 +64,15 @@ class Writer:
         pieces = [list(_pieces(normalised(line), self.task.length)) for line in lines]
         outputs = iter(self.tokens([source.encode(shown) for p in pieces for shown, _ in p]))
 
-        def corrected(piece: str) -> str:
-            # Noise only replaces characters, so a place in the output is that place in the input.
-            written = target.decode(next(outputs))
-            written += piece[len(written) :]
-            pairs = zip(piece, source.encode(piece), written, strict=False)
-            return "".join(
-                old if token == source.UNKNOWN or new == "\ufffd" else new
-                for old, token, new in pairs
-            )
+        def corrected(shown: str, piece: str) -> str:
+            """Noise only replaces characters, so what the model inserts or drops is not taken."""
+            read, written, fixed = source.encode(shown), next(outputs), list(shown)
+            for kind, old, new in Levenshtein.editops(read, written).as_list():
+                if kind == "replace" and source.UNKNOWN not in (read[old], written[new]):
+                    fixed[old] = target.decode([written[new]])
+            return "".join(fixed[: len(piece)])
 
-        return ["".join(corrected(piece) for _, piece in line) for line in pieces]
+        return ["".join(corrected(*piece) for piece in line) for line in pieces]
 
     def tokens(self, sources: Sequence[Sequence[int]]) -> list[list[int]]:
         """Each source's output, cut off if it never ends. Few shapes are compiled."""

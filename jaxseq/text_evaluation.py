@@ -11,7 +11,7 @@ from sacrebleu.metrics import BLEU
 
 from jaxseq.errors import InputError
 from jaxseq.files.corpora import Pairs, read_pairs, read_splits
-from jaxseq.files.vocabulary import normalised
+from jaxseq.files.vocabulary import UNKNOWN_WORD, normalised
 from jaxseq.generation import MAX_WORDS, Writer
 from jaxseq.judging import Row, mean_and_error
 from jaxseq.problems import corrupt, stack_texts
@@ -66,9 +66,16 @@ def _spelling(writer: Writer, pairs: Pairs) -> tuple[dict[str, float | None], li
         keys, stack_texts(clean, clean)
     )
     noisy = [tokens[tokens >= 0].tolist() for tokens in np.asarray(batch.source)]
+
+    def unmatched(tokens: list[int]) -> list[int]:
+        """The unknown token is no right answer, even for a character outside the alphabet."""
+        return [-1 if token == alphabet.UNKNOWN else token for token in tokens]
+
     rows: list[Row] = [
         {
-            "cer_percent": 100 * Levenshtein.distance(output, reference) / len(reference),
+            "cer_percent": 100
+            * Levenshtein.distance(unmatched(output), reference)
+            / len(reference),
             "input_cer_percent": 100 * Levenshtein.distance(source, reference) / len(reference),
         }
         for source, output, reference in zip(noisy, writer.tokens(noisy), clean, strict=True)
@@ -80,7 +87,7 @@ def _spelling(writer: Writer, pairs: Pairs) -> tuple[dict[str, float | None], li
 def _translation(writer: Writer, pairs: Pairs) -> tuple[dict[str, float | None], list[Row]]:
     """Corpus BLEU on the text's own tokens. An empty output counts, and `<unk>` never matches."""
     outputs = writer.lines([source for source, _ in pairs])
-    references = [normalised(reference).replace("<unk>", "<UNK>") for _, reference in pairs]
+    references = [normalised(reference).replace(UNKNOWN_WORD, "<UNK>") for _, reference in pairs]
     found = BLEU(tokenize="none", force=True).corpus_score(outputs, [references])
     sentence = BLEU(tokenize="none", effective_order=True)
     rows: list[Row] = [

@@ -34,6 +34,11 @@ def test_a_long_line_is_corrected_piece_by_piece_and_unknown_characters_stay():
     assert writer("axct ", False, 5).lines(lines) == ["cat ta caë ttttttaaaaac", "", "a"]
 
 
+def test_a_character_that_the_model_drops_shifts_nothing(monkeypatch):
+    monkeypatch.setattr(Writer, "tokens", lambda _, sources: [[*s[1:-1], 2] for s in sources])
+    assert writer("axct ", False, 6).lines(["xct tx"]) == ["xct ta"]
+
+
 def test_the_length_bonus_lets_a_longer_beam_win():
     found = [writer("ab", True, haste=0.5, beam=2, length_bonus=b).lines(["a a"]) for b in (0, 2)]
     assert found == [[""], ["a a"]]
@@ -51,4 +56,5 @@ def test_the_error_rate_counts_the_models_errors_and_the_noise(tmp_path):
     (tmp_path / "t").write_text("xacttt\n" * 200)
     clean, noisy = (evaluate_text(writer("axct", False, 4, p), tmp_path / "t")[0] for p in (0, 0.2))
     assert (clean["cer_percent"], clean["input_cer_percent"]) == (25, 0)
+    assert evaluate_text(writer("axt", False, 4), tmp_path / "t")[0]["cer_percent"] == 50
     assert noisy["input_cer_percent"] == pytest.approx(20 * 3 / 4, abs=3)

@@ -10,10 +10,12 @@ from typing import NamedTuple
 from jaxseq.errors import InputError
 from jaxseq.files.disk import naming
 from jaxseq.files.toy_corpus import toy_pairs
+from jaxseq.files.vocabulary import normalised
 
 MAX_LINE = 1_000_000  # Characters.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-_SPLIT_NAMES = ("train", "val|dev", "test")
+_SPLIT_NAMES = ("train(ing)?", "val(id(ation)?)?|dev", "test")
+_NOTES = re.compile("readme|licen[cs]e", re.I)
 
 Pairs = list[tuple[str, str]]
 
@@ -30,12 +32,15 @@ def stream_lines(file: io.BufferedIOBase, name: str) -> Iterator[list[str]]:
     """Yields blocks of the lines of UTF-8 or UTF-16 text as they arrive, empty ones too."""
     chunk, rest, count = file.read1(2**14), "", 0
     wide = chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    encoding = ("utf-16", "replace") if wide else ("utf-8-sig", "surrogateescape")
+    encoding = ("utf-16", "surrogatepass") if wide else ("utf-8-sig", "surrogateescape")
     decoder = io.IncrementalNewlineDecoder(
         codecs.getincrementaldecoder(encoding[0])(encoding[1]), True
     )
     while True:
-        *lines, rest = (rest + decoder.decode(chunk, final=not chunk)).split("\n")
+        try:
+            *lines, rest = (rest + decoder.decode(chunk, final=not chunk)).split("\n")
+        except UnicodeDecodeError:
+            raise InputError(f"{name}, line {count + 1}: cut off inside a character") from None
         for number, line in enumerate([*lines, rest], count + 1):
             if _NOT_TEXT.search(line):
                 raise InputError(f"{name}, line {number}: this is not UTF-8 text")
@@ -54,7 +59,7 @@ def read_pairs(path: Path, languages: Sequence[str]) -> Pairs:
     `path` may then be either file, or NAME. Pairs with nothing on one side are left out.
     """
     if not languages:
-        return [(line, line) for line in _read_text(path) if line.strip()]
+        return [(line, line) for line in _read_text(path) if normalised(line)]
     stem = path.with_suffix("") if path.suffix[1:] in languages and path.is_file() else path
     files = [Path(f"{stem}.{language}") for language in languages]
     sources, references = map(_read_text, files)
@@ -62,7 +67,7 @@ def read_pairs(path: Path, languages: Sequence[str]) -> Pairs:
         short, long = files if len(sources) < len(references) else files[::-1]
         line = min(len(sources), len(references)) + 1
         raise InputError(f"{long}, line {line}: it has no partner, as {short} ends before it")
-    return [pair for pair in zip(sources, references, strict=True) if all(map(str.strip, pair))]
+    return [pair for pair in zip(sources, references, strict=True) if all(map(normalised, pair))]
 
 
 def read_splits(data: str, languages: Sequence[str]) -> Splits:
@@ -72,6 +77,8 @@ def read_splits(data: str, languages: Sequence[str]) -> Splits:
     or more other files, the last two are for validation and test. A split that is still missing is
     the last twentieth of the training lines.
     """
+    if not data and tuple(languages) not in ((), ("de", "en")):
+        raise InputError("the toy corpus is from de to en; give another with --config.data")
     if not data:
         parts = [[pair if languages else (pair[1], pair[1]) for pair in toy_pairs()], [], []]
     else:
@@ -91,8 +98,13 @@ def _split_files(path: Path, languages: Sequence[str]) -> list[list[Path]]:
         if not path.is_dir():
             return [[path], [], []]
         pattern = f"[!.]*.{languages[0]}" if languages else "[!.]*"
-        files = sorted(file for file in path.glob(pattern) if file.is_file())
-    named = [[f for f in files if re.match(start, f.name, re.I)] for start in _SPLIT_NAMES]
+        files = sorted(
+            file for file in path.glob(pattern) if file.is_file() and not _NOTES.match(file.name)
+        )
+    named = [
+        [f for f in files if re.match(f"({start})(?![a-z])", f.name, re.I)]
+        for start in _SPLIT_NAMES
+    ]
     if files and not any(named):
         return [files[:-2], files[-2:-1], files[-1:]] if len(files) > 2 else [files, [], []]
     if not named[0]:

@@ -12,11 +12,12 @@ from jaxseq.errors import InputError
 from jaxseq.files.disk import read_json, write_json
 
 FORMAT, FILE_NAME = 1, "text.json"
+UNKNOWN_WORD = "<unk>"
 
 
 def normalised(line: str) -> str:
     """In lower case, with accents composed, and one plain space between words."""
-    return " ".join(unicodedata.normalize("NFC", line).lower().split())
+    return " ".join(unicodedata.normalize("NFC", line).replace("\ufeff", "").lower().split())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Vocabulary:
     ) -> Self:
         """The symbols seen at least `min_count` times, the commonest first."""
         counts = collections.Counter(s for line in lines for s in cls((), words).split(line))
+        del counts[UNKNOWN_WORD]  # Some corpora have marked their rare words already.
         common = counts.most_common(None if max_size is None else max_size - 2)
         return cls(tuple(symbol for symbol, count in common if count >= min_count), words)
 
@@ -56,7 +58,7 @@ class Vocabulary:
 
     def decode(self, tokens: Iterable[int]) -> str:
         """The text of tokens from 1. An unknown word is `<unk>`, and an unknown character `�`."""
-        unknown, gap = ("<unk>", " ") if self.words else ("\ufffd", "")
+        unknown, gap = (UNKNOWN_WORD, " ") if self.words else ("\ufffd", "")
         return gap.join(self.symbols[token - 2] if token > 1 else unknown for token in tokens)
 
     @functools.cached_property

@@ -64,14 +64,14 @@ class Text:
         vocabulary_size: of the output, with the end token.
         reward: scores the output against the reference. It is not saved with a model.
         length_ratio: an output may be this many times as long as the padded source, and 3 more.
-        cut: for training only. If set, an episode stops this many tokens past the reference's
-            length (3 in Bahdanau et al., 2016), and `length_ratio` plays no part.
+        cut: for training only, and not saved. If set, an episode stops this many tokens past the
+            reference's length (3 in Bahdanau et al., 2016); `length_ratio` plays no part.
     """
 
     vocabulary_size: int
     reward: PrefixScore = dataclasses.field(default_factory=EditScore, metadata={"saved": False})
     length_ratio: float = 1.5
-    cut: int | None = None
+    cut: int | None = dataclasses.field(default=None, metadata={"saved": False})
     END: ClassVar[int] = 0
 
     def example(self) -> TextPair:

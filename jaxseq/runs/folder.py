@@ -31,6 +31,7 @@ _WRITTEN_BY_A_RUN = (
     "seeds",
     "likelihood",
     "critic",
+    "text.json",
     "metrics.jsonl",
     "curve.png",
     "tours.png",

@@ -45,6 +45,7 @@ def test_mixer_branches_from_a_saved_model_and_keeps_its_vocabulary(tmp_path, ca
     assert train("translation", tmp_path / "b", "--init-from", tmp_path / "a", **keys) == 0
     assert jaxseq.load_model(tmp_path / "b").policy == jaxseq.load_model(tmp_path / "a").policy
     assert not (tmp_path / "b" / "likelihood").exists()
+    assert train("spelling", tmp_path / "c", "--init-from", tmp_path / "a") == 2
     capsys.readouterr()
     assert main(["evaluate", str(tmp_path / "b"), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["instances"] == 1

@@ -42,6 +42,7 @@ def test_the_splits_come_from_names_or_shards_or_the_last_lines(tmp_path):
     )
     assert list(map(len, read_splits(str(tmp_path / "valid"), ("de", "en")))) == [36, 2, 2]
     (shards := tmp_path / "shards").mkdir()
+    (shards / "README").write_text("notes")
     for name in "abcd":
         (shards / name).write_text(f"{name}\n\n{name}{name}\n")
     assert [[a for a, _ in split] for split in read_splits(str(shards), ())] == [
@@ -57,6 +58,7 @@ def test_the_splits_come_from_names_or_shards_or_the_last_lines(tmp_path):
         ({"train.de": b"a\nb\nc\n", "train.en": b"a\nb\n"}, "train.de, line 3: it has no partner"),
         ({"train.de": b"a\n\xe4\n", "train.en": b"a\nb\n"}, "train.de, line 2: this is not UTF-8"),
         ({"train.de": b"a\n", "train.en": b"\0"}, "train.en, line 1: this is not UTF-8"),
+        ({"train.de": "a\nb".encode("utf-16")[:-1]}, "line 2: cut off inside a character"),
         ({"train.de": b"a\n"}, "train.en: no such file"),
         ({"train.de": b"a\n", "train.en": b"a\n"}, "3 lines or more"),
         ({"test.de": b"a\n", "test.en": b"a\n"}, "no training file"),
