@@ -1,4 +1,4 @@
-"""Writes docs/results.md: `page.md`, with each `{name}` line replaced by that table of `tables.py`.
+"""Writes docs/results.md from `page.md`, whose `{name}` lines become tables, and draws its figure.
 
 python experiments/results/report.py [--check]
 """
@@ -7,9 +7,11 @@ import argparse
 import re
 from pathlib import Path
 
+import search_tables
 import tables
 
 from jaxseq.files.disk import write_file
+from jaxseq.plots import save_figure
 
 
 def main() -> None:
@@ -18,10 +20,12 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="write nothing; fail if it differs")
     here = Path(__file__).resolve().parent
     text = (here / "page.md").read_text("utf-8")
-    page = re.sub(r"^\{(\w+)\}$", lambda line: getattr(tables, line[1])(), text, flags=re.MULTILINE)
+    makers = vars(tables) | vars(search_tables)
+    page = re.sub(r"^\{(\w+)\}$", lambda line: makers[line[1]](), text, flags=re.MULTILINE)
     path = here.parents[1] / "docs" / "results.md"
     if not parser.parse_args().check:
         write_file(path, page)
+        save_figure(search_tables.sorted_ratios(), path.with_name("ratios.png"))
     elif path.read_text("utf-8") != page:
         raise SystemExit(f"{path} is out of date: run python experiments/results/report.py")
 

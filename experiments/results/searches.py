@@ -55,7 +55,8 @@ def tsp_tests(size: int, temperature: float) -> dict[str, str]:
     for samples in SAMPLES:
         sampling = f"{few} --search sample --samples {samples}"
         tests[f"sample {samples}"] = sampling
-        tests[f"tuned {samples}"] = f"{sampling} --temperature {temperature}"
+        if temperature != 1:
+            tests[f"tuned {samples}"] = f"{sampling} --temperature {temperature}"
         tests[f"active {samples}"] = f"{few} --search active --samples {samples}"
     if size >= 50:
         tests["frozen"] = f"{tests[f'active {SAMPLES[-1]}']} --learning-rate 0"
