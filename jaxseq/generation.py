@@ -67,8 +67,9 @@ class Writer:
         def corrected(shown: str, piece: str) -> str:
             """Noise only replaces characters, so what the model inserts or drops is not taken."""
             read, written, fixed = source.encode(shown), next(outputs), list(shown)
-            for kind, old, new in Levenshtein.editops(read, written).as_list():
-                if kind == "replace" and source.UNKNOWN not in (read[old], written[new]):
+            for edit in Levenshtein.editops(read, written):
+                old, new = edit.src_pos, edit.dest_pos
+                if edit.tag == "replace" and source.UNKNOWN not in (read[old], written[new]):
                     fixed[old] = target.decode([written[new]])
             return "".join(fixed[: len(piece)])
 
