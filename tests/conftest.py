@@ -9,8 +9,10 @@ from hypothesis import settings
 import jaxseq
 
 # Two devices whatever the machine, and short compilations: the tests' programs run only briefly.
+# The variables are for the processes that tests start, whose bits must equal this one's.
 os.environ["JAX_NUM_CPU_DEVICES"] = "2"
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
 jax.config.update("jax_num_cpu_devices", 2)
 jax.config.update("jax_disable_most_optimizations", True)
 jax.config.update("jax_default_matmul_precision", "highest")
