@@ -1,6 +1,7 @@
 """What `spelling.py` and `translation.py` share: the three phases of Bahdanau et al. (2016)."""
 
 import dataclasses
+import functools
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -127,6 +128,11 @@ def length_buckets(pairs: Tokens, buckets: int) -> list[TextPair]:
     return [stacked(pairs[start : start + size]) for start in range(0, len(pairs), size)]
 
 
+def forced_tokens(config: ConfigDict, step: jax.Array | int) -> jax.Array | int:
+    """How many first tokens MIXER forces at a step of the last phase."""
+    return config.mixer_start - 3 * (step // config.mixer_every)
+
+
 def make_algorithm(
     config: ConfigDict,
     actor: Policy,
@@ -142,13 +148,9 @@ def make_algorithm(
     if config.algorithm == "likelihood":
         return algorithms.supervised(actor, problem, optimizer, chunk_size=chunk_size)
     if config.algorithm in ("mixer", "reinforce_linear"):
-
-        def forced_steps(step: jax.Array) -> jax.Array:
-            return config.mixer_start - 3 * (step // config.mixer_every)
-
         carry_size = config.width * (3 if config.encoder == "bidirectional" else 2)
         baseline = algorithms.linear_baseline(carry_size, optax.adam(1e-3))
-        forced = forced_steps if config.algorithm == "mixer" else None
+        forced = functools.partial(forced_tokens, config) if config.algorithm == "mixer" else None
         return algorithms.reinforce(
             actor, problem, optimizer, baseline, forced_steps=forced, chunk_size=chunk_size
         )
@@ -220,7 +222,7 @@ def train(
         params = init_params(actor, actor_key, problem, problem.example())
     runs.start_run(workdir, config, init_from)
     save_text_task(workdir, task)
-    fewest_forced = config.mixer_start - 3 * ((config.steps - 1) // config.mixer_every)
+    fewest_forced = forced_tokens(config, config.steps - 1)
     if config.algorithm == "mixer" and fewest_forced > validation.reference.shape[1]:
         print("MIXER will force every token: lower mixer_start or mixer_every", file=sys.stderr)
     if not config.data:

@@ -17,7 +17,7 @@ from jaxseq.files.inventory import parse_amount
 from jaxseq.files.models import Model
 from jaxseq.judging import Row, describe, judge, summarise
 from jaxseq.problems.knapsack import paper_capacity
-from jaxseq.settings import Decoding, choose_decoding, problem_name
+from jaxseq.settings import Decoding, check_instance_count, choose_decoding, problem_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -77,8 +77,7 @@ def load_test_set(
         capacity: of knapsacks; by default, the file's or the paper's.
     """
     problem = problem_name(model.problem)
-    if instances is not None and instances < 1:
-        raise InputError(f"the number of instances must be at least 1, not {instances}")
+    check_instance_count(instances)
     if capacity is not None and problem != "knapsack":
         raise InputError(f"a capacity is for knapsacks, and this model is for {problem}")
     if data is not None and problem == "knapsack":

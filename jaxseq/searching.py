@@ -181,7 +181,7 @@ def _paced(
     with jax.set_mesh(mesh := batch_mesh()):
         start = begin_batch(program, params, batch, keys)
     progress, _ = advance(start, 0)
-    began = now = time.monotonic()
+    began = time.monotonic()
     stop, tried, rounds = began + share * (deadline - began), 0, 1
     while rounds and tried < samples:
         tried = min(samples, tried + rounds * program.width)

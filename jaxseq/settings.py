@@ -129,3 +129,9 @@ def check_option(name: str, value: Any, search: str) -> None:
     if not least <= float(value) <= most or (name in _WHOLE and value != math.floor(value)):
         kind = " and whole" if name in _WHOLE else ""
         raise InputError(f"{name} must be {least} to {most}{kind}, not {value}")
+
+
+def check_instance_count(instances: int | None) -> None:
+    """Raises `InputError` if `--instances` would leave nothing to evaluate."""
+    if instances is not None and instances < 1:
+        raise InputError(f"the number of instances must be at least 1, not {instances}")

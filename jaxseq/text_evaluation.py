@@ -15,6 +15,7 @@ from jaxseq.files.vocabulary import UNKNOWN_WORD, normalised
 from jaxseq.generation import MAX_WORDS, Writer
 from jaxseq.judging import Row, mean_and_error
 from jaxseq.problems import corrupt, stack_texts
+from jaxseq.settings import check_instance_count
 
 _NOISE_SEED = 1234
 
@@ -31,8 +32,7 @@ def evaluate_text(
         instances: use only the first so many lines.
     """
     task = writer.task
-    if instances is not None and instances < 1:
-        raise InputError(f"the number of instances must be at least 1, not {instances}")
+    check_instance_count(instances)
     if data is None:
         name = f"{task.data or 'toy corpus'}, {split} split"
         pairs = getattr(read_splits(task.data, task.languages), split)[:instances]

@@ -14,6 +14,7 @@ from jaxseq.cli import make_parser
 from jaxseq.cli.evaluate import measure
 from jaxseq.console import use_all_cores
 from jaxseq.files.disk import read_json, write_json
+from jaxseq.files.models import load_models
 from jaxseq.training import read_metrics
 
 
@@ -26,7 +27,7 @@ def run_test(run: Path, options: str, keep_gaps: int = 0) -> dict[str, Any]:
     command = f"jaxseq evaluate RUN{'' if options.startswith('/') else ' '}{options}".strip()
     _, _, folder, *words = shlex.split(command)
     flags = make_parser().parse_args(["evaluate", folder.replace("RUN", str(run), 1), *words])
-    result = measure(flags)
+    result = measure(flags, load_models(flags.model)[1])
     test = {"command": command, **result.summary}
     if flags.data:
         test["data"] = flags.data.name

@@ -78,13 +78,12 @@ def _run_text(flags: argparse.Namespace, models: int) -> None:
     print(json.dumps(summary) if flags.json else "\n".join([heading, *_figures(summary)]))
 
 
-def measure(flags: argparse.Namespace, models: Sequence[Model] = ()) -> Evaluation:
+def measure(flags: argparse.Namespace, models: Sequence[Model]) -> Evaluation:
     """The evaluation that the flags ask for, of any model but one for text."""
     if flags.split or flags.length_bonus is not None:
         raise InputError("--split and --length-bonus are for text models")
     if flags.data and flags.size is not None:
         raise InputError("--size chooses a standard test set, so it cannot go with --data")
-    models = models or load_models(flags.model)[1]
     decoding = choose_decoding(models, **search_options(flags))
     name, tests = load_test_set(models[0], flags.data, flags.size, flags.instances, flags.capacity)
     return evaluate(models, tests, name, decoding, flags.reference, flags.baseline or ())
