@@ -3,24 +3,23 @@
 import dataclasses
 import functools
 import sys
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import jax
 import optax
 from ml_collections import ConfigDict
 
-from jaxseq import InputError, algorithms, load_model, plots, runs, training
+from jaxseq import algorithms, load_model, plots, runs, training
 from jaxseq.decoding import init_params
-from jaxseq.files import TextTask, load_text_task, save_text_task
-from jaxseq.files.models import model_folder
-from jaxseq.networks import Policy, Seq2SeqGRU
-from jaxseq.problems import Text, TextPair, stack_texts
+from jaxseq.files import Splits, TextTask, save_text_task
+from jaxseq.networks import PointerCritic, Policy, Seq2SeqGRU
+from jaxseq.problems import Text
+from jaxseq.runs.text import load_critic, save_critic, text_model_saver
+from jaxseq.text_evaluation import text_validation
 from jaxseq.training.checkpoints import resume_step
 from jaxseq.types import Params
 
 ALGORITHMS = ("actor_critic", "reinforce_critic", "reinforce_linear", "mixer", "likelihood")
-Tokens = Sequence[tuple[list[int], list[int]]]  # sources, each with its reference
 
 
 def base_config(preset: str) -> ConfigDict:
@@ -30,6 +29,9 @@ def base_config(preset: str) -> ConfigDict:
     paper.data = ""  # A file or folder of text; by default, a toy corpus.
     paper.width = 100
     paper.encoder = "bidirectional"
+    paper.readout = "linear"
+    paper.hidden = 0
+    paper.critic = "seq2seq"
     paper.batch_size = 32
     paper.buckets = 1  # The most lengths that batches are padded to.
     paper.chunk_size = 0  # Instances that a device differentiates at once; 0 to choose by device.
@@ -48,6 +50,7 @@ def base_config(preset: str) -> ConfigDict:
     paper.algorithm = "actor_critic"
     paper.steps = 200_000
     paper.final_learning_rate = 1e-4
+    paper.final_decay_steps = 200_000
     paper.actor_delay_rate = 1e-3  # 1 for no delayed actor.
     paper.critic_delay_rate = 1e-3  # 1 for no delayed critic.
     paper.variance_weight = 1e-3
@@ -79,7 +82,17 @@ def base_config(preset: str) -> ConfigDict:
         "validate_every": 100,
         "validation_size": 200,
     }
-    cpu = {"actor_delay_rate": 0.01, "critic_delay_rate": 0.01, "validate_every": 500}
+    cpu = {
+        "critic": "pointer",
+        "optimizer": "muon",
+        "warmup_steps": 50,
+        "decay_factor": 0.02,
+        "actor_delay_rate": 0.1,
+        "critic_delay_rate": 0.1,
+        "log_every": 50,
+        "validate_every": 250,
+        "checkpoint_every": 500,
+    }
     return ConfigDict(paper.to_dict() | {"quick": quick, "cpu": cpu, "paper": {}}[preset])
 
 
@@ -87,9 +100,11 @@ def check_config(config: ConfigDict) -> None:
     """Refuses values that cannot work, before anything is written."""
     runs.check_choice(config, "algorithm", ALGORITHMS)
     runs.check_choice(config, "encoder", ("bidirectional", "convolutional"))
-    runs.check_range(config, "steps width batch_size mixer_every", 1)
+    runs.check_choice(config, "readout", ("linear", "tied"))
+    runs.check_choice(config, "critic", ("seq2seq", "pointer"))
+    runs.check_range(config, "steps width batch_size final_decay_steps mixer_every", 1)
     runs.check_range(config, "log_every validate_every validation_size checkpoint_every", 1)
-    runs.check_range(config, "seed chunk_size likelihood_steps critic_steps mixer_start", 0)
+    runs.check_range(config, "seed hidden chunk_size likelihood_steps critic_steps mixer_start", 0)
     runs.check_range(config, "final_learning_rate variance_weight likelihood_weight", 0)
     runs.check_range(config, "actor_delay_rate critic_delay_rate", 0, 1)
     runs.check_range(config, "buckets", 1, 16)
@@ -98,34 +113,14 @@ def check_config(config: ConfigDict) -> None:
 
 def make_policy(config: ConfigDict, reads: int, writes: int) -> Policy:
     """The actor, which reads the source; or the critic, which reads the reference."""
-    return Seq2SeqGRU(
-        input_size=reads, output_size=writes, width=config.width, encoder=config.encoder
-    )
+    return Seq2SeqGRU(reads, writes, config.width, config.encoder, config.readout, config.hidden)
 
 
-def with_saved_vocabularies(task: TextTask, workdir: Path, init_from: Path | None) -> TextTask:
-    """Weights mean nothing without their own vocabularies, so those replace a new corpus's."""
-    saved = task
-    if (workdir / "text.json").exists():
-        saved = load_text_task(workdir)
-    elif init_from:
-        saved = load_text_task(model_folder(init_from))
-        if saved.languages != task.languages:
-            kind = " to ".join(saved.languages) or "spelling"
-            raise InputError(f"{init_from}: this model is for another task: {kind}")
-    data = task.data and str(Path(task.data).resolve())  # For `evaluate`, from any folder.
-    return task._replace(source=saved.source, target=saved.target, data=data)
-
-
-def stacked(pairs: Tokens) -> TextPair:
-    """One padded batch."""
-    return stack_texts([source for source, _ in pairs], [reference for _, reference in pairs])
-
-
-def length_buckets(pairs: Tokens, buckets: int) -> list[TextPair]:
-    """Equally many pairs in each, from the shortest to the longest."""
-    pairs, size = sorted(pairs, key=lambda pair: max(map(len, pair))), -(-len(pairs) // buckets)
-    return [stacked(pairs[start : start + size]) for start in range(0, len(pairs), size)]
+def make_critic(config: ConfigDict, size: int) -> algorithms.QCritic:
+    """The paper's has the actor's shape."""
+    if config.critic == "pointer":
+        return algorithms.QCritic(PointerCritic(size=size), config.actor_states)
+    return algorithms.QCritic(make_policy(config, size, size), config.actor_states)
 
 
 def forced_tokens(config: ConfigDict, step: jax.Array | int) -> jax.Array | int:
@@ -141,10 +136,11 @@ def make_algorithm(
     critic_params: Params,
     pretraining: bool = False,
 ) -> algorithms.Algorithm:
-    """The last phase, at a constant rate; or with `pretraining`, the critic's phase."""
-    rate = config.learning_rate if pretraining else config.final_learning_rate
-    constant = config.to_dict() | {"learning_rate": rate, "decay_factor": 1.0, "warmup_steps": 0}
-    optimizer, chunk_size = runs.make_optimizer(ConfigDict(constant)), config.chunk_size or None
+    """The last phase; or with `pretraining`, the critic's. Each starts the schedule afresh."""
+    last = {"learning_rate": config.final_learning_rate, "decay_steps": config.final_decay_steps}
+    rates = {"decay_steps": config.critic_steps} if pretraining else last
+    optimizer = runs.make_optimizer(ConfigDict(config.to_dict() | rates))
+    chunk_size = config.chunk_size or None
     if config.algorithm == "likelihood":
         return algorithms.supervised(actor, problem, optimizer, chunk_size=chunk_size)
     if config.algorithm in ("mixer", "reinforce_linear"):
@@ -179,29 +175,21 @@ def train(
     task: TextTask,
     problem: Text,
     batches: training.Buckets,
-    validation: TextPair,
+    splits: Splits,
 ) -> None:
     """Log-likelihood in `likelihood/`, the critic in `critic/`, and the last phase in `workdir`."""
     actor_key, critic_key, *phase_keys = jax.random.split(jax.random.key(config.seed), 5)
     actor = make_policy(config, task.source.size, task.target.size)
-    critic_network = make_policy(config, task.target.size, task.target.size)
-    critic = algorithms.QCritic(critic_network, config.actor_states)
+    critic = make_critic(config, task.target.size)
     sampled = dataclasses.replace(problem, cut=3)
-    validate = training.greedy_validation(actor, problem, validation)
-
-    def saver(folder: Path) -> Callable[[Params, int, float], None]:
-        def save(params: Params, step: int, score: float) -> None:
-            runs.model_saver(folder, actor, problem)(params, step, score)
-            save_text_task(folder / "model", task)
-
-        return save
+    validate = text_validation(actor, problem, task, splits, config.validation_size)
 
     def phase(
         number: int, algorithm: algorithms.Algorithm, params: Params, steps: int, folder: Path
     ) -> algorithms.TrainState:
         name = ("log-likelihood", "critic", config.algorithm)[number]
         print(f"phase {number + 1} of 3: {name}", file=sys.stderr)
-        return training.fit(
+        state = training.fit(
             algorithm,
             algorithm.init(params),
             batches,
@@ -210,20 +198,27 @@ def train(
             workdir=folder,
             log_every=config.log_every,
             checkpoint_every=config.checkpoint_every,
-            validate=None if number == 1 else validate,
-            validate_every=config.validate_every,
-            on_best=saver(folder),
+            validate=validate,
+            validate_every=steps if number == 1 else config.validate_every,
+            on_best=text_model_saver(folder, actor, problem, task),
         )
+        if isinstance(state.extra, algorithms.CriticState):
+            save_critic(folder, state.extra.params)
+        return state
 
     pretrained = resume_step(workdir / "checkpoints", config.steps) is not None
+    has_critic = config.algorithm in ("actor_critic", "reinforce_critic")
+    critic_params = critic.init(critic_key, actor, problem, problem.example()) if has_critic else {}
+    saved_critic = None
     if init_from and not pretrained:
         params = load_model(init_from, policy=actor, problem=problem).params
+        saved_critic = load_critic(init_from, critic_params) if has_critic else None
     else:
         params = init_params(actor, actor_key, problem, problem.example())
     runs.start_run(workdir, config, init_from)
     save_text_task(workdir, task)
     fewest_forced = forced_tokens(config, config.steps - 1)
-    if config.algorithm == "mixer" and fewest_forced > validation.reference.shape[1]:
+    if config.algorithm == "mixer" and fewest_forced > (task.length or config.max_length):
         print("MIXER will force every token: lower mixer_start or mixer_every", file=sys.stderr)
     if not config.data:
         print("training on a toy corpus; give a real one with --config.data", file=sys.stderr)
@@ -233,22 +228,14 @@ def train(
         likelihood = algorithms.supervised(actor, sampled, optimizer, chunk_size=chunk_size)
         phase(0, likelihood, params, config.likelihood_steps, workdir / "likelihood")
         params = load_model(workdir / "likelihood", policy=actor, problem=problem).params
-    critic_params = None
-    if config.algorithm in ("actor_critic", "reinforce_critic"):
-        critic_params = critic.init(critic_key, actor, problem, problem.example())
-        if config.critic_steps and not pretrained:
-            fitting = make_algorithm(
-                config, actor, sampled, critic, critic_params, pretraining=True
-            )
-            state = phase(1, fitting, params, config.critic_steps, workdir / "critic")
-            critic_params = jax.device_get(state.extra.params)
-    phase(
-        2,
-        make_algorithm(config, actor, sampled, critic, critic_params),
-        params,
-        config.steps,
-        workdir,
-    )
+    if saved_critic:
+        critic_params = saved_critic
+    elif has_critic and config.critic_steps and not pretrained:
+        fitting = make_algorithm(config, actor, sampled, critic, critic_params, pretraining=True)
+        state = phase(1, fitting, params, config.critic_steps, workdir / "critic")
+        critic_params = jax.device_get(state.extra.params)
+    last = make_algorithm(config, actor, sampled, critic, critic_params)
+    phase(2, last, params, config.steps, workdir)
 
     plots.save_figure(plots.plot_curves(training.read_metrics(workdir)), workdir / "curve.png")
     print(f"{workdir}: the last phase's best model is in model/, its run in curve.png")

@@ -6,7 +6,6 @@ python spelling.py --preset cpu --config.data=lm1b --config.length=30 --config.n
 import functools
 from pathlib import Path
 
-import jax
 from ml_collections import ConfigDict
 
 from jaxseq import runs, training
@@ -14,7 +13,8 @@ from jaxseq.experiments import sequence_prediction as phases
 from jaxseq.files import TextTask, Vocabulary, read_splits
 from jaxseq.files.vocabulary import normalised
 from jaxseq.metrics import EditScore
-from jaxseq.problems import Text, corrupt
+from jaxseq.problems import Text, bucket_texts, corrupt
+from jaxseq.runs.text import with_saved_vocabularies
 
 
 def get_config(preset: str = "quick") -> ConfigDict:
@@ -26,8 +26,12 @@ def get_config(preset: str = "quick") -> ConfigDict:
     config.actor_states = True
     config.mixer_start = 9
     if preset == "cpu":
-        config.update(likelihood_steps=60_000, critic_steps=10_000, steps=15_000)
-        config.update(decay_steps=60_000, decay_factor=0.1, validate_every=1000, mixer_every=4000)
+        config.update(width=96, hidden=768, batch_size=256, chunk_size=64, validation_size=6000)
+        config.update(
+            likelihood_steps=8000, decay_steps=8000, learning_rate=0.01, weight_decay=0.01
+        )
+        config.update(critic_steps=400, steps=500, final_decay_steps=500, final_learning_rate=1e-3)
+        config.update(mixer_start=6, mixer_every=170)
     return config
 
 
@@ -42,22 +46,14 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     starts = (normalised(line)[: config.length] for line, _ in splits.train)
     alphabet = Vocabulary.from_lines(starts, words=False, max_size=config.symbols)
     task = TextTask(alphabet, alphabet, config.data, length=config.length, noise=config.noise)
-    task = phases.with_saved_vocabularies(task, workdir, init_from)
+    task = with_saved_vocabularies(task, workdir, init_from)
     alphabet = task.target
-
-    def tokens(pairs: list[tuple[str, str]]) -> phases.Tokens:
-        lines = (alphabet.encode(alphabet.split(line)[: config.length]) for line, _ in pairs)
-        return [(line, line) for line in lines]
-
+    lines = [alphabet.encode(alphabet.split(line)[: config.length]) for line, _ in splits.train]
+    groups = bucket_texts(lines, lines, config.buckets)
     add_noise = functools.partial(corrupt, noise=config.noise, vocabulary_size=alphabet.size)
-    groups = phases.length_buckets(tokens(splits.train), config.buckets)
     batches = training.bucketed_batches(groups, config.batch_size, add_noise)
-    clean = phases.stacked(tokens(splits.validation[: config.validation_size]))
-    keys = jax.random.split(jax.random.key(2**31), len(clean.source))
     problem = Text(alphabet.size, EditScore(), length_ratio=1.0)
-    phases.train(
-        config, workdir, init_from, task, problem, batches, jax.vmap(add_noise)(keys, clean)
-    )
+    phases.train(config, workdir, init_from, task, problem, batches, splits)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ from jaxseq import InputError, runs, training
 from jaxseq.experiments import sequence_prediction as phases
 from jaxseq.files import TextTask, Vocabulary, read_splits
 from jaxseq.metrics import BleuScore
-from jaxseq.problems import Text
+from jaxseq.problems import Text, bucket_texts
+from jaxseq.runs.text import with_saved_vocabularies
 
 
 def get_config(preset: str = "quick") -> ConfigDict:
@@ -26,8 +27,10 @@ def get_config(preset: str = "quick") -> ConfigDict:
     if preset == "paper":
         config.update(width=256, encoder="convolutional", buckets=4)
     if preset == "cpu":
-        config.update(width=128, buckets=4, likelihood_steps=8000, critic_steps=2000, steps=2000)
-        config.update(learning_rate=2e-3, decay_steps=8000, decay_factor=0.1, mixer_every=250)
+        config.update(width=128, readout="tied", batch_size=64, chunk_size=32, buckets=3)
+        config.update(likelihood_steps=2000, decay_steps=2000, learning_rate=6e-3, weight_decay=0.1)
+        config.update(critic_steps=600, steps=500, final_decay_steps=500, final_learning_rate=1e-3)
+        config.update(max_length=30, validate_every=125, mixer_start=9, mixer_every=125)
     return config
 
 
@@ -44,22 +47,21 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
         for side in zip(*splits.train, strict=True)
     )
     task = TextTask(source, target, config.data, languages)
-    task = phases.with_saved_vocabularies(task, workdir, init_from)
+    task = with_saved_vocabularies(task, workdir, init_from)
     source, target = task.source, task.target
 
-    def tokens(pairs: list[tuple[str, str]]) -> phases.Tokens:
-        encoded = (
-            (source.encode(source.split(a)), target.encode(target.split(b))) for a, b in pairs
-        )
-        if kept := [pair for pair in encoded if max(map(len, pair)) <= config.max_length]:
+    def short(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        if kept := [p for p in pairs if max(len(line.split()) for line in p) <= config.max_length]:
             return kept
         raise InputError(f"config key 'max_length' is {config.max_length}, which leaves no pair")
 
-    groups = phases.length_buckets(tokens(splits.train), config.buckets)
+    splits = splits._replace(train=short(splits.train), validation=short(splits.validation))
+    sources = [source.encode(source.split(line)) for line, _ in splits.train]
+    references = [target.encode(target.split(line)) for _, line in splits.train]
+    groups = bucket_texts(sources, references, config.buckets)
     batches = training.bucketed_batches(groups, config.batch_size)
-    validation = phases.stacked(tokens(splits.validation)[: config.validation_size])
     problem = Text(target.size, BleuScore(unknown=Vocabulary.UNKNOWN))
-    phases.train(config, workdir, init_from, task, problem, batches, validation)
+    phases.train(config, workdir, init_from, task, problem, batches, splits)
 
 
 if __name__ == "__main__":

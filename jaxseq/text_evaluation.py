@@ -1,6 +1,7 @@
 """Measures a text model: its character error rate by rapidfuzz, or its BLEU by sacrebleu."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,15 @@ from rapidfuzz.distance import Levenshtein
 from sacrebleu.metrics import BLEU
 
 from jaxseq.errors import InputError
-from jaxseq.files.corpora import Pairs, read_pairs, read_splits
-from jaxseq.files.vocabulary import UNKNOWN_WORD, normalised
+from jaxseq.files.corpora import Pairs, Splits, read_pairs, read_splits
+from jaxseq.files.models import Model
+from jaxseq.files.vocabulary import UNKNOWN_WORD, TextTask, normalised
 from jaxseq.generation import MAX_WORDS, Writer
 from jaxseq.judging import Row, mean_and_error
-from jaxseq.problems import corrupt, stack_texts
+from jaxseq.networks import Policy
+from jaxseq.problems import Text, corrupt, stack_texts
 from jaxseq.settings import check_instance_count
+from jaxseq.types import Params
 
 _NOISE_SEED = 1234
 
@@ -43,7 +47,7 @@ def evaluate_text(
     if not task.length and (most := max(len(source.split()) for source, _ in pairs)) > MAX_WORDS:
         raise InputError(f"{name}: a line of {most} words is over the limit of {MAX_WORDS}")
     began = time.perf_counter()
-    figures, rows = (_spelling if task.length else _translation)(writer, pairs)
+    figures, rows = _measure(writer, pairs)
     summary = {
         "problem": "spelling" if task.length else "translation",
         "data": name,
@@ -55,6 +59,24 @@ def evaluate_text(
         "seconds": round(time.perf_counter() - began, 3),
     }
     return summary, [{"instance": index, **row} for index, row in enumerate(rows)]
+
+
+def text_validation(
+    actor: Policy, problem: Text, task: TextTask, splits: Splits, size: int
+) -> Callable[[Params], dict[str, float]]:
+    """A `validate` for `fit`: greedy BLEU, or minus the CER, on `size` lines of each split."""
+    spread = splits.train[:: max(1, len(splits.train) // size)]
+    sets = {"validation_score": splits.validation[:size], "training_score": spread[:size]}
+
+    def score(params: Params, pairs: Pairs) -> float:
+        figures, _ = _measure(Writer(Model(actor, params, problem), task), pairs)
+        return -figures["cer_percent"] if task.length else figures["bleu"]
+
+    return lambda params: {name: score(params, pairs) for name, pairs in sets.items()}
+
+
+def _measure(writer: Writer, pairs: Pairs) -> tuple[dict[str, Any], list[Row]]:
+    return (_spelling if writer.task.length else _translation)(writer, pairs)
 
 
 def _spelling(writer: Writer, pairs: Pairs) -> tuple[dict[str, float | None], list[Row]]:
@@ -90,8 +112,10 @@ def _translation(writer: Writer, pairs: Pairs) -> tuple[dict[str, float | None],
     references = [normalised(reference).replace(UNKNOWN_WORD, "<UNK>") for _, reference in pairs]
     found = BLEU(tokenize="none", force=True).corpus_score(outputs, [references])
     sentence = BLEU(tokenize="none", effective_order=True)
+    lines = (sentence.sentence_score(a, [b]) for a, b in zip(outputs, references, strict=True))
     rows: list[Row] = [
-        {"sentence_bleu": sentence.sentence_score(output, [reference]).score}
-        for output, reference in zip(outputs, references, strict=True)
+        {"sentence_bleu": line.score, "length": line.sys_len, "reference_length": line.ref_len}
+        | {f"matches_{order}": count for order, count in enumerate(line.counts, 1)}
+        for line in lines
     ]
     return {"bleu": found.score, "length_ratio": found.sys_len / found.ref_len}, rows

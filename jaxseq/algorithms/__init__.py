@@ -1,6 +1,6 @@
 """The losses that move a policy, each packed as an `Algorithm`."""
 
-from jaxseq.algorithms.actor_critic import q_actor_critic
+from jaxseq.algorithms.actor_critic import CriticState, q_actor_critic
 from jaxseq.algorithms.algorithm import Algorithm, TrainState
 from jaxseq.algorithms.baselines import (
     Baseline,
@@ -20,6 +20,7 @@ from jaxseq.batching import mean_gradient
 __all__ = [
     "Algorithm",
     "Baseline",
+    "CriticState",
     "Episodes",
     "QCritic",
     "TrainState",

@@ -12,7 +12,7 @@ from jaxseq.algorithms.algorithm import Algorithm, TrainState, descend
 from jaxseq.algorithms.likelihood import teacher_forced
 from jaxseq.algorithms.q_critic import QCritic
 from jaxseq.batching import default_chunk_size, mean_gradient
-from jaxseq.decoding import given, rollout, sample
+from jaxseq.decoding import replay, rollout, sample
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.types import Metrics, Params, PyTree
@@ -89,8 +89,8 @@ def q_actor_critic(
         total = jnp.sum(errors**2) + variance_weight * jnp.sum(rl.variance_penalty(values, allowed))
 
         if optimizer is not None:
-            now = rollout(
-                actor, params, problem, instance, given(actions), record=lambda step: step.log_probs
+            now = replay(
+                actor, params, problem, instance, actions, record=lambda step: step.log_probs
             )
             if all_actions:
                 total += rl.all_actions_loss(now.recorded, values, mask)

@@ -6,7 +6,7 @@ from jax import Array
 
 from jaxseq.algorithms.algorithm import Algorithm, TrainState, descend
 from jaxseq.batching import default_chunk_size, mean_gradient
-from jaxseq.decoding import Trajectory, given, rollout
+from jaxseq.decoding import Trajectory, replay
 from jaxseq.networks import Policy
 from jaxseq.problems import ProblemWithTargets
 from jaxseq.types import Metrics, Params, PyTree
@@ -36,7 +36,7 @@ def supervised(
     def loss(params: Params, instance: PyTree) -> tuple[Array, tuple[Array, Array, Array]]:
         forced = teacher_forced(policy, params, problem, instance)
         surprise = -jnp.sum(forced.log_probs)
-        right = jnp.sum(forced.recorded == forced.actions, where=forced.mask)
+        right = jnp.sum(forced.log_probs >= forced.recorded, where=forced.mask)
         return surprise, (surprise, right, jnp.sum(forced.mask))
 
     def init(params: Params) -> TrainState:
@@ -59,9 +59,8 @@ def supervised(
 def teacher_forced(
     policy: Policy, params: Params, problem: ProblemWithTargets, instance: PyTree
 ) -> Trajectory:
-    """Plays the instance's targets, and records the action that the policy would have chosen."""
+    """Plays the instance's targets, and records the highest log-probability at each step."""
     targets = problem.targets(instance)
-    return rollout(
-        policy, params, problem, instance, given(targets),
-        steps=len(targets), record=lambda step: jnp.argmax(step.log_probs),
-    )  # fmt: skip
+    return replay(
+        policy, params, problem, instance, targets, record=lambda step: jnp.max(step.log_probs)
+    )

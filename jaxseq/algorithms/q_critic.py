@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
-from jaxseq.decoding import given, init_params, rollout
+from jaxseq.decoding import init_params, replay, rollout
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.types import Params, PyTree
@@ -46,10 +46,10 @@ class QCritic(NamedTuple):
         `carries` are the actor's, from `rollout(..., record=lambda step: step.carry)`. Without
         `actor_states` they may be None.
         """
-        return rollout(
-            self.network, params, self._seen(problem, carries), instance, given(actions),
-            steps=len(actions), record=lambda step: step.scores,
-        ).recorded  # fmt: skip
+        seen = self._seen(problem, carries)
+        return replay(
+            self.network, params, seen, instance, actions, record=lambda step: step.scores
+        ).recorded
 
     def _seen(self, problem: Problem, carries: PyTree) -> Problem:
         states = flat_states(carries) if self.actor_states else None

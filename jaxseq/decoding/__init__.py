@@ -2,7 +2,7 @@
 
 from jaxseq.decoding.beam import beam_search
 from jaxseq.decoding.choosers import Chooser, given, greedy, sample
-from jaxseq.decoding.engine import Step, Trajectory, init_params, rollout
+from jaxseq.decoding.engine import Step, Trajectory, init_params, replay, rollout
 
 __all__ = [
     "Chooser",
@@ -12,6 +12,7 @@ __all__ = [
     "given",
     "greedy",
     "init_params",
+    "replay",
     "rollout",
     "sample",
 ]

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 Chooser = Callable[[Array | None, Array, Array], Array]
+_BLOCK = 64
 
 
 def greedy(key: Array | None, t: Array, log_probs: Array) -> Array:
@@ -19,7 +20,14 @@ def sample(key: Array | None, t: Array, log_probs: Array) -> Array:
     """Draws an action from the policy."""
     if key is None:
         raise ValueError("sampling needs a key: call rollout(..., sample, key)")
-    return jax.random.categorical(key, log_probs)
+    if len(log_probs) <= _BLOCK**2 // 4:
+        return jax.random.categorical(key, log_probs)
+    # A random number for each word of a vocabulary costs more than the network. So draw a block of
+    # actions, and then one of its own.
+    padded = jnp.pad(jnp.exp(log_probs), (0, -len(log_probs) % _BLOCK))
+    blocks, (block_key, action_key) = padded.reshape(-1, _BLOCK), jax.random.split(key)
+    block = jax.random.categorical(block_key, jnp.log(jnp.sum(blocks, axis=1)))
+    return block * _BLOCK + jax.random.categorical(action_key, jnp.log(blocks[block]))
 
 
 def given(actions: Array) -> Chooser:

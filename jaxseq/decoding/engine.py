@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.decoding.choosers import Chooser, greedy
+from jaxseq.decoding.choosers import Chooser, given, greedy
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.rl import masked_log_softmax
@@ -91,6 +91,27 @@ def rollout(
     return decoder.play(start, choose, key, steps, record)
 
 
+def replay(
+    policy: Policy,
+    params: Params,
+    problem: Problem,
+    instance: PyTree,
+    actions: Array,
+    *,
+    record: Callable[[Step], PyTree] | None = None,
+) -> Trajectory:
+    """Scores actions [steps], like `rollout` with `given(actions)` for as many steps.
+
+    A policy that has an `unroll` method is given all the steps at once. It takes the arguments of
+    `step` but `allowed`, with a first axis of steps on the previous actions and the views, and
+    returns every step's scores and carry. That lets it do large products outside its loop.
+    """
+    decoder, start = Decoder.begin(policy, params, problem, instance, 1.0)
+    if hasattr(policy, "unroll"):
+        return decoder.follow(start, jnp.asarray(actions, jnp.int32), record)
+    return decoder.play(start, given(actions), None, len(actions), record)
+
+
 class Cursor(NamedTuple):
     """Where an episode stands between two steps."""
 
@@ -138,6 +159,9 @@ class Decoder:
         view, allowed = self.problem.observe(self.instance, cursor.state)
         arguments = self.memory, cursor.carry, cursor.previous_action, view, allowed
         scores, carry = self.policy.apply({"params": self.params}, *arguments, method="step")
+        return self._step(view, allowed, scores, carry)
+
+    def _step(self, view: PyTree, allowed: Array, scores: Array, carry: PyTree) -> Step:
         clip = getattr(self.policy, "logit_clip", None)  # A plain Flax module has none.
         logits = clip * jnp.tanh(scores) if clip else scores
         # The mask comes last: its value would overflow if divided by a low temperature.
@@ -147,16 +171,15 @@ class Decoder:
     def take(self, cursor: Cursor, step: Step, action: Array) -> tuple[Cursor, Move]:
         """Applies an action, unless the episode is over."""
         action, live = jnp.asarray(action, jnp.int32), jnp.any(step.allowed)
-        stepped = self.problem.step(self.instance, cursor.state, action)
-        state = jax.tree.map(lambda new, old: jnp.where(live, new, old), stepped, cursor.state)
-        before, after = (self.problem.score(self.instance, s) for s in (cursor.state, state))
-        move = Move(
-            action=jnp.where(live, action, NO_ACTION),
-            log_prob=jnp.where(live, _select(step.log_probs, action), 0.0),
-            reward=jnp.where(live, after - before, 0.0),
-            live=live,
-        )
-        return Cursor(state, step.carry, action), move
+        state, reward = self._apply(cursor.state, action, live)
+        return Cursor(state, step.carry, action), _move(step.log_probs, action, reward, live)
+
+    def _apply(self, state: PyTree, action: Array, live: Array) -> tuple[PyTree, Array]:
+        """The next state and the reward."""
+        stepped = self.problem.step(self.instance, state, action)
+        stepped = jax.tree.map(lambda new, old: jnp.where(live, new, old), stepped, state)
+        before, after = (self.problem.score(self.instance, s) for s in (state, stepped))
+        return stepped, jnp.where(live, after - before, 0.0)
 
     def play(
         self,
@@ -180,11 +203,36 @@ class Decoder:
         end, (moves, recorded) = jax.lax.scan(advance, start, clock)
         return self.trajectory(end, moves, recorded)
 
+    def follow(
+        self, start: Cursor, actions: Array, record: Callable[[Step], PyTree] | None
+    ) -> Trajectory:
+        """The rest of `replay` for a policy that unrolls: the problem's steps, then its own."""
+
+        def advance(state: PyTree, action: Array) -> tuple[PyTree, PyTree]:
+            view, allowed = self.problem.observe(self.instance, state)
+            live = jnp.any(allowed)
+            state, reward = self._apply(state, action, live)
+            return state, (view, allowed, reward, live)
+
+        end, (views, allowed, rewards, live) = jax.lax.scan(advance, start.state, actions)
+        previous = jnp.append(start.previous_action, actions[:-1])
+        arguments = self.memory, start.carry, previous, views
+        scores, carries = self.policy.apply({"params": self.params}, *arguments, method="unroll")
+        steps = jax.vmap(self._step)(views, allowed, scores, carries)
+        moves = jax.vmap(_move)(steps.log_probs, actions, rewards, live)
+        recorded = jax.vmap(record)(steps) if record else None
+        return self.trajectory(start._replace(state=end), moves, recorded)
+
     def trajectory(self, end: Cursor, moves: Move, recorded: PyTree = None) -> Trajectory:
         """Sums up an episode from its last cursor and its stacked moves."""
         finished = ~jnp.any(self.problem.observe(self.instance, end.state)[1])
         score = self.problem.score(self.instance, end.state)
         return Trajectory(*moves, score, finished, end.state, recorded)
+
+
+def _move(log_probs: Array, action: Array, reward: Array, live: Array) -> Move:
+    log_prob = jnp.where(live, _select(log_probs, action), 0.0)
+    return Move(jnp.where(live, action, NO_ACTION), log_prob, reward, live)
 
 
 def _select(log_probs: Array, action: Array) -> Array:

@@ -1,7 +1,7 @@
 """The one place where files are read and written."""
 
 from jaxseq.files.cities import Cities
-from jaxseq.files.corpora import read_splits
+from jaxseq.files.corpora import Splits, read_splits
 from jaxseq.files.datasets import Dataset, read_dataset, write_dataset
 from jaxseq.files.inventory import Inventory
 from jaxseq.files.knapsacks import read_knapsacks, write_packings
@@ -13,6 +13,7 @@ __all__ = [
     "Cities",
     "Dataset",
     "Inventory",
+    "Splits",
     "TextTask",
     "Vocabulary",
     "load_text_task",

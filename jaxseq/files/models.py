@@ -49,7 +49,7 @@ def save_model(directory: str | Path, model: Model, info: dict[str, Any] | None 
     }
     with naming(directory):
         directory.mkdir(parents=True, exist_ok=True)
-    write_file(directory / "weights.safetensors", safetensors.numpy.save(to_arrays(model.params)))
+    save_weights(directory / "weights.safetensors", model.params)
     write_json(directory / "model.json", description)
 
 
@@ -74,12 +74,20 @@ def load_model(
         raise InputError(f"{path}: format {found!r} is unknown; this jaxseq reads format {FORMAT}")
     policy = _rebuild(description, "policy", path) if policy is None else policy
     problem = _rebuild(description, "problem", path) if problem is None else problem
-    weights = path.with_name("weights.safetensors")
-    arrays = _read_weights(weights)
     like = _expected_weights(policy, problem, path)
-    if like is None:
-        like = traverse_util.unflatten_dict(arrays, sep=".")
-    return Model(policy, from_arrays(arrays, like, str(weights)), problem)
+    return Model(policy, load_weights(path.with_name("weights.safetensors"), like), problem)
+
+
+def save_weights(path: Path, params: Params) -> None:
+    """Writes a safetensors file."""
+    write_file(path, safetensors.numpy.save(to_arrays(params)))
+
+
+def load_weights(path: Path, like: Params | None) -> Params:
+    """Reads one, whose names and shapes must be those of `like` if that is given."""
+    arrays = _read_weights(path)
+    like = traverse_util.unflatten_dict(arrays, sep=".") if like is None else like
+    return from_arrays(arrays, like, str(path))
 
 
 def load_models(models: Models) -> tuple[str, list[Model]]:

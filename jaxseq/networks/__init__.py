@@ -2,6 +2,7 @@
 
 from jaxseq.networks.critics import Critic, StateCritic
 from jaxseq.networks.pointer import PointerNetwork
+from jaxseq.networks.pointer_critic import PointerCritic
 from jaxseq.networks.policy import Policy
 from jaxseq.networks.seq2seq import Seq2SeqLSTM
 from jaxseq.networks.shuffled import Shuffled
@@ -9,6 +10,7 @@ from jaxseq.networks.text import Seq2SeqGRU
 
 __all__ = [
     "Critic",
+    "PointerCritic",
     "PointerNetwork",
     "Policy",
     "Seq2SeqGRU",

@@ -1,4 +1,4 @@
-"""The LSTM and the additive attention that the pointer network and its critic are made of."""
+"""The LSTM, the GRU and the additive attention that the networks are made of."""
 
 import functools
 
@@ -74,6 +74,38 @@ def _lstm_step(state: LSTMState, gate_inputs: Array, hidden_kernel: Array) -> LS
     write, keep, candidate, show = jnp.split(gate_inputs + output @ hidden_kernel, 4)
     cell = nn.sigmoid(keep) * cell + nn.sigmoid(write) * jnp.tanh(candidate)
     return nn.sigmoid(show) * jnp.tanh(cell), cell
+
+
+class GRU(nn.Module):
+    """A GRU with one matrix for its input and one for its state, where Flax's cell has six."""
+
+    width: int
+
+    def setup(self) -> None:
+        self.input = nn.Dense(3 * self.width)
+        shape = (self.width, 3 * self.width)
+        self.hidden_kernel = self.param("hidden_kernel", nn.initializers.lecun_normal(), shape)
+
+    def step(self, state: Array, x: Array) -> Array:
+        """Maps a state [width] and an input [d] to the next state."""
+        return _gru_step(state, self.input(x), self.hidden_kernel)
+
+    def read(self, xs: Array, mask: Array, reverse: bool = False) -> Array:
+        """Maps xs [n, d] to states [n, width], skipping padding."""
+        hidden_kernel = self.hidden_kernel
+
+        def read_one(state: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
+            state = jnp.where(row[1], _gru_step(state, row[0], hidden_kernel), state)
+            return state, state
+
+        zeros = jnp.zeros(self.width, xs.dtype)
+        return jax.lax.scan(read_one, zeros, (self.input(xs), mask), reverse=reverse)[1]
+
+
+def _gru_step(state: Array, gate_inputs: Array, hidden_kernel: Array) -> Array:
+    given, recurrent = jnp.split(gate_inputs, 3), jnp.split(state @ hidden_kernel, 3)
+    reset, keep = (nn.sigmoid(given[gate] + recurrent[gate]) for gate in range(2))
+    return keep * state + (1 - keep) * jnp.tanh(given[2] + reset * recurrent[2])
 
 
 class AdditiveAttention(nn.Module):

@@ -13,6 +13,9 @@ class Policy(nn.Module):
 
     It returns raw scores; `rollout` turns them into probabilities.
 
+    It may also define `unroll(memory, carry, previous_actions, views)`, which returns the scores
+    and carries of all steps at once, and must agree with `step`. `replay` then uses that.
+
     Attributes:
         logit_clip: C in `C * tanh(scores)` (Bello et al., 2016, equation 16), or None. `rollout`
             applies it. It is kept here because the weights mean nothing without it.

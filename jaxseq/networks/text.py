@@ -1,49 +1,18 @@
 """The actor and the critic of Bahdanau et al. (2016), which are one network."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import chex
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.networks.layers import AdditiveAttention
+from jaxseq.networks.layers import GRU, AdditiveAttention
 from jaxseq.networks.policy import Policy
+from jaxseq.types import PyTree
 
 _WINDOW, _POSITIONS = 5, 200  # Later positions share the last one's embedding.
-
-
-class GRU(nn.Module):
-    """A GRU with one matrix for its input and one for its state, where Flax's cell has six."""
-
-    width: int
-
-    def setup(self) -> None:
-        self.input = nn.Dense(3 * self.width)
-        shape = (self.width, 3 * self.width)
-        self.hidden_kernel = self.param("hidden_kernel", nn.initializers.lecun_normal(), shape)
-
-    def step(self, state: Array, x: Array) -> Array:
-        """Maps a state [width] and an input [d] to the next state."""
-        return _gru_step(state, self.input(x), self.hidden_kernel)
-
-    def read(self, xs: Array, mask: Array, reverse: bool = False) -> Array:
-        """Maps xs [n, d] to states [n, width], skipping padding."""
-        hidden_kernel = self.hidden_kernel
-
-        def read_one(state: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
-            state = jnp.where(row[1], _gru_step(state, row[0], hidden_kernel), state)
-            return state, state
-
-        zeros = jnp.zeros(self.width, xs.dtype)
-        return jax.lax.scan(read_one, zeros, (self.input(xs), mask), reverse=reverse)[1]
-
-
-def _gru_step(state: Array, gate_inputs: Array, hidden_kernel: Array) -> Array:
-    given, recurrent = jnp.split(gate_inputs, 3), jnp.split(state @ hidden_kernel, 3)
-    reset, keep = (nn.sigmoid(given[gate] + recurrent[gate]) for gate in range(2))
-    return keep * state + (1 - keep) * jnp.tanh(given[2] + reset * recurrent[2])
+Carry = tuple[Array, Array]  # the decoder's state and its context
 
 
 class TextMemory(NamedTuple):
@@ -65,36 +34,48 @@ class Seq2SeqGRU(Policy):
         width: of the embeddings, the GRUs and the attention.
         encoder: "bidirectional", two GRUs; or "convolutional", the mean of the word and position
             embeddings over a window of 5 (Ranzato et al., 2015).
+        readout: "linear", of the state and the context, as in the paper; or "tied", a layer of
+            `width` that is multiplied by the output's embeddings (Press and Wolf, 2017), which
+            costs a third as much for each word of the vocabulary.
+        hidden: ReLU units whose output joins the state and the context before the readout. The
+            paper has none.
     """
 
     input_size: int  # type: ignore[misc]
     output_size: int  # type: ignore[misc]
     width: int = 256
     encoder: str = "bidirectional"
+    readout: str = "linear"
+    hidden: int = 0
 
     def setup(self) -> None:
         if self.encoder not in ("bidirectional", "convolutional"):
             raise ValueError(f"encoder must be bidirectional or convolutional: {self.encoder!r}")
-        init = nn.initializers.normal(1.0)
+        if self.readout not in ("linear", "tied"):
+            raise ValueError(f"readout must be linear or tied: {self.readout!r}")
+        init = nn.initializers.normal(self.width**-0.5)
         self.read_tokens = nn.Embed(self.input_size, self.width, embedding_init=init)
         self.positions = nn.Embed(_POSITIONS, self.width, embedding_init=init)
         self.forward, self.backward = GRU(self.width), GRU(self.width)
         self.written_tokens = nn.Embed(self.output_size + 1, self.width, embedding_init=init)
         self.decoder = GRU(self.width)
         self.attention = AdditiveAttention(self.width)
-        self.readout = nn.Dense(self.output_size)
+        self.deep = nn.Dense(self.hidden)
+        self.output = nn.Dense(self.width if self.readout == "tied" else self.output_size)
+        if self.readout == "tied":
+            self.bias = self.param("bias", nn.initializers.zeros, (self.output_size,))
 
-    def encode(self, features: Array, mask: Array) -> tuple[TextMemory, tuple[Array, Array]]:
-        """Reads tokens [n], whose padding comes last. The carry is the state and the context."""
+    def encode(self, features: Array, mask: Array) -> tuple[TextMemory, Carry]:
+        """Reads tokens [n], whose padding comes last."""
         chex.assert_equal_shape([features, mask])
-        words = self.read_tokens(jnp.where(mask, features, 0))
+        words = self._embed(self.read_tokens, jnp.where(mask, features, 0))
         if self.encoder == "bidirectional":
             both = self.forward.read(words, mask), self.backward.read(words, mask, reverse=True)
             annotations = jnp.concatenate(both, axis=1)
         else:
             places = jnp.arange(len(mask))
             near = (jnp.abs(places[:, None] - places) <= _WINDOW // 2) & mask
-            words += self.positions(jnp.minimum(places, _POSITIONS - 1))
+            words += self._embed(self.positions, jnp.minimum(places, _POSITIONS - 1))
             annotations = near @ words / jnp.maximum(jnp.sum(near, axis=1, keepdims=True), 1)
         memory = TextMemory(annotations, self.attention.keys(annotations), mask)
         return memory, (jnp.zeros_like(words[0]), jnp.zeros_like(annotations[0]))
@@ -102,19 +83,46 @@ class Seq2SeqGRU(Policy):
     def step(
         self,
         memory: TextMemory,
-        carry: tuple[Array, Array],
+        carry: Carry,
         previous_action: Array,
         view: Array | None,
         allowed: Array,
-    ) -> tuple[Array, tuple[Array, Array]]:
+    ) -> tuple[Array, Carry]:
         """Scores the next token. A view [d'], such as an actor's state, joins the GRU's input."""
         chex.assert_shape(allowed, (self.output_size,))
+        word = self._embed(self.written_tokens, previous_action + 1)
+        carry = self._advance(memory, carry, word, view)
+        return self._scores(carry), carry
+
+    def unroll(
+        self, memory: TextMemory, carry: Carry, previous_actions: Array, views: Array | None
+    ) -> tuple[Array, Carry]:
+        """All steps at once, for `replay`. Nothing of the vocabulary's size is inside the loop."""
+
+        def advance(network: Self, carry: Carry, seen: PyTree) -> tuple[Carry, Carry]:
+            carry = network._advance(memory, carry, *seen)
+            return carry, carry
+
+        words = self._embed(self.written_tokens, previous_actions + 1)
+        loop = nn.scan(advance, variable_broadcast="params", check_constancy_invariants=False)
+        carries = loop(self, carry, (words, views))[1]
+        return self._scores(carries), carries
+
+    def _embed(self, table: nn.Embed, tokens: Array) -> Array:
+        """The tables are small in scale, so that a step of the optimiser moves a rare word far."""
+        return self.width**0.5 * table(tokens)
+
+    def _advance(self, memory: TextMemory, carry: Carry, word: Array, view: Array | None) -> Carry:
         state, context = carry
-        seen = [
-            self.written_tokens(previous_action + 1),
-            context,
-            *([] if view is None else [view]),
-        ]
+        seen = [word, context] if view is None else [word, context, view]
         state = self.decoder.step(state, jnp.concatenate(seen))
-        context = self.attention.glimpse(memory.keys, memory.annotations, state, memory.mask)
-        return self.readout(jnp.concatenate([state, context])), (state, context)
+        return state, self.attention.glimpse(memory.keys, memory.annotations, state, memory.mask)
+
+    def _scores(self, carry: Carry) -> Array:
+        seen = jnp.concatenate(carry, axis=-1)
+        if self.hidden:
+            seen = jnp.concatenate([seen, nn.relu(self.deep(seen))], axis=-1)
+        output = self.output(seen)
+        if self.readout == "linear":
+            return output
+        return output @ self.written_tokens.embedding[1:].T + self.bias

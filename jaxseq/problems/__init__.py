@@ -6,7 +6,7 @@ from jaxseq.problems.knapsack import Items, Knapsack, stack_items
 from jaxseq.problems.pointing import LabelledPoints, random_symmetry, stack_labelled
 from jaxseq.problems.points import Points, stack_points
 from jaxseq.problems.problem import Problem, ProblemWithTargets
-from jaxseq.problems.text import Text, TextPair, corrupt, stack_texts
+from jaxseq.problems.text import Text, TextPair, bucket_texts, corrupt, stack_texts
 from jaxseq.problems.tsp import TSP
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "SupervisedTSP",
     "Text",
     "TextPair",
+    "bucket_texts",
     "corrupt",
     "random_symmetry",
     "stack_items",

@@ -1,6 +1,7 @@
 """One sequence of tokens in, another out: spelling correction and translation."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
@@ -34,6 +35,26 @@ def stack_texts(
     references = [()] * len(sources) if references is None else references
     chex.assert_equal(len(sources), len(references))
     return TextPair(_padded(sources), _padded(references))
+
+
+def bucket_texts(
+    sources: Sequence[Sequence[int]], references: Sequence[Sequence[int]], buckets: int
+) -> list[TextPair]:
+    """Like `stack_texts`, in at most `buckets` groups by length, for `bucketed_batches`.
+
+    It starts with a group for each length, and merges the neighbours that need least padding.
+    """
+
+    def length(pair: tuple[Sequence[int], Sequence[int]]) -> int:
+        return max(map(len, pair))
+
+    pairs = sorted(zip(sources, references, strict=True), key=length)
+    groups = [list(group) for _, group in itertools.groupby(pairs, length)]
+    while len(groups) > buckets:
+        padding = [len(a) * (length(b[-1]) - length(a[-1])) for a, b in itertools.pairwise(groups)]
+        first = padding.index(min(padding))
+        groups[first : first + 2] = [groups[first] + groups[first + 1]]
+    return [stack_texts(*zip(*group, strict=True)) for group in groups]
 
 
 def corrupt(key: Array, pair: TextPair, noise: float, vocabulary_size: int) -> TextPair:

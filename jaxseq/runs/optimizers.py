@@ -36,9 +36,12 @@ def make_optimizer(config: ConfigDict) -> optax.GradientTransformation:
     check_range(config, "max_gradient_norm", 1e-6)
 
     def large_matrices(params: optax.Params) -> optax.Params:
-        """Muon orthogonalises the updates of these, and leaves the other weights to Adam."""
+        """Muon orthogonalises the updates of these. The rest, vocabularies too, are Adam's."""
         matrix = optax.contrib.MuonDimensionNumbers()
-        return jax.tree.map(lambda w: matrix if w.ndim == 2 and min(w.shape) > 8 else None, params)
+        return jax.tree.map(
+            lambda w: matrix if w.ndim == 2 and 8 < min(w.shape) <= max(w.shape) <= 2048 else None,
+            params,
+        )
 
     if config.optimizer == "sgd":
         decay = optax.add_decayed_weights(config.weight_decay)

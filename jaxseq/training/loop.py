@@ -10,7 +10,7 @@ from jaxseq.algorithms import Algorithm, TrainState
 from jaxseq.batching import batch_mesh
 from jaxseq.training.batches import Batches, Buckets
 from jaxseq.training.progress import progress_bar
-from jaxseq.training.records import Records
+from jaxseq.training.records import Records, Validate
 from jaxseq.training.stepping import Stepper, replicate
 from jaxseq.types import Params
 
@@ -29,7 +29,7 @@ def fit(
     workdir: str | Path | None = None,
     log_every: int = 100,
     checkpoint_every: int = 1000,
-    validate: Callable[[Params], float | Array] | None = None,
+    validate: Validate | None = None,
     validate_every: int = 1000,
     on_best: Callable[[Params, int, float], None] | None = None,
     progress: bool = True,
@@ -54,7 +54,8 @@ def fit(
             training resumes from there. None keeps nothing.
         log_every: steps between rows of metrics. A row holds their means since the row before.
         checkpoint_every: steps between checkpoints. The last step gets one too.
-        validate: maps the policy's weights to a score; higher is better.
+        validate: maps the policy's weights to a score; higher is better. Or to a mapping of
+            figures to log, in which that score is `validation_score`.
         validate_every: steps between calls of `validate`. The last step gets one too.
         on_best: is given the weights, step and score of each new best validation, and those of
             the run's best once more at the end.

@@ -1,7 +1,7 @@
 """What a run keeps as it goes: its best weights, its metrics and its checkpoints."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from jaxseq.algorithms import TrainState
 from jaxseq.training.checkpoints import restore_checkpoint, resume_step, save_checkpoint
 from jaxseq.training.log import append_metrics, rewind_metrics
 from jaxseq.types import Params
+
+Validate = Callable[[Params], float | Array | Mapping[str, float]]
 
 
 class _Best(NamedTuple):
@@ -32,7 +34,7 @@ class Records:
     workdir: Path | None
     log_every: int
     checkpoint_every: int
-    validate: Callable[[Params], float | Array] | None
+    validate: Validate | None
     validate_every: int
     on_best: Callable[[Params, int, float], None] | None
 
@@ -62,7 +64,8 @@ class Records:
         row = {"step": step, "seconds": round(seconds, 3), **metrics}
         on_schedule, last = step % self.validate_every == 0, step == self.steps
         if self.validate and (on_schedule or last):
-            row["validation_score"] = self.validation_score = float(self.validate(state.params))
+            row |= _figures(self.validate, state.params)
+            self.validation_score = row["validation_score"]
             # A last step off the schedule competes only in `close`, after its checkpoint. So where
             # a run once stopped leaves no trace when it goes on.
             if on_schedule and self._best.beaten_by(self.validation_score):
@@ -83,7 +86,7 @@ class Records:
         if self.validate is None:
             return
         if self.validation_score is None:  # The run was complete when it was opened.
-            self.validation_score = float(self.validate(state.params))
+            self.validation_score = _figures(self.validate, state.params)["validation_score"]
         if self._best.beaten_by(self.validation_score):
             self._best = _Best(state.params, self.steps, self.validation_score)
         self._announce()
@@ -91,3 +94,9 @@ class Records:
     def _announce(self) -> None:
         if self.on_best and self._best.score is not None:
             self.on_best(self._best.params, self._best.step, self._best.score)
+
+
+def _figures(validate: Validate, params: Params) -> dict[str, float]:
+    found = validate(params)
+    named = found if isinstance(found, Mapping) else {"validation_score": found}
+    return {name: float(value) for name, value in named.items()}

@@ -31,6 +31,15 @@ def test_the_24_tours_of_4_cities_sum_to_1_and_are_sampled_at_those_rates():
     assert scipy.stats.chisquare(np.float64(counts), expected).pvalue > 1e-3
 
 
+def test_a_large_vocabulary_is_sampled_at_its_own_rates():
+    words, chances = np.array([0, 63, 64, 700, 1499]), np.array([0.1, 0.3, 0.05, 0.15, 0.4])
+    log_probs = jnp.full(1500, -jnp.inf).at[words].set(np.log(chances))
+    keys = jax.random.split(jax.random.key(0), 5000)
+    drawn = jax.jit(jax.vmap(lambda key: sample(key, 0, log_probs)))(keys)
+    counts = np.bincount(drawn, minlength=1500)[words]
+    assert scipy.stats.chisquare(counts, 5000 * chances).pvalue > 1e-3
+
+
 def test_zero_logits_on_10_cities_give_ln_10_factorial():
     model = tiny_model()
     model = model._replace(params=jax.tree.map(jnp.zeros_like, model.params))

@@ -25,6 +25,14 @@ def test_spelling_goes_through_three_phases_and_resumes_between_them(tmp_path, c
     shutil.rmtree(tmp_path / "checkpoints")  # As if it had stopped early in the last phase.
     assert train("spelling", tmp_path, **keys) == 0
     assert (tmp_path / "model" / "weights.safetensors").read_bytes() == weights
+    assert {"validation_score", "training_score"} < set(read_metrics(tmp_path)[-1])
+
+    branch, origin = tmp_path / "branch", ("--init-from", tmp_path / "critic")
+    assert train("spelling", branch, *origin, critic="pointer", **keys) == 2
+    assert "critic.safetensors" in capsys.readouterr().err
+    assert train("spelling", branch, *origin, **keys) == 0
+    assert (branch / "model" / "weights.safetensors").read_bytes() == weights
+    assert not (branch / "critic").exists()
 
     (tmp_path / "in.txt").write_bytes("\ufeffthe dög\r\n\r\nsaw".encode())
     capsys.readouterr()

@@ -2,17 +2,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from helpers import row
+from helpers import flat, row
 from numpy.testing import assert_allclose, assert_array_equal
 
-from jaxseq.decoding import given, init_params, rollout
-from jaxseq.networks import Seq2SeqGRU
-from jaxseq.problems import Text, TextPair, stack_texts
+from jaxseq.decoding import given, init_params, replay, rollout
+from jaxseq.networks import PointerCritic, Seq2SeqGRU
+from jaxseq.problems import Text, TextPair, bucket_texts, stack_texts
 
 
-@pytest.mark.parametrize("encoder", ["bidirectional", "convolutional"])
-def test_padding_and_the_reference_change_nothing_and_every_weight_matters(encoder):
-    problem, policy = Text(5), Seq2SeqGRU(6, 5, width=4, encoder=encoder)
+@pytest.mark.parametrize("options", [("bidirectional", "linear"), ("convolutional", "tied", 8)])
+def test_padding_and_the_reference_change_nothing_and_every_weight_matters(options):
+    problem, policy = Text(5), Seq2SeqGRU(6, 5, 4, *options)
     params = init_params(policy, jax.random.key(0), problem, problem.example())
     output = given(jnp.array([3, 1, 4, 0]))
 
@@ -39,3 +39,40 @@ def test_rewards_are_changes_in_edit_distance_and_training_cuts_a_long_sample():
     assert_array_equal(Text(4).targets(pair), [1, 2, 0, -1, -1])
     with pytest.raises(ValueError, match="count from 1"):
         stack_texts([[0]])
+
+
+def test_replaying_all_steps_at_once_gives_the_episode_and_gradient_of_one_at_a_time():
+    problem, policy = Text(5, cut=2), Seq2SeqGRU(6, 5, 4, "convolutional", "tied", 8)
+    pair, actions = row(stack_texts([[5, 2, 1]], [[3, 4, 4]])), jnp.array([3, 1, 4, 0, -1, -1])
+    params = init_params(policy, jax.random.key(0), problem, pair)
+
+    def episode(play, choice):
+        def log_prob(params):
+            played = play(policy, params, problem, pair, choice, record=lambda step: step)
+            return played.log_probs.sum(), played
+
+        return flat(jax.jit(jax.grad(log_prob, has_aux=True))(params))
+
+    assert_allclose(episode(replay, actions), episode(rollout, given(actions)), atol=1e-5)
+
+
+def test_the_pointer_critic_tells_apart_only_the_references_tokens_and_ignores_padding():
+    problem, critic = Text(6), PointerCritic(6, width=4)
+    params = init_params(critic, jax.random.key(0), problem, problem.example())
+    params["advantage"]["kernel"] += 1
+
+    @jax.jit
+    def values(read):
+        pair, written = TextPair(jnp.array(read), jnp.array([1])), jnp.array([2, 3, 5, 0])
+        return replay(critic, params, problem, pair, written, record=lambda s: s.scores).recorded
+
+    found = values([2, 5, 2])
+    assert_allclose(values([2, 5, 2, -1, -1]), found, atol=1e-6)
+    assert_array_equal(found != found[:, 1:2], [[True, False, True, False, False, True]] * 4)
+
+
+def test_buckets_keep_every_pair_and_a_rare_long_one_pads_no_other():
+    sources = [[1] * length for length in (2, 3, 30, 3, 2, 4, 4)]
+    short, long = bucket_texts(sources, [[2]] * 7, 2)
+    assert (short.source.shape, long.source.shape) == ((6, 4), (1, 30))
+    assert sorted((short.source > 0).sum(1).tolist()) == [2, 2, 3, 3, 4, 4]

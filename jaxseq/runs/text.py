@@ -1,0 +1,51 @@
+"""What a text run keeps in its model's folder beside the actor: vocabularies, and the critic."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from jaxseq.errors import InputError
+from jaxseq.files.models import load_weights, model_folder, save_weights
+from jaxseq.files.vocabulary import TextTask, load_text_task, save_text_task
+from jaxseq.networks import Policy
+from jaxseq.problems import Text
+from jaxseq.runs.folder import model_saver
+from jaxseq.types import Params
+
+_CRITIC = "critic.safetensors"
+
+
+def with_saved_vocabularies(task: TextTask, workdir: Path, init_from: Path | None) -> TextTask:
+    """Weights mean nothing without their own vocabularies, so those replace a new corpus's."""
+    saved = task
+    if (workdir / "text.json").exists():
+        saved = load_text_task(workdir)
+    elif init_from:
+        saved = load_text_task(model_folder(init_from))
+        if saved.languages != task.languages:
+            kind = " to ".join(saved.languages) or "spelling"
+            raise InputError(f"{init_from}: this model is for another task: {kind}")
+    data = task.data and str(Path(task.data).resolve())  # For `evaluate`, from any folder.
+    return task._replace(source=saved.source, target=saved.target, data=data)
+
+
+def text_model_saver(
+    workdir: Path, actor: Policy, problem: Text, task: TextTask
+) -> Callable[[Params, int, float], None]:
+    """Like `model_saver`, and the vocabularies are saved too."""
+
+    def save(params: Params, step: int, score: float) -> None:
+        model_saver(workdir, actor, problem)(params, step, score)
+        save_text_task(workdir / "model", task)
+
+    return save
+
+
+def save_critic(workdir: Path, params: Params) -> None:
+    """Adds a critic's weights to the model in `workdir`."""
+    save_weights(model_folder(workdir) / _CRITIC, params)
+
+
+def load_critic(directory: Path, like: Params) -> Params | None:
+    """The critic's weights beside a model, which must have the shapes of `like`; or None."""
+    path = model_folder(directory) / _CRITIC
+    return load_weights(path, like) if path.exists() else None
