@@ -20,6 +20,7 @@ from jaxseq.networks import Critic, PointerNetwork, Policy, StateCritic
 from jaxseq.problems import TSP, Knapsack, Points, stack_points
 from jaxseq.types import PyTree
 
+ALGORITHMS = ("reinforce", "q_actor_critic")
 BASELINES = ("critic", "moving_average", "leave_one_out", "state_value")
 
 
@@ -49,6 +50,10 @@ def get_config(preset: str = "quick") -> ConfigDict:
     paper.process_steps = 3
     paper.average_decay = 0.99
     paper.chunk_size = 0  # Instances that a device differentiates at once; 0 to choose by device.
+    # In its place, the critic of Bahdanau et al. (2016)
+    paper.algorithm = "reinforce"
+    paper.delay_rate = 0.1
+    paper.variance_weight = 1e-3
     # Optimiser
     paper.optimizer = "adam"
     paper.learning_rate = 1e-3  # The paper lowers it to 1e-4 for 100 cities.
@@ -100,16 +105,21 @@ def get_config(preset: str = "quick") -> ConfigDict:
 
 def check_config(config: ConfigDict) -> None:
     """Refuses values that cannot work, before anything is written."""
+    runs.check_choice(config, "algorithm", ALGORITHMS)
     runs.check_choice(config, "baseline", BASELINES)
     runs.check_range(config, "size", 1, 1000)
     runs.check_range(config, "seeds", 1, 256)
     runs.check_range(config, "steps batch_size samples width critic_width", 1)
     runs.check_range(config, "log_every validate_every validation_size checkpoint_every", 1)
     runs.check_range(config, "seed glimpses process_steps chunk_size", 0)
-    runs.check_range(config, "logit_clip init_scale entropy_bonus", 0)
+    runs.check_range(config, "logit_clip init_scale entropy_bonus variance_weight", 0)
     runs.check_range(config, "temperature", 1e-6)
-    runs.check_range(config, "average_decay", 0, 1)
-    if config.baseline == "leave_one_out" and config.samples < 2:
+    runs.check_range(config, "average_decay delay_rate", 0, 1)
+    if config.algorithm == "q_actor_critic":
+        for key, only in {"samples": 1, "temperature": 1, "entropy_bonus": 0}.items():
+            if config[key] != only:
+                raise InputError(f"config key {key!r} must be {only} for q_actor_critic")
+    elif config.baseline == "leave_one_out" and config.samples < 2:
         raise InputError("config key 'samples' must be at least 2 for the leave_one_out baseline")
 
 
@@ -138,6 +148,37 @@ def make_baseline(
     return algorithms.leave_one_out_baseline()
 
 
+def make_algorithm(
+    config: ConfigDict, key: jax.Array, policy: Policy, problem: TSP | Knapsack, example: PyTree
+) -> algorithms.Algorithm:
+    """Algorithm 1; or a second pointer network, whose scores are the values of the choices."""
+    optimizer, chunk_size = runs.make_optimizer(config), config.chunk_size or None
+    if config.algorithm == "q_actor_critic":
+        critic = algorithms.QCritic(PointerNetwork(config.critic_width, glimpses=0))
+        return algorithms.q_actor_critic(
+            policy,
+            problem,
+            optimizer,
+            critic,
+            critic.init(key, policy, problem, example),
+            optimizer,
+            actor_delay_rate=config.delay_rate,
+            critic_delay_rate=config.delay_rate,
+            variance_weight=config.variance_weight,
+            chunk_size=chunk_size,
+        )
+    return algorithms.reinforce(
+        policy,
+        problem,
+        optimizer,
+        make_baseline(config, key, problem.inputs(example)),
+        samples=config.samples,
+        entropy_bonus=config.entropy_bonus,
+        temperature=config.temperature,
+        chunk_size=chunk_size,
+    )
+
+
 def make_data(
     config: ConfigDict, problem: TSP | Knapsack, instances: PyTree | None
 ) -> tuple[training.Batches, PyTree]:
@@ -163,22 +204,13 @@ def actor_critic(
     init_from: Path | None,
     describe_score: Callable[[float], str],
 ) -> PyTree:
-    """Algorithm 1, on the user's instances or on generated ones. Returns the validation set."""
-    policy_key, baseline_key, training_key = jax.random.split(jax.random.key(config.seed), 3)
+    """Trains on the user's instances or on generated ones. Returns the validation set."""
+    policy_key, critic_key, training_key = jax.random.split(jax.random.key(config.seed), 3)
     policy = make_policy(config)
     batches, validation = make_data(config, problem, instances)
     example = jax.tree.map(lambda x: x[0], validation)
 
-    algorithm = algorithms.reinforce(
-        policy,
-        problem,
-        runs.make_optimizer(config),
-        make_baseline(config, baseline_key, problem.inputs(example)),
-        samples=config.samples,
-        entropy_bonus=config.entropy_bonus,
-        temperature=config.temperature,
-        chunk_size=config.chunk_size or None,
-    )
+    algorithm = make_algorithm(config, critic_key, policy, problem, example)
     validate = training.greedy_validation(policy, problem, validation)
     on_best = runs.model_saver(workdir, policy, problem)
 

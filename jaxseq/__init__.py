@@ -12,15 +12,17 @@ from jaxseq.errors import InputError
 
 if TYPE_CHECKING:
     from jaxseq.files.models import Model, load_model, save_model
+    from jaxseq.problems import check_problem
     from jaxseq.solving import Solution, solve
 
-__all__ = ["InputError", "Model", "Solution", "load_model", "save_model", "solve"]
+__all__ = ["InputError", "Model", "Solution", "check_problem", "load_model", "save_model", "solve"]
 
 # Loaded on first use, so that the command line can answer `--help` without importing JAX.
 _HOMES = {
     "Model": "files.models",
     "load_model": "files.models",
     "save_model": "files.models",
+    "check_problem": "problems",
     "Solution": "solving",
     "solve": "solving",
 }

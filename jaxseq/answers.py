@@ -7,14 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxseq.errors import InputError
+from jaxseq.files import Cities, Customers
 from jaxseq.files.models import Model
 from jaxseq.metrics.triangles import most_triangles
 from jaxseq.networks import Seq2SeqLSTM
-from jaxseq.problems import TSP, Knapsack
+from jaxseq.problems import CVRP, ConvexHull, Delaunay, SupervisedTSP, WindowedTSP
 from jaxseq.programs import BuiltInProblem, Program
+from jaxseq.reconstruction.polish import polished
+from jaxseq.reconstruction.rounds import Posed, reconstruct
 from jaxseq.reference.geometry import first_copies
 from jaxseq.searching import Instance, Output, search_all
-from jaxseq.settings import Decoding, problem_name
+from jaxseq.settings import Decoding, always_well_formed, problem_name
 from jaxseq.trees import stack
 
 
@@ -23,7 +26,7 @@ class Answer(NamedTuple):
 
     Attributes:
         indices: counted from 0. A tour or a hull [k] without its start repeated, packed items [k],
-            or triangles [k, 3]. Empty if the output never ended.
+            vehicles' stops [k] or triangles [k, 3]. Empty if the output never ended.
         well_formed: whether it has the form of an answer, be it right or wrong.
         candidates: how many the search chose it from; 0 if greedy search is standing in for it.
     """
@@ -33,6 +36,26 @@ class Answer(NamedTuple):
     candidates: int = 1
 
 
+def in_pieces(models: Sequence[Model], decoding: Decoding) -> bool:
+    """Whether the search is one for `rebuilt`, and not for `decode`."""
+    windowed = len(models) == 1 and isinstance(models[0].problem, WindowedTSP)
+    return decoding.search == "reconstruct" or (windowed and decoding.search == "greedy")
+
+
+def rebuilt(model: Model, instances: Sequence[Posed], decoding: Decoding) -> list[list[Answer]]:
+    """Like `decode`, for the searches that measure an instance by its own rule as they go."""
+    greedy = decoding.search == "greedy"
+    return [[Answer(x, True, n + greedy)] for x, n in reconstruct(model, instances, decoding)]
+
+
+def polish(instance: Posed, answer: Answer) -> Answer:
+    """A tour after 2-opt and Or-opt. What is no tour stays as it is."""
+    assert isinstance(instance, Cities)
+    if not answer.well_formed:
+        return answer
+    return answer._replace(indices=polished(instance, answer.indices))
+
+
 def decode(
     models: Sequence[Model], instances: Sequence[Instance], decoding: Decoding
 ) -> list[list[Answer]]:
@@ -40,11 +63,13 @@ def decode(
     policy, params, problem = models[0]
     name = problem_name(problem)
     assert isinstance(problem, BuiltInProblem)
-    if not isinstance(problem, TSP | Knapsack):
+    if isinstance(problem, ConvexHull | Delaunay | SupervisedTSP):
         problem = dataclasses.replace(problem, constrained=decoding.constrained)
     shown = [np.arange(len(x) if isinstance(x, np.ndarray) else x.size) for x in instances]
-    if isinstance(policy, Seq2SeqLSTM):
-        fits = policy.positions - (not isinstance(problem, TSP | Knapsack))
+    if isinstance(problem, CVRP):
+        shown = [x.depot_first() for x in instances if isinstance(x, Customers)]
+    elif isinstance(policy, Seq2SeqLSTM):
+        fits = policy.positions - (not always_well_formed(problem))
         if other := set(map(len, shown)) - {fits}:
             raise InputError(f"this baseline model takes exactly {fits} points, not {min(other)}")
     elif name in ("convex_hull", "delaunay"):  # No model has seen a point twice.
@@ -58,10 +83,11 @@ def decode(
     program = Program(policy, problem, search, width, None, temperature, rate)
 
     def as_answer(output: Output, rows: np.ndarray) -> Answer:
-        if isinstance(problem, TSP | Knapsack):
+        if always_well_formed(problem):
             if output.indices is None:
                 raise InputError("the search diverged; try a lower learning_rate")
-            return Answer(output.indices[: len(rows)], True, output.candidates)
+            found = output.indices // 2 if isinstance(problem, WindowedTSP) else output.indices
+            return Answer(rows[found[found < len(rows)]], True, output.candidates)
         indices, well_formed, _ = parse_output(name, output.indices, len(rows))
         return Answer(rows[indices], well_formed, output.candidates)
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from jaxseq import reference
 from jaxseq.errors import InputError
-from jaxseq.files import Cities, Inventory
+from jaxseq.files import Cities, Customers, Inventory
 from jaxseq.labels import make_labels
 from jaxseq.names import SOLVERS
+from jaxseq.reconstruction.rounds import Posed
 
 _EXACT_SECONDS = 60  # For each knapsack, if the user has asked for the exact solver.
 _DEFAULT_SECONDS = 10  # For all of them, if not.
@@ -20,22 +21,29 @@ _DEFAULT_SECONDS = 10  # For all of them, if not.
 def check_solver(problem: str, solver: str) -> None:
     """Raises `InputError` unless the solver is for this problem."""
     if problem not in SOLVERS:
-        raise InputError(f"a classical solver is for tours or knapsacks, and not for {problem}")
+        raise InputError(
+            f"a classical solver is for tours, routes or knapsacks, and not for {problem}"
+        )
     if solver not in SOLVERS[problem]:
         known = ", ".join(SOLVERS[problem])
         raise InputError(f"the solver for {problem} must be one of {known}, not {solver!r}")
 
 
 def solve_classically(
-    solver: str, instances: Sequence[Cities | Inventory], cache: bool = True
+    solver: str, instances: Sequence[Posed], cache: bool = True
 ) -> list[np.ndarray]:
     """Each instance's answer from one of `names.SOLVERS`, or its true hull or triangles."""
     if isinstance(instances[0], Cities):
         return make_labels(solver, [cities.plane() for cities in instances], cache=cache)
+    if routings := [x for x in instances if isinstance(x, Customers)]:
+        return [
+            reference.nearest_neighbour_routes(x.plane(), x.demands, x.capacity, x.depot)
+            for x in routings
+        ]
     return [_pack(solver, inventory, _EXACT_SECONDS) for inventory in instances]
 
 
-def _pack(solver: str, inventory: Cities | Inventory, seconds: float) -> np.ndarray:
+def _pack(solver: str, inventory: Posed, seconds: float) -> np.ndarray:
     assert isinstance(inventory, Inventory)
     numbers = inventory.weights, inventory.values, inventory.capacity
     if solver != "exact":
@@ -49,7 +57,7 @@ def _pack(solver: str, inventory: Cities | Inventory, seconds: float) -> np.ndar
 
 
 def default_reference(
-    instances: Sequence[Cities | Inventory],
+    instances: Sequence[Posed],
 ) -> tuple[str | None, list[np.ndarray]]:
     """The best solver at hand, and its answers to as many first instances as take a few seconds."""
     size = max(instance.size for instance in instances)

@@ -1,9 +1,12 @@
 """What the `jaxseq` command and the experiment scripts share as programs."""
 
 import argparse
+import contextlib
 import os
+import platform
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn
 
 from jaxseq.errors import InputError
@@ -55,6 +58,26 @@ def use_all_cores() -> None:
         jax.config.update("jax_num_cpu_devices", min(usable_cores(), _MAX_CPU_DEVICES))
     except RuntimeError:
         return  # JAX has already started, and its devices are fixed.
+
+
+def cache_folder() -> Path:
+    """`$JAXSEQ_CACHE`, or else `jaxseq` in the user's cache folder."""
+    if chosen := os.environ.get("JAXSEQ_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxseq")
+
+
+def keep_compiled_programs() -> None:
+    """Turns on JAX's persistent cache, unless the user has one. Call it before importing JAX.
+
+    A program suits only the processor that it was compiled on, so each host has its own folder.
+    """
+    with contextlib.suppress(OSError, RuntimeError):  # There may be no home to write in.
+        folder = cache_folder() / "programs" / platform.node()
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
+            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.3")
 
 
 def usable_cores() -> int:

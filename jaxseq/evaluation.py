@@ -1,22 +1,34 @@
 """Measures a model on a test set."""
 
 import dataclasses
+import functools
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxseq.answers import Answer, decode
+from jaxseq.answers import Answer, decode, in_pieces, polish, rebuilt
 from jaxseq.classical import check_solver, default_reference, solve_classically
 from jaxseq.errors import InputError
-from jaxseq.files import Cities, Dataset, Inventory, read_dataset, read_knapsacks
+from jaxseq.files import (
+    Cities,
+    Customers,
+    Dataset,
+    Inventory,
+    read_dataset,
+    read_knapsacks,
+    read_routings,
+)
 from jaxseq.files.inventory import parse_amount
 from jaxseq.files.models import Model
 from jaxseq.judging import Row, describe, judge, summarise
+from jaxseq.networks import NearestNeighbour
+from jaxseq.problems import WindowedTSP
 from jaxseq.problems.knapsack import paper_capacity
+from jaxseq.reconstruction.rounds import Posed
 from jaxseq.settings import Decoding, check_instance_count, choose_decoding, problem_name
 
 if TYPE_CHECKING:
@@ -26,14 +38,14 @@ MAX_TEST_SIZE, TEST_INSTANCES = 1000, 10_000
 _PLOTTED = 4
 _KNAPSACK_UNIT = 10**9
 
-TestSet = Dataset | list[Inventory]
+TestSet = Dataset | list[Inventory] | list[Customers]
 
 
 @dataclasses.dataclass(frozen=True)
 class Evaluation:
     """The instances with their truth, the model's answers, a row for each, and the summary."""
 
-    instances: Sequence[Cities | Inventory]
+    instances: Sequence[Posed]
     truths: list[np.ndarray | None]
     answers: list[Answer]
     rows: list[Row]
@@ -50,6 +62,8 @@ class Evaluation:
         titles = [describe(row) for row in rows]
         if problem == "knapsack":
             return plots.plot_packings(points, answers, titles)
+        if problem == "cvrp":
+            return plots.plot_routes(points, answers, titles)
         if truths:
             return plots.plot_answers(problem, points, answers, truths, titles)
         return plots.plot_tours(points, answers, titles)
@@ -82,6 +96,10 @@ def load_test_set(
         raise InputError(f"a capacity is for knapsacks, and this model is for {problem}")
     if data is not None and problem == "knapsack":
         return str(data), read_knapsacks(data, capacity)[:instances]
+    if problem == "cvrp":
+        if data is None:
+            raise InputError("vehicle routing has no standard test set: give .vrp files as --data")
+        return str(data), read_routings(data)[:instances]
     if data is not None:
         whole = read_dataset(data, problem)
         return str(data), Dataset(whole.instances[:instances], whole.labels[:instances])
@@ -126,16 +144,20 @@ def evaluate(
     for solver in [*baselines, *([] if reference in (None, "none") else [str(reference)])]:
         check_solver(problem, solver)
     instances = _instances(tests)
-    inputs = tests.for_model() if isinstance(tests, Dataset) else tests
     reference, truths = _truths(problem, tests, reference)
     for solver in baselines:  # A missing extra is named before the search, and not after it.
         solve_classically(solver, instances[:1], cache=False)
 
     began = time.perf_counter()
-    answers = [found[-1] for found in decode(models, inputs, decoding)]
-    seconds = time.perf_counter() - began
+    if in_pieces(models, decoding):
+        found = rebuilt(models[0], instances, decoding)
+    else:
+        found = decode(models, tests.for_model() if isinstance(tests, Dataset) else tests, decoding)
+    answers, seconds = [answers[-1] for answers in found], time.perf_counter() - began
     searched = [index for index, answer in enumerate(answers) if answer.candidates]
     if not searched:
+        if problem == "knapsack" and decoding.search == "reconstruct":
+            raise InputError("the search had no time to begin; give it more seconds")
         print("the search had no time to begin, so this is greedy search", file=sys.stderr)
         decoding = Decoding("greedy", 1, decoding.constrained, seconds=decoding.seconds)
         searched, answers = list(range(len(answers))), [a._replace(candidates=1) for a in answers]
@@ -143,7 +165,13 @@ def evaluate(
         print(f"the search reached {len(searched)} of {len(answers)} instances", file=sys.stderr)
     instances, truths = [instances[i] for i in searched], [truths[i] for i in searched]
     answers = [answers[i] for i in searched]
-    others = {solver: _baseline(problem, solver, instances, truths) for solver in baselines}
+    rivals: dict[str, Callable[[], list[Answer]]] = {
+        solver: functools.partial(_classical, solver, instances) for solver in baselines
+    }
+    if decoding.polish:
+        rivals["polished"] = lambda: list(map(polish, instances, answers))
+        rivals["nearest_polished"] = lambda: list(map(polish, instances, _nearest(instances)))
+    others = {name: _baseline(problem, run, instances, truths) for name, run in rivals.items()}
 
     rows = [
         {
@@ -173,7 +201,7 @@ def evaluate(
     return Evaluation(instances, truths, answers, rows, summary)
 
 
-def _instances(tests: TestSet) -> Sequence[Cities | Inventory]:
+def _instances(tests: TestSet) -> Sequence[Posed]:
     return tests.instances if isinstance(tests, Dataset) else tests
 
 
@@ -191,21 +219,35 @@ def _truths(
         known = solve_classically(solver, instances)
     elif isinstance(tests, Dataset) and tests.labels[0] is not None:
         return "file", tests.labels
+    elif problem == "cvrp":
+        published = [x.best_stops for x in instances if isinstance(x, Customers)]
+        return "file" if any(stops is not None for stops in published) else None, published
     else:
         solver, known = default_reference(instances)
     return solver, [*known, *[None] * (len(instances) - len(known))]
 
 
+def _classical(solver: str, instances: Sequence[Posed]) -> list[Answer]:
+    """Nothing is cached, so the time is real."""
+    return [Answer(found, True) for found in solve_classically(solver, instances, cache=False)]
+
+
+def _nearest(instances: Sequence[Posed]) -> list[Answer]:
+    """Nearest-neighbour tours, at any size and under any rule."""
+    model, greedy = Model(NearestNeighbour(), {}, WindowedTSP()), Decoding("greedy", 1, True)
+    return [answer for [answer] in rebuilt(model, instances, greedy)]
+
+
 def _baseline(
     problem: str,
-    solver: str,
-    instances: Sequence[Cities | Inventory],
+    solver: Callable[[], list[Answer]],
+    instances: Sequence[Posed],
     truths: Sequence[np.ndarray | None],
 ) -> tuple[list[Row], dict[str, Any]]:
-    """A classical solver's rows and their summary. Nothing is cached, so the time is real."""
+    """Another solver's rows and their summary."""
     began = time.perf_counter()
-    answers = solve_classically(solver, instances, cache=False)
+    answers = solver()
     seconds = round(time.perf_counter() - began, 3)
     found = zip(instances, answers, truths, strict=True)
-    rows = [judge(problem, one, Answer(answer, True), truth) for one, answer, truth in found]
+    rows = [judge(problem, one, answer, truth) for one, answer, truth in found]
     return rows, {**summarise(problem, rows), "seconds": seconds}

@@ -8,22 +8,21 @@ import numpy as np
 
 from jaxseq import metrics
 from jaxseq.answers import Answer
-from jaxseq.files import Cities, Inventory
+from jaxseq.files import Inventory
+from jaxseq.reconstruction.rounds import Posed
 from jaxseq.reference.geometry import rescaled
 
 Row = dict[str, Any]
 
 
-def judge(
-    problem: str, instance: Cities | Inventory, answer: Answer, truth: np.ndarray | None
-) -> Row:
-    """One instance's figures. Only a tour or a packing can be judged with no truth."""
+def judge(problem: str, instance: Posed, answer: Answer, truth: np.ndarray | None) -> Row:
+    """One instance's figures. A hull or a triangulation needs the truth."""
     if isinstance(instance, Inventory):
         return {
             "value": instance.packed_value(answer.indices),
             "reference": None if truth is None else instance.packed_value(truth),
         }
-    if problem == "tsp":
+    if problem in ("tsp", "cvrp"):
         return {
             "length": instance.tour_length(answer.indices) if answer.well_formed else None,
             "reference": None if truth is None else instance.tour_length(truth),
@@ -66,8 +65,8 @@ def describe(row: Row) -> str:
 
 def summarise(problem: str, rows: Sequence[Row]) -> dict[str, float | None]:
     """The means of `judge`'s rows, each with its standard error."""
-    if problem in ("tsp", "knapsack"):
-        return _summarise_objective("length" if problem == "tsp" else "value", rows)
+    if problem in ("tsp", "cvrp", "knapsack"):
+        return _summarise_objective("value" if problem == "knapsack" else "length", rows)
     summary = _percent("accuracy", [row["exact"] for row in rows])
     if problem == "delaunay":
         return summary | _percent("coverage", [row["coverage"] for row in rows])

@@ -4,7 +4,7 @@ import collections
 import functools
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -15,11 +15,12 @@ from jaxseq.problems import LabelledPoints, stack_labelled
 from jaxseq.problems.pointing import pad_labels
 from jaxseq.reference.tour_solvers import MAX_EXACT_SIZE
 
-__all__ = ["length_buckets", "make_labels", "uniform_instances"]
+__all__ = ["length_buckets", "make_labels", "uniform_instances", "varied_instances"]
 
-TOUR_SOLVERS = {
+TOUR_SOLVERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "exact": reference.optimal_tours,
     "lkh": reference.lkh_tours,
+    "lkh_once": functools.partial(reference.lkh_tours, runs=1),
     "ortools": reference.ortools_tours,
     "christofides": reference.christofides_tours,
     "nearest": reference.nearest_neighbour_tours,
@@ -47,13 +48,47 @@ def uniform_instances(seed: int, count: int, min_size: int, size: int) -> list[n
     return [sets[i % len(sets)][i // len(sets)] for i in range(count)]
 
 
+def varied_instances(seed: int, count: int, size: int) -> list[np.ndarray]:
+    """Sets of points [size, 2]: of each five, three are uniform, one clustered and one on a grid.
+
+    An instance follows from the seed and its place in the list.
+    """
+    kinds = _uniform, _clustered, _uniform, _on_a_grid, _uniform
+    return [kinds[i % 5](np.random.default_rng([seed, size, i]), size) for i in range(count)]
+
+
+def _uniform(rng: np.random.Generator, size: int) -> np.ndarray:
+    return rng.random((size, 2))
+
+
+def _clustered(rng: np.random.Generator, size: int) -> np.ndarray:
+    """Towns of unequal sizes and shapes, with a few points between them."""
+    towns = rng.integers(2, 3 + size // 10)
+    town = rng.choice(towns, size, p=rng.dirichlet(np.ones(towns)))
+    shapes = rng.normal(size=(towns, 2, 2)) * 10 ** rng.uniform(-2, -0.9, (towns, 1, 1))
+    xy = rng.random((towns, 2))[town] + (shapes[town] @ rng.normal(size=(size, 2, 1)))[..., 0]
+    return np.where(rng.random((size, 1)) < rng.uniform(0, 0.3), _uniform(rng, size), xy)
+
+
+def _on_a_grid(rng: np.random.Generator, size: int) -> np.ndarray:
+    """Rows, blocks and single holes, as on a circuit board."""
+    side, holes = int(size**0.5 * rng.uniform(1.2, 4)) + 2, np.zeros((0, 2), int)
+    largest = rng.uniform(1, size**0.5 + 1)
+    while len(np.unique(holes, axis=0)) < size:
+        shape = rng.permutation([rng.integers(1, largest + 1), rng.choice([1, 1, 2, 3])])
+        block = np.argwhere(np.ones(shape)) * rng.integers(1, 3, 2) + rng.integers(side, size=2)
+        holes = np.concatenate([holes, block])
+    holes = rng.permutation(np.unique(holes, axis=0))[:size]
+    return holes * [1, rng.choice([1, rng.uniform(0.4, 1)])] / side
+
+
 def make_labels(
     solver: str, instances: Sequence[np.ndarray], *, exact_up_to: int = 0, cache: bool = True
 ) -> list[np.ndarray]:
     """Solves each set of points [n, 2]. Work that takes long reports on standard error.
 
     Args:
-        solver: "convex_hull" or "delaunay"; or for tours, "exact", "lkh", "ortools",
+        solver: "convex_hull" or "delaunay"; or for tours, "exact", "lkh", "lkh_once", "ortools",
             "christofides", "nearest", "random", "a1", "a2" or "a3".
         instances: of any sizes.
         exact_up_to: tours of up to this many cities are "exact", whatever the solver.

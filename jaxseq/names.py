@@ -6,13 +6,19 @@ EXPERIMENTS = (
     "convex_hull",
     "delaunay",
     "tsp_supervised",
+    "tsp_windowed",
+    "cvrp",
     "spelling",
     "translation",
 )
 POINT_PROBLEMS = ("tsp", "convex_hull", "delaunay")
-PROBLEMS = (*POINT_PROBLEMS, "knapsack")
-SEARCHES = ("greedy", "beam", "sample", "active")
+PROBLEMS = (*POINT_PROBLEMS, "knapsack", "cvrp")
+SEARCHES = ("greedy", "beam", "sample", "active", "reconstruct")
 SOLVERS = {
-    "tsp": ("exact", "lkh", "ortools", "christofides", "nearest", "random", "a1", "a2", "a3"),
+    "tsp": (
+        *("exact", "lkh", "lkh_once", "ortools", "christofides"),
+        *("nearest", "random", "a1", "a2", "a3"),
+    ),
     "knapsack": ("exact", "greedy", "random"),
+    "cvrp": ("nearest",),
 }

@@ -20,6 +20,7 @@ __all__ = [
     "plot_attention",
     "plot_curves",
     "plot_packings",
+    "plot_routes",
     "plot_tours",
     "save_figure",
 ]
@@ -42,6 +43,20 @@ def plot_tours(
     figure, panels = _panels(len(points), 4)
     for axes, xy, tour, title in zip(panels, points, tours, titles, strict=True):
         _draw(axes, "tsp", np.asarray(xy), tour, _MODEL)
+        axes.set_title(title, parse_math=False)
+    return figure
+
+
+def plot_routes(
+    points: Sequence[ArrayLike], stops: Sequence[ArrayLike], titles: Sequence[str]
+) -> Figure:
+    """Draws vehicles' routes over points [n, 2]. In the stops, each route starts at the depot."""
+    figure, panels = _panels(len(points), 4)
+    for axes, places, visited, title in zip(panels, points, stops, titles, strict=True):
+        xy, order = np.asarray(places), np.asarray(visited)
+        for route in np.split(order, np.flatnonzero(order == order[0]))[1:]:
+            axes.plot(*xy[[*route, order[0]]].T, ".-", linewidth=0.8, markersize=4)
+        axes.plot(*xy[order[0]], "ks")
         axes.set_title(title, parse_math=False)
     return figure
 

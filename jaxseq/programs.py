@@ -5,13 +5,15 @@ import functools
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 
-from jaxseq.batching import default_chunk_size, map_batch, map_weights
-from jaxseq.decoding import Trajectory, beam_search, rollout
+from jaxseq.batching import batch_mesh, default_chunk_size, map_batch, map_weights
+from jaxseq.decoding import Trajectory, beam_search, rollout, sample
+from jaxseq.files.models import Model
 from jaxseq.networks import Policy
-from jaxseq.problems import TSP, ConvexHull, Delaunay, Knapsack, SupervisedTSP
+from jaxseq.problems import CVRP, TSP, ConvexHull, Delaunay, Knapsack, SupervisedTSP, WindowedTSP
 from jaxseq.search import ensemble_search
 from jaxseq.search.active import active_rounds
 from jaxseq.search.rounds import Progress, Search, best_of
@@ -20,7 +22,7 @@ from jaxseq.settings import always_well_formed
 from jaxseq.trees import rows
 from jaxseq.types import Params, PyTree
 
-BuiltInProblem = TSP | Knapsack | ConvexHull | Delaunay | SupervisedTSP
+BuiltInProblem = TSP | Knapsack | ConvexHull | Delaunay | SupervisedTSP | WindowedTSP | CVRP
 Solutions = tuple[Array, Array]  # [batch, m] padded with -1, and whether each one ended [batch]
 
 
@@ -71,6 +73,35 @@ def decode_batch(program: Program, params: Params, batch: PyTree) -> Solutions:
 
     found = map_batch(search, params, batch, default_chunk_size(program.width))
     return jax.vmap(problem.solution)(batch, found.final_state), found.finished
+
+
+def solve_pieces(
+    model: Model,
+    batch: PyTree,
+    rng: np.random.Generator | None = None,
+    temperature: float = 1.0,
+    samples: int = 1,
+) -> np.ndarray:
+    """Each instance's `solution` [batch, m]: greedy, or with `rng`, the best of some samples."""
+    policy, params, problem = model
+    assert isinstance(problem, BuiltInProblem)
+    with jax.set_mesh(batch_mesh() if len(batch.mask) > 1 else None):
+        if rng is None:
+            return np.asarray(decode_batch(Program(policy, problem, "greedy"), params, batch)[0])
+        program = Program(policy, problem, "sample", samples, temperature=temperature)
+        return np.asarray(_sample_batch(program, params, batch, np.uint32(rng.integers(2**31))))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _sample_batch(program: Program, params: Params, batch: PyTree, seed: Array) -> Array:
+    def best(params: Params, example: tuple[PyTree, Array]) -> Array:
+        instance, keys = example
+        arguments = program.policy, params, program.problem, instance, sample
+        played = jax.vmap(lambda k: rollout(*arguments, k, temperature=program.temperature))(keys)
+        return program.problem.solution(instance, best_of(played).final_state)
+
+    keys = jax.random.split(jax.random.key(seed), (len(batch.mask), program.width))
+    return map_batch(best, params, (batch, keys), default_chunk_size(program.width))
 
 
 @functools.partial(jax.jit, static_argnums=0)

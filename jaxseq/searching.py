@@ -14,14 +14,25 @@ from jaxseq.batching import batch_mesh
 from jaxseq.deadlines import run_until
 from jaxseq.decoding import init_params
 from jaxseq.errors import InputError
-from jaxseq.files import Inventory
-from jaxseq.problems import TSP, ConvexHull, Knapsack, stack_items, stack_labelled, stack_points
+from jaxseq.files import Customers, Inventory
+from jaxseq.problems import (
+    CVRP,
+    TSP,
+    ConvexHull,
+    Knapsack,
+    WindowedTSP,
+    stack_items,
+    stack_labelled,
+    stack_orders,
+    stack_points,
+    stack_segments,
+)
 from jaxseq.programs import Program, Solutions, advance_batch, begin_batch, decode_batch
 from jaxseq.settings import MAX_SAMPLES, Decoding
 from jaxseq.trees import rows
 from jaxseq.types import Params, PyTree
 
-Instance = np.ndarray | Inventory  # Points [n, 2], or a knapsack.
+Instance = np.ndarray | Inventory | Customers  # The array is points [n, 2].
 
 _USUAL_HULL_STEPS = 32  # A hull of 500 uniform points has about 17 corners.
 _SECONDS_PER_CALL = 0.25
@@ -83,7 +94,7 @@ def search_all(
 
 
 def _grouped(program: Program, instances: Sequence[Instance]) -> Iterator[_Group]:
-    sizes = [x.size if isinstance(x, Inventory) else len(x) for x in instances]
+    sizes = [len(x) if isinstance(x, np.ndarray) else x.size for x in instances]
     by_size = sorted(range(len(instances)), key=sizes.__getitem__)
     for _, group in itertools.groupby(by_size, key=lambda row: sizes[row].bit_length()):
         members, steps = list(group), None
@@ -91,6 +102,10 @@ def _grouped(program: Program, instances: Sequence[Instance]) -> Iterator[_Group
         if isinstance(program.problem, Knapsack):
             batch: PyTree = stack_items([inventory.for_model() for inventory in chosen])
             steps = max(1, *(inventory.most_items() for inventory in chosen))
+        elif isinstance(program.problem, CVRP):
+            batch = stack_orders([customers.for_model() for customers in chosen])
+        elif isinstance(program.problem, WindowedTSP):
+            batch = stack_segments(chosen)
         else:
             batch = (stack_points if isinstance(program.problem, TSP) else stack_labelled)(chosen)
         size = sizes[members[-1]]

@@ -9,20 +9,32 @@ from typing import Any, NamedTuple
 from jaxseq.errors import InputError
 from jaxseq.files.models import Model
 from jaxseq.names import SEARCHES
-from jaxseq.problems import TSP, ConvexHull, Delaunay, Knapsack, Problem, SupervisedTSP, Text
+from jaxseq.problems import (
+    CVRP,
+    TSP,
+    ConvexHull,
+    Delaunay,
+    Knapsack,
+    Problem,
+    SupervisedTSP,
+    Text,
+    WindowedTSP,
+)
 from jaxseq.search.rounds import check_selectable
 
 DEFAULT_BEAM = 10
 TRAINED_RATE, SCRATCH_RATE = 2e-4, 1e-3
 MAX_SAMPLES = 10**9
+_SAMPLING = ("sample", "active", "reconstruct")
 # Each option: the searches that it belongs to, and its least and greatest value.
 _OPTIONS: dict[str, tuple[Sequence[str], float, float]] = {
     "beam": (["beam"], 1, 1000),
-    "samples": (["sample", "active"], 1, MAX_SAMPLES),
-    "batch_size": (["sample", "active"], 1, 65_536),
-    "temperature": (["sample", "active"], 0.001, 1000),
+    "samples": (_SAMPLING, 1, MAX_SAMPLES),
+    "batch_size": (_SAMPLING, 1, 65_536),
+    "temperature": (_SAMPLING, 0.001, 1000),
     "learning_rate": (["active"], 0, 1),
     "from_scratch": (["active"], 0, 1),
+    "polish": (SEARCHES, 0, 1),
     "seconds": (SEARCHES, 0.001, 10**6),
     "seed": (SEARCHES, 0, 2**31 - 1),
 }
@@ -45,13 +57,16 @@ class Decoding(NamedTuple):
     from_scratch: bool | None = None
     seconds: float | None = None
     seed: int | None = None
+    polish: bool | None = None
 
 
 def problem_name(problem: Problem) -> str:
     """The name that the command line has for a model's problem."""
     match problem:
-        case TSP() | SupervisedTSP():
+        case TSP() | SupervisedTSP() | WindowedTSP():
             return "tsp"
+        case CVRP():
+            return "cvrp"
         case Knapsack():
             return "knapsack"
         case ConvexHull():
@@ -65,29 +80,35 @@ def problem_name(problem: Problem) -> str:
 
 def always_well_formed(problem: Problem) -> bool:
     """Whether the problem's own mask makes every output a solution, as in Bello et al. (2016)."""
-    return isinstance(problem, TSP | Knapsack)
+    return isinstance(problem, TSP | Knapsack | WindowedTSP | CVRP)
 
 
 def choose_decoding(
     models: Sequence[Model],
     search: str | None = None,
     constrained: bool | None = None,
+    thorough: bool = False,
     **options: Any,
 ) -> Decoding:
     """Checks what a user asked for, and fills in the rest as the problem's paper decodes.
 
-    `options` are the other fields of `Decoding`. None stands for the default.
+    `options` are the other fields of `Decoding`. None stands for the default. With `thorough`, the
+    default is reconstruction for a model that can do it.
     """
     problem = models[0].problem
-    options["from_scratch"] = True if options.get("from_scratch") else None
+    options |= {name: True if options.get(name) else None for name in ("from_scratch", "polish")}
     given = {name: value for name, value in options.items() if value is not None}
-    search = search or _default_search(models, given)
+    search = search or _default_search(models, given, thorough)
     if search not in SEARCHES:
         raise InputError(f"search must be one of {', '.join(SEARCHES)}, not {search!r}")
     for name, value in given.items():
         check_option(name, value, search)
     if len(models) > 1 and search != "greedy":
         raise InputError(f"{len(models)} models go with greedy search, not with {search} search")
+    if search == "reconstruct" and not isinstance(problem, WindowedTSP | Knapsack | CVRP):
+        raise InputError("reconstruct needs a model of tsp_windowed, knapsack or cvrp")
+    if given.get("polish") and problem_name(problem) != "tsp":
+        raise InputError(f"polish is for tours, and this model is for {problem_name(problem)}")
     if constrained is False and always_well_formed(problem):
         raise InputError("this model was trained with wrong choices masked: it is constrained")
     if search in ("sample", "active") or len(models) > 1:
@@ -97,7 +118,7 @@ def choose_decoding(
         check_selectable(problem)
 
     defaults: dict[str, Any] = {"beam": DEFAULT_BEAM if search == "beam" else 1}
-    if search in ("sample", "active"):
+    if search in _SAMPLING:
         defaults["temperature"] = 1.0
     if search == "active":
         defaults["learning_rate"] = SCRATCH_RATE if given.get("from_scratch") else TRAINED_RATE
@@ -107,15 +128,20 @@ def choose_decoding(
     return Decoding(search=search, constrained=bool(constrained), **defaults | given)
 
 
-def _default_search(models: Sequence[Model], given: dict[str, Any]) -> str:
+def _default_search(models: Sequence[Model], given: dict[str, Any], thorough: bool) -> str:
     """The first search that takes all the options, or failing that, the first one given."""
     if len(models) > 1:
         return "greedy"
-    usual: tuple[str, ...] = SEARCHES[1:]
-    if always_well_formed(models[0].problem):  # Greedy search has no use for more time.
-        usual = ("sample", "beam", "active") if "seconds" in given else SEARCHES
+    problem, usual = models[0].problem, ["beam", "sample", "active"]
+    if always_well_formed(problem):
+        usual = ["sample", "beam", "active"]
+        if isinstance(problem, WindowedTSP | CVRP) or (thorough and isinstance(problem, Knapsack)):
+            usual.insert(0, "reconstruct")
+        # Greedy search has no use for more time.
+        if "seconds" not in given and not (thorough and "reconstruct" in usual):
+            usual.insert(0, "greedy")
     for name in given:
-        usual = tuple(search for search in usual if search in _OPTIONS[name][0]) or usual
+        usual = [search for search in usual if search in _OPTIONS[name][0]] or usual
     return usual[0]
 
 

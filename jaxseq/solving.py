@@ -10,19 +10,23 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxseq.answers import Answer, decode
+from jaxseq.answers import Answer, decode, in_pieces, polish, rebuilt
 from jaxseq.errors import InputError
-from jaxseq.files import Cities, Inventory, read_knapsacks, read_points
+from jaxseq.files import Cities, Customers, Inventory, read_cvrplib, read_knapsacks, read_points
 from jaxseq.files.disk import MAX_MAGNITUDE
 from jaxseq.files.inventory import check_item_count, parse_amount
+from jaxseq.files.kinds import posed_problem
 from jaxseq.files.models import Model, Models, load_models
+from jaxseq.files.shipped import shipped_model
 from jaxseq.judging import judge
 from jaxseq.labels import GEOMETRY_SOLVERS
 from jaxseq.metrics import is_simple, polygon_area
+from jaxseq.names import PROBLEMS
+from jaxseq.reconstruction.rounds import Posed
 from jaxseq.reference.geometry import rescaled
 from jaxseq.settings import Decoding, choose_decoding, problem_name
 
-Source = ArrayLike | str | Path | Cities | Inventory
+Source = ArrayLike | str | Path | Posed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,19 +34,21 @@ class Solution:
     """What `solve` found.
 
     Attributes:
-        problem: "tsp", "knapsack", "convex_hull" or "delaunay".
+        problem: "tsp", "knapsack", "convex_hull", "delaunay" or "cvrp".
         size: the number of points or items.
         solution: the model's answer, counted from 0 in the input's order: a tour or the hull's
-            corners, without the start repeated, the packed items, or a list of triangles.
-        objective: a tour's length by the input's own distance rule, the packed value, or the area
-            of the hull or of the triangles. None if the output is ill-formed, or a hull that
-            crosses itself.
-        model: the model's folder, or for a loaded model, its policy's class.
-        search: "greedy", "beam", "sample" or "active".
+            corners, without the start repeated, the packed items, a list of triangles, or a list of
+            routes without the depot.
+        objective: a length by the input's own distance rule, the packed value, or the area of the
+            hull or of the triangles. None if the output is ill-formed, or a hull that crosses
+            itself.
+        model: the model's folder or name, or for a loaded model, its policy's class.
+        search: "greedy", "beam", "sample", "active" or "reconstruct".
         seconds: spent on the search, with compilation; for a file of many, an even share of that.
         exact: whether a hull or a triangulation is the true one. None for the other problems.
         name: the instance's.
-        candidates: how many solutions the search had made when it stopped.
+        candidates: how many solutions the search had made when it stopped, or pieces rebuilt.
+        unpolished: the length before `polish`; None without that.
     """
 
     problem: str
@@ -55,12 +61,13 @@ class Solution:
     exact: bool | None
     name: str
     candidates: int
+    unpolished: int | float | None = None
 
 
 def solve(
     instance: Source,
     *,
-    model: Models,
+    model: Models | None = None,
     problem: str | None = None,
     capacity: float | str | None = None,
     search: str | None = None,
@@ -73,6 +80,7 @@ def solve(
     temperature: float | None = None,
     learning_rate: float | None = None,
     from_scratch: bool = False,
+    polish: bool = False,
 ) -> Solution | list[Solution]:
     """Solves an instance with a trained model. The instance's units do not change the answer.
 
@@ -80,24 +88,28 @@ def solve(
     if they find none better.
 
     Args:
-        instance: rows [n, 2] of (x, y) or of (weight, value), a file for `read_points` or
-            `read_knapsacks`, or one instance that those have read.
-        model: a model's or a run's folder, or what `load_model` made of one. A list of k, or a
-            folder of k models, gives greedy@k.
-        problem: "tsp", "knapsack", "convex_hull" or "delaunay"; by default, the model's.
+        instance: rows [n, 2] of (x, y) or of (weight, value), a file for `read_points`,
+            `read_knapsacks` or `read_cvrplib`, or one instance that those have read.
+        model: a model's or a run's folder, a shipped model's name, or what `load_model` made of
+            one. A list of k, or a folder of k models, gives greedy@k. By default it is the
+            problem's shipped model.
+        problem: "tsp", "knapsack", "convex_hull", "delaunay" or "cvrp". By default it is the
+            model's, or else what the instance poses: points are a TSP.
         capacity: of a knapsack; by default, the file's.
-        search: "greedy", "beam", "sample" or "active". By default it is the first of these that
-            takes the options given. A supervised model starts at "beam", as its paper does, and
-            another with `seconds` at "sample".
+        search: "reconstruct", "greedy", "sample", "beam" or "active". By default it is the first
+            of these that takes the options given, but reconstruction is only for a windowed or a
+            shipped model, and a supervised pointer network starts at "beam", as its paper does.
         seconds: stop about then, and return the best so far. A greedy solution is always finished.
         seed: of sampling. If it is given, the model also reads the input in a random order.
         beam: the beam's width; by default, 10.
         constrained: allow only well-formed output; by default, as in the model's paper.
-        samples: solutions to draw; by default, 100 batches, or as many as `seconds` allows.
-        batch_size: solutions drawn at once; by default 128, and fewer above 200 cities.
+        samples: solutions to draw; by default, 100 batches, or as many as `seconds` allows. For
+            reconstruction, pieces to rebuild; by default, as many as a few seconds allow.
+        batch_size: solutions drawn at once; by default 128, and fewer above 200 cities. Or pieces.
         temperature: of the sampling; by default, 1.
         learning_rate: of active search; by default 2e-4, and 1e-3 from scratch.
         from_scratch: start active search from fresh weights of the model's shape.
+        polish: shorten the tour by 2-opt and Or-opt, once the search has stopped.
 
     Returns:
         The solution, or for a folder or a file of many instances, a list with one for each.
@@ -105,34 +117,54 @@ def solve(
     Raises:
         InputError: if the instance, the model or an option cannot be used.
     """
-    label, models = load_models(model)
-    instances = read_instances(instance, checked_problem(label, models, problem), capacity)
+    label, models = choose_models(instance, model, problem, capacity)
+    instances = read_instances(instance, problem_name(models[0].problem), capacity)
     decoding = choose_decoding(
-        models, search, constrained, seconds=seconds, seed=seed, beam=beam, samples=samples,
-        batch_size=batch_size, temperature=temperature, learning_rate=learning_rate,
-        from_scratch=from_scratch,
+        models, search, constrained, is_thorough(label, models), seconds=seconds, seed=seed,
+        beam=beam, samples=samples, batch_size=batch_size, temperature=temperature,
+        learning_rate=learning_rate, from_scratch=from_scratch, polish=polish,
     )  # fmt: skip
     found = solve_each(instances, label, models, decoding)
     folder = isinstance(instance, str | os.PathLike) and Path(instance).is_dir()
     return found if folder or len(found) > 1 else found[0]
 
 
-def checked_problem(label: str, models: Sequence[Model], wanted: str | None) -> str:
-    """The name of the models' problem, which must be the one wanted."""
-    if wanted not in (None, trained := problem_name(models[0].problem)):
-        raise InputError(f"{label}: this model is for the problem {trained}, not {wanted}")
-    return trained
+def choose_models(
+    source: Source, model: Models | None, problem: str | None, capacity: float | str | None
+) -> tuple[str, list[Model]]:
+    """A name for the models that are to solve this, and each of them loaded."""
+    if problem not in (None, *PROBLEMS):
+        raise InputError(f"problem must be one of {', '.join(PROBLEMS)}, not {problem!r}")
+    if model is None:
+        problem = problem or ("knapsack" if capacity is not None else _posed(source))
+        return problem, load_models(shipped_model(problem))[1]
+    label, models = load_models(model)
+    if problem not in (None, trained := problem_name(models[0].problem)):
+        raise InputError(f"{label}: this model is for the problem {trained}, not {problem}")
+    return label, models
 
 
-def read_instances(
-    source: Source, problem: str, capacity: float | str | None
-) -> Sequence[Cities | Inventory]:
+def _posed(source: Source) -> str:
+    if isinstance(source, str | os.PathLike):
+        return posed_problem(Path(source))
+    return {Inventory: "knapsack", Customers: "cvrp"}.get(type(source), "tsp")
+
+
+def is_thorough(label: str, models: Sequence[Model]) -> bool:
+    """Reconstruction starts a knapsack from a heuristic, so a user's own model must ask for it."""
+    return label == "knapsack" or problem_name(models[0].problem) != "knapsack"
+
+
+def read_instances(source: Source, problem: str, capacity: float | str | None) -> Sequence[Posed]:
     """Whatever `solve` was given, as instances that a model for this problem can take."""
     if capacity is not None and (problem != "knapsack" or isinstance(source, Inventory)):
         raise InputError("a capacity goes only with a knapsack model, and a file or an array")
-    if isinstance(source, Cities if problem == "knapsack" else Inventory):
+    if problem == "cvrp" and isinstance(source, str | os.PathLike):
+        return [read_cvrplib(source)]
+    kind = {"knapsack": Inventory, "cvrp": Customers}.get(problem, Cities)
+    if (isinstance(source, Posed) or problem == "cvrp") and not isinstance(source, kind):
         raise InputError(f"a model for {problem} cannot solve {type(source).__name__}")
-    if isinstance(source, Inventory):
+    if isinstance(source, Inventory | Customers):
         return [source]
     if problem == "knapsack" and isinstance(source, str | os.PathLike):
         return read_knapsacks(source, capacity)
@@ -148,54 +180,74 @@ def read_instances(
 
 
 def solve_each(
-    instances: Sequence[Cities | Inventory], label: str, models: Sequence[Model], decoding: Decoding
+    instances: Sequence[Posed], label: str, models: Sequence[Model], decoding: Decoding
 ) -> list[Solution]:
     """Searches, and checks each answer in the instance's own numbers."""
-    problem, orders = problem_name(models[0].problem), [np.arange(x.size) for x in instances]
-    if decoding.seed is not None:
-        orders = [np.random.default_rng(decoding.seed).permutation(order) for order in orders]
-    inputs = [
-        x.reordered(order) if isinstance(x, Inventory) else x.for_model()[order]
-        for x, order in zip(instances, orders, strict=True)
-    ]
-    began = time.perf_counter()
-    found = decode(models, inputs, decoding)
-    seconds = round((time.perf_counter() - began) / len(instances), 3)
+    problem, began = problem_name(models[0].problem), time.perf_counter()
+    if in_pieces(models, decoding):
+        found = rebuilt(models[0], instances, decoding)
+    else:
+        found = _decode_shuffled(models, instances, decoding)
+    seconds = (time.perf_counter() - began) / len(instances)
 
     if missed := sum(not answers[-1].candidates for answers in found):
         share = f"{missed} of {len(found)} solutions are" if len(found) > 1 else "the solution is"
         print(f"the search stopped before its first result, so {share} greedy", file=sys.stderr)
 
     solutions = []
-    for instance, order, answers in zip(instances, orders, found, strict=True):
-        answers = [answer._replace(indices=order[answer.indices]) for answer in answers]
+    for instance, answers in zip(instances, found, strict=True):
         answer, objective, exact = _checked(problem, instance, answers, decoding.search)
+        unpolished, began = objective if decoding.polish else None, time.perf_counter()
+        if decoding.polish:
+            answer, objective, _ = _checked(problem, instance, [polish(instance, answer)], "")
+        indices = np.sort(answer.indices) if problem == "knapsack" else answer.indices
         solutions.append(
             Solution(
                 problem=problem,
                 size=instance.size,
-                solution=(np.sort if problem == "knapsack" else np.array)(answer.indices).tolist(),
+                solution=instance.routes(indices)
+                if isinstance(instance, Customers)
+                else indices.tolist(),
                 objective=objective,
                 model=label,
                 search=decoding.search,
-                seconds=seconds,
+                seconds=round(seconds + time.perf_counter() - began, 3),
                 exact=exact,
                 name=instance.name,
                 candidates=max(answers[-1].candidates, 1),
+                unpolished=unpolished,
             )
         )
     return solutions
 
 
+def _decode_shuffled(
+    models: Sequence[Model], instances: Sequence[Posed], decoding: Decoding
+) -> list[list[Answer]]:
+    """With a seed, a model that reads a sequence reads it in a random order."""
+    if routings := [x for x in instances if isinstance(x, Customers)]:
+        return decode(models, routings, decoding)
+    orders = [np.arange(x.size) for x in instances]
+    if decoding.seed is not None:
+        orders = [np.random.default_rng(decoding.seed).permutation(order) for order in orders]
+    inputs = [
+        x.for_model()[order] if isinstance(x, Cities) else x.reordered(order)
+        for x, order in zip(instances, orders, strict=True)
+        if not isinstance(x, Customers)
+    ]
+    found = zip(orders, decode(models, inputs, decoding), strict=True)
+    return [[a._replace(indices=order[a.indices]) for a in answers] for order, answers in found]
+
+
 def _checked(
-    problem: str, instance: Cities | Inventory, answers: list[Answer], search: str
+    problem: str, instance: Posed, answers: list[Answer], search: str
 ) -> tuple[Answer, int | float | None, bool | None]:
     """The answer to return, its objective, and whether it is exact."""
     if isinstance(instance, Inventory):
         best = max(answers, key=lambda answer: instance.packed_value(answer.indices))
         return best, instance.packed_value(best.indices), None
     last = answers[-1]
-    if problem in GEOMETRY_SOLVERS:
+    if problem in GEOMETRY_SOLVERS and isinstance(instance, Cities):
         truth = GEOMETRY_SOLVERS[problem](instance.plane())
         return last, _area(instance.plane(), last), judge(problem, instance, last, truth)["exact"]
     if search != "beam":

@@ -97,5 +97,11 @@ def tsplib_text(xy, rule="EUC_2D", first=1):
     )
 
 
+def cvrplib_text(xy, demands, capacity, depot=1):
+    rows = "".join(f"{i} {demand}\n" for i, demand in enumerate(demands, 1))
+    text = tsplib_text(xy).replace("TYPE : TSP", f"TYPE : CVRP\nCAPACITY : {capacity}")
+    return text.replace("EOF", f"DEMAND_SECTION\n{rows}DEPOT_SECTION\n{depot}\n-1\nEOF")
+
+
 def snapshot(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxseq.console import Parser, exit_status
+from jaxseq.console import Parser, exit_status, keep_compiled_programs
 from jaxseq.deadlines import work_is_left_running
 from jaxseq.errors import InputError
 from jaxseq.names import EXPERIMENTS, PROBLEMS, SEARCHES, SOLVERS
@@ -20,7 +20,7 @@ _SEARCH_OPTIONS = {
     "seconds": (float, "S", "stop the search about then, as Ctrl-C does, and give its best"),
     "seed": (int, "N", "of sampling; solve also shows the model the input in a random order"),
     "beam": (int, "N", "the beam's width; default: 10"),
-    "samples": (int, "K", "solutions to draw; default: 100 batches, or what --seconds allows"),
+    "samples": (int, "K", "solutions to draw, or pieces to rebuild; default: see the manual"),
     "batch_size": (int, "B", "solutions drawn at once; default: 128, and fewer on large inputs"),
     "temperature": (float, "T", "of the sampling; default: 1"),
     "learning_rate": (float, "R", "of active search; default: 2e-4, and 1e-3 from scratch"),
@@ -48,6 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def program() -> int:
     """`main` as a process of its own, which need not wait for a search that it has stopped."""
+    if sys.argv[1:2] != ["train"]:
+        keep_compiled_programs()
     status = main()
     if work_is_left_running():
         os._exit(status)
@@ -56,7 +58,7 @@ def program() -> int:
 
 def search_options(flags: argparse.Namespace) -> dict[str, Any]:
     """The flags that are arguments of `choose_decoding`."""
-    names = ["search", "constrained", "from_scratch", *_SEARCH_OPTIONS]
+    names = ["search", "constrained", "from_scratch", "polish", *_SEARCH_OPTIONS]
     return {name: getattr(flags, name) for name in names}
 
 
@@ -72,10 +74,11 @@ def make_parser() -> argparse.ArgumentParser:
 
     def add_shared(add: Callable[..., object]) -> None:
         add("--capacity", metavar="C", help="of a knapsack; a table needs it")
-        add("--search", choices=SEARCHES, help="default: as in the model's paper")
+        add("--search", choices=SEARCHES, help="default: the model's usual one")
         for name, (kind, placeholder, text) in _SEARCH_OPTIONS.items():
             add(f"--{name.replace('_', '-')}", type=kind, metavar=placeholder, help=text)
         add("--from-scratch", action="store_true", help="active search from fresh weights")
+        add("--polish", action="store_true", help="then 2-opt and Or-opt, reported apart")
         add(
             "--constrained",
             action=argparse.BooleanOptionalAction,
@@ -84,7 +87,7 @@ def make_parser() -> argparse.ArgumentParser:
         add("--json", action="store_true", help="print JSON")
         add("--plot", type=Path, metavar="FILE", help="draw the answer: .png, .svg or .pdf")
 
-    models = "a run's or a model's folder; several, or a folder of them, for greedy@k"
+    models = "a run's or a model's folder, or a shipped model's name; several for greedy@k"
     bonus = "for text, added to a beam's log-probability for each token; default: 0"
     solvers = "; ".join(f"{problem}: {', '.join(names)}" for problem, names in SOLVERS.items())
     add = command("evaluate", "Measure a model on a test set.").add_argument
@@ -100,15 +103,15 @@ def make_parser() -> argparse.ArgumentParser:
     add("--output", type=Path, metavar="FILE", help="write a .csv with a row for each instance")
 
     add = command("solve", "Solve the instance in a file.").add_argument
-    add("file", type=Path, metavar="FILE", help="a TSPLIB or knapsack file, or a table")
-    add("--problem", choices=PROBLEMS, help="default: the model's")
-    add("--model", type=Path, metavar="DIR", action="append", required=True, help=models)
+    add("file", type=Path, metavar="FILE", help="a TSPLIB, CVRPLIB or knapsack file, or a table")
+    add("--problem", choices=PROBLEMS, help="default: the model's, or else the file's")
+    add("--model", type=Path, metavar="DIR", action="append", help=f"{models}; default: shipped")
     add_shared(add)
-    outputs = "a TSPLIB .tour, a data set's .txt, or a .csv of packed items"
+    outputs = "a TSPLIB .tour, a data set's .txt, a .sol of routes, or a .csv of packed items"
     add("--output", type=Path, metavar="FILE", help=f"write {outputs}")
 
     add = command("generate", "Correct or translate text, a line for a line.").add_argument
-    add("model", type=Path, metavar="MODEL", help="a run's or a model's folder")
+    add("model", type=Path, metavar="MODEL", help="a run's or a model's folder, or spelling")
     add("--input", type=Path, metavar="FILE", help="default: standard input")
     add("--beam", type=int, default=1, metavar="N", help="the beam's width; default: 1, greedy")
     add("--length-bonus", type=float, default=0.0, metavar="B", help=bonus)

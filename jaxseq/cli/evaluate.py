@@ -64,7 +64,7 @@ def _run_text(flags: argparse.Namespace, models: int) -> None:
     for name, value in vars(flags).items():
         if name not in _TEXT_FLAGS and value is not None and value is not False:
             raise InputError(f"--{name.replace('_', '-')} cannot go with a text model")
-    if models > 1 or flags.search in ("sample", "active"):
+    if models > 1 or flags.search not in (None, "greedy", "beam"):
         raise InputError("the score of text reads the answer: use greedy or beam, with one model")
     if (flags.search == "greedy" and flags.beam) or (flags.data and flags.split):
         raise InputError("--beam cannot go with greedy search, nor --split with --data")
@@ -94,6 +94,7 @@ def _report(summary: dict[str, Any]) -> str:
         "greedy": "greedy search" if summary["models"] == 1 else "greedy@{models}",
         "beam": "beam of {candidates:.4g}",
         "sample": "best of {candidates:,.0f} samples",
+        "reconstruct": "reconstruction of {candidates:,.0f} pieces",
         "active": "active search with {candidates:,.0f} samples",
     }[summary["search"]]
     search += ", constrained," if summary["constrained"] else ", nothing masked,"
@@ -101,13 +102,13 @@ def _report(summary: dict[str, Any]) -> str:
     lines += _figures(summary)
     if "gap_percent" in summary:
         solver, count = summary["reference_solver"], summary["gap_instances"]
-        lines[-1] += "  to the file's tours" if solver == "file" else f"  to {solver}"
+        lines[-1] += "  to the files' solutions" if solver == "file" else f"  to {solver}"
         if count < summary["instances"]:
             lines[-1] += f", on the first {count}; --reference {solver} takes all"
     for solver, baseline in summary["baselines"].items():
         keys = [key for key in ("length", "value", "gap_percent") if key in baseline]
         figures = [f"{_LABELS[key]} {_figure(baseline, key)}" for key in keys]
-        lines.append(f"{solver:<13}{'  '.join(figures)}  in {baseline['seconds']:.1f} s")
+        lines.append(f"{solver:<12} {'  '.join(figures)}  in {baseline['seconds']:.1f} s")
     return "\n".join(lines)
 
 

@@ -2,22 +2,14 @@
 
 import contextlib
 import hashlib
-import os
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 
+from jaxseq.console import cache_folder
 from jaxseq.errors import InputError
 from jaxseq.files.disk import write_file
-
-
-def cache_folder() -> Path:
-    """`$JAXSEQ_CACHE`, or else `jaxseq` in the user's cache folder."""
-    if chosen := os.environ.get("JAXSEQ_CACHE"):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxseq")
 
 
 def cached(name: str, compute: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:

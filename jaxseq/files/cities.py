@@ -1,15 +1,29 @@
-"""Cities in a file's own units, and TSPLIB's rules for the distance between them."""
+"""Cities in a file's own units."""
 
 import dataclasses
+import functools
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxseq.errors import InputError
+from jaxseq.files.distances import (
+    GLOBE_RULES,
+    degrees,
+    measure,
+    on_the_globe,
+    projected,
+    scaled_to_plane,
+)
 
-MAX_CITIES = 20_000  # For a model: a pointer network's time grows with the square of the size.
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
+
+MAX_CITIES = 20_000  # For a search whose time grows with the square of the size.
+MAX_REBUILT = 500_000  # For a windowed model's greedy search and reconstruction.
 MAX_TRIANGULATED = 2000  # A triangulation is six times as long as a tour.
-COORDINATE_RULES = ("EUC_2D", "CEIL_2D", "ATT", "GEO", "MAN_2D", "MAX_2D")
+_LANDMARKS = 256
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -18,7 +32,8 @@ class Cities:
 
     Attributes:
         name: of its file, and the line if the file holds many.
-        rule: a TSPLIB EDGE_WEIGHT_TYPE, or "EUCLIDEAN" for the unrounded distance.
+        rule: a TSPLIB EDGE_WEIGHT_TYPE; "EUCLIDEAN" for the unrounded distance; or "SPHERE" for
+            kilometres between latitudes and longitudes in degrees.
         coordinates: [n, 2] as in the file, or None. Under EXPLICIT they are only for display.
         matrix: [n, n] under EXPLICIT, with the distance from i to j at [i, j].
         ids: [n], the file's numbers for the cities; None stands for 1 to n.
@@ -35,33 +50,30 @@ class Cities:
     @property
     def size(self) -> int:
         """The number of cities."""
-        return len(self.plane() if self.matrix is None else self.matrix)
+        return len(self.coordinates if self.matrix is None else self.matrix)  # type: ignore[arg-type]
 
     def plane(self) -> np.ndarray:
-        """The cities on a flat map, [n, 2]: for GEO, degrees east and north at equal scale."""
+        """The cities on a flat map, [n, 2]: the coordinates, their projection, or `layout`."""
         if self.coordinates is None:
-            raise ValueError(f"{self.name} has no coordinates")
-        if self.rule != "GEO":
-            return self.coordinates
-        north, east = _degrees(self.coordinates).T
-        return np.stack([east * np.cos(np.radians(north.mean())), north], axis=1)
+            return self.layout(np.arange(self.size))
+        if self.rule in GLOBE_RULES:
+            return projected(degrees(self.rule, self.coordinates))
+        return self.coordinates
 
-    def for_model(self) -> np.ndarray:
+    def for_model(self, limit: int = MAX_CITIES) -> np.ndarray:
         """The cities [n, 2] moved and scaled into the unit square, keeping their shape.
 
         This is done in float64, because float32 cannot tell apart points that lie close together
-        and far from the origin.
+        and far from the origin. A matrix is laid out from its distances, not as it is displayed.
 
         Raises:
-            InputError: if a model that reads coordinates cannot solve this instance.
+            InputError: if there are fixed edges, or over `limit` cities.
         """
-        if self.coordinates is None:
-            raise InputError(f"{self.name}: only a distance matrix; the model needs coordinates")
         if self.fixed_edges:
             raise InputError(f"{self.name}: the model cannot keep to a FIXED_EDGES_SECTION")
-        if self.size > MAX_CITIES:
-            raise InputError(f"{self.name}: {self.size} points is over the limit of {MAX_CITIES}")
-        plane = self.plane()
+        if self.size > limit:
+            raise InputError(f"{self.name}: {self.size} points is over the limit of {limit}")
+        plane = self.plane() if self.matrix is None else self.layout(np.arange(self.size))
         moved = plane - plane.min(axis=0)
         return moved / (moved.max() or 1.0)
 
@@ -69,6 +81,8 @@ class Cities:
         """Raises `InputError` if a "convex_hull" or "delaunay" model cannot take these points."""
         if problem == "tsp":
             return
+        if self.matrix is not None:
+            raise InputError(f"{self.name}: only a distance matrix; {problem} needs coordinates")
         unit = self.for_model()
         if self.size < 3:
             raise InputError(f"{self.name}: this needs 3 points or more, and there are {self.size}")
@@ -88,47 +102,48 @@ class Cities:
         tour = np.asarray(tour)
         if not np.array_equal(np.sort(tour), np.arange(self.size)):
             raise ValueError(f"not a tour: it must visit each of the {self.size} cities once")
-        # A tour of one city has no edge, whatever the matrix's diagonal holds.
-        length = float(self._distances(tour, np.roll(tour, -1)).sum()) if len(tour) > 1 else 0.0
-        return int(length) if self.rule != "EUCLIDEAN" and length.is_integer() else length
+        return self.closed_length(tour)
 
-    def _distances(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+    def closed_length(self, stops: np.ndarray) -> int | float:
+        """Of any round trip [m]. One stop has no edge, whatever the matrix's diagonal holds."""
+        length = float(self.distances(stops, np.roll(stops, -1)).sum()) if len(stops) > 1 else 0.0
+        rounded = self.rule not in ("EUCLIDEAN", "SPHERE")
+        return int(length) if rounded and length.is_integer() else length
+
+    def distances(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+        """From the cities i to the cities j, whose shapes broadcast."""
         if self.matrix is not None:
             return self.matrix[i, j]
         assert self.coordinates is not None
-        a, b = self.coordinates[i], self.coordinates[j]
-        squared = np.sum((a - b) ** 2, axis=1)
-        match self.rule:
-            case "EUCLIDEAN":
-                return np.sqrt(squared)
-            case "EUC_2D":
-                return _round_half_up(np.sqrt(squared))
-            case "CEIL_2D":
-                return np.ceil(np.sqrt(squared))
-            case "ATT":
-                return np.ceil(np.sqrt(squared / 10))
-            case "MAN_2D":
-                return _round_half_up(np.abs(a - b).sum(axis=1))
-            case "MAX_2D":
-                return _round_half_up(np.abs(a - b).max(axis=1))
-            case "GEO":
-                return _great_circle(a, b)
-        raise ValueError(f"unknown distance rule {self.rule!r}")
+        return measure(self.rule, self.coordinates[i], self.coordinates[j])
 
+    @functools.cached_property
+    def symmetric(self) -> bool:
+        """Whether every distance is the same both ways."""
+        return self.matrix is None or np.array_equal(self.matrix, self.matrix.T)
 
-def _round_half_up(x: np.ndarray) -> np.ndarray:
-    return np.floor(x + 0.5)
+    def nearest(self, city: int, count: int) -> np.ndarray:
+        """The cities [count] nearest to one, the nearest first. It counts as near to itself."""
+        if self.matrix is None:
+            return np.atleast_1d(self._tree.query(self._tree.data[city], count)[1])
+        there_and_back = self.matrix[city] + self.matrix[:, city]
+        there_and_back[city] = there_and_back.min() - 1
+        return there_and_back.argsort()[:count]
 
+    def layout(self, cities: np.ndarray) -> np.ndarray:
+        """Points [..., 2] for some cities [...], as far apart as a plane lets them be."""
+        if self.matrix is None and self.rule not in GLOBE_RULES:
+            return self.plane()[cities]
+        each, copies = np.unique(cities, return_inverse=True)
+        landmarks = np.arange(0, len(each), -(-len(each) // _LANDMARKS))
+        i, j = each[:, None], each[landmarks]
+        between = np.where(i == j, 0.0, np.abs(self.distances(i, j) + self.distances(j, i)) / 2)
+        return scaled_to_plane(between, landmarks)[copies]
 
-def _degrees(coordinates: np.ndarray) -> np.ndarray:
-    """GEO writes 12 degrees and 30 minutes as 12.30."""
-    whole = np.trunc(coordinates)
-    return whole + (coordinates - whole) * 5 / 3
+    @functools.cached_property
+    def _tree(self) -> "KDTree":
+        from scipy.spatial import KDTree  # It is slow to import.
 
-
-def _great_circle(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Kilometres, with the format's own π, radius and rounding: the published optima need them."""
-    (north_a, east_a), (north_b, east_b) = (3.141592 * _degrees(x).T / 180 for x in (a, b))
-    across = np.cos(east_a - east_b)
-    cosine = (1 + across) * np.cos(north_a - north_b) - (1 - across) * np.cos(north_a + north_b)
-    return np.floor(6378.388 * np.arccos(np.clip(cosine / 2, -1, 1)) + 1)
+        if self.coordinates is not None and self.rule in GLOBE_RULES:
+            return KDTree(on_the_globe(degrees(self.rule, self.coordinates)))
+        return KDTree(self.plane())

@@ -14,7 +14,7 @@ from jaxseq.files.inventory import Inventory, check_item_count, parse_amount
 from jaxseq.files.tables import Lines, Rows, named_columns
 
 _UNIT = r"( ?[(\[].*[)\]]|( in|[ _]) ?[^\s_]{1,3})?"  # As in "weight (kg)" or "value_usd".
-_COLUMNS = {"weight": f"w|weights?{_UNIT}", "value": f"v|(value|profit)s?{_UNIT}"}
+COLUMNS = {"weight": f"w|weights?{_UNIT}", "value": f"v|(value|profit)s?{_UNIT}"}
 _BLOCK_FIELD = re.compile(r"(n|c|z|time)\s+(\S+)")
 
 
@@ -58,7 +58,7 @@ def write_packings(
 
 def _read_file(path: Path, capacity: Fraction | None) -> list[Inventory]:
     lines = read_lines(path, keep_tabs=True)
-    if (rows := named_columns(path, lines, _COLUMNS)) is not None:
+    if (rows := named_columns(path, lines, COLUMNS)) is not None:
         return [_inventory(path.name, str(path), rows, [0, 1], capacity)]
     lines = [(number, line.strip()) for number, line in lines if not line.startswith("#")]
     if any(re.fullmatch(r"n\s+\d+", line) for _, line in lines[:2]):
@@ -139,7 +139,7 @@ def _inventory(
     check_item_count(len(rows), where)
     weights, values = (
         [parse_amount(cells[column], kind, at) for at, cells in rows]
-        for kind, column in zip(_COLUMNS, columns, strict=True)
+        for kind, column in zip(COLUMNS, columns, strict=True)
     )
     if capacity is None:
         raise InputError(f"{where}: the capacity is missing; give it with --capacity")

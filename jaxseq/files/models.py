@@ -14,16 +14,34 @@ from flax import traverse_util
 
 from jaxseq.decoding import init_params, rollout
 from jaxseq.errors import InputError
+from jaxseq.files import shipped
 from jaxseq.files.disk import naming, read_json, write_file, write_json
-from jaxseq.networks import PointerNetwork, Policy, Seq2SeqGRU, Seq2SeqLSTM
-from jaxseq.problems import TSP, ConvexHull, Delaunay, Knapsack, Problem, SupervisedTSP, Text
+from jaxseq.networks import (
+    NearestNeighbour,
+    PointerNetwork,
+    Policy,
+    Seq2SeqGRU,
+    Seq2SeqLSTM,
+    WindowPointer,
+)
+from jaxseq.problems import (
+    CVRP,
+    TSP,
+    ConvexHull,
+    Delaunay,
+    Knapsack,
+    Problem,
+    SupervisedTSP,
+    Text,
+    WindowedTSP,
+)
 from jaxseq.trees import from_arrays, to_arrays
 from jaxseq.types import Params
 
 FORMAT = 1
 _BUILT_IN = {
-    "policy": (PointerNetwork, Seq2SeqLSTM, Seq2SeqGRU),
-    "problem": (TSP, ConvexHull, Delaunay, SupervisedTSP, Knapsack, Text),
+    "policy": (PointerNetwork, Seq2SeqLSTM, Seq2SeqGRU, WindowPointer, NearestNeighbour),
+    "problem": (TSP, ConvexHull, Delaunay, SupervisedTSP, Knapsack, Text, WindowedTSP, CVRP),
 }
 
 
@@ -59,7 +77,7 @@ def load_model(
     """Reads a saved model.
 
     Args:
-        directory: a model's folder, or the folder of the run that made it.
+        directory: a model's folder, the folder of the run that made it, or a shipped model's name.
         policy: replaces the saved one. It is needed if that was a class of your own.
         problem: likewise.
 
@@ -132,13 +150,16 @@ def _description_in(directory: Path) -> Path | None:
 
 
 def model_folder(directory: Path) -> Path:
-    """The folder that holds `model.json`: this one, or its `model/`."""
+    """The folder that holds `model.json`: this one, its `model/`, or a shipped one of that name."""
     with naming(directory):
         if path := _description_in(directory):
             return path.parent
+        if str(directory) in shipped.shipped_names():
+            return shipped.FOLDER / directory
         if directory.is_dir():
             raise InputError(f"{directory}: no model here (no model.json or model/model.json)")
-    raise InputError(f"{directory}: no such model folder")
+    names = ", ".join(shipped.shipped_names())
+    raise InputError(f"{directory}: no such model folder, and not a shipped model ({names})")
 
 
 def _describe(part: Any, role: str) -> dict[str, Any]:

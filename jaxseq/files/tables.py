@@ -49,6 +49,34 @@ def all_columns(path: Path, lines: Lines, names: Sequence[str]) -> Rows:
     return _numbers(_split(path, lines), range(len(names)), len(names), names, first)
 
 
+def square_table(path: Path, lines: Lines) -> Rows | None:
+    """The cells of a table of distances between 3 places or more; None if it is not one.
+
+    Names may stand above and to the left, under up to 19 other lines. A place's distance to itself
+    must be the same for all, or be left empty, and comes back as 0.
+    """
+    lines = [(number, line) for number, line in lines if line.strip(",; \t")]
+    width = len(_split(path, lines[-2:])[0][1]) if len(lines) > 2 else 0
+    for size in (width, width - 1):
+        if size < 3 or not 0 <= len(lines) - size <= _MAX_TITLE_LINES:
+            continue
+        rows = [(where, cells[width - size :]) for where, cells in _split(path, lines[-size:])]
+        diagonal = {"".join(cells[i : i + 1]) for i, (_, cells) in enumerate(rows)}
+        alike = len(diagonal) == 1 or all(re.fullmatch(r"-?0[0.,]*", cell) for cell in diagonal)
+        if alike and not (size == width and _starts_with_names(rows)):
+            rows = [(where, [*row[:i], "0", *row[i + 1 :]]) for i, (where, row) in enumerate(rows)]
+            return _numbers(rows, range(size), size, [f"{size} distances"], lines[-size][1])
+    return None
+
+
+def _starts_with_names(rows: Rows) -> bool:
+    """Whether the first column is words, or under an empty corner, the places' numbers."""
+    corner, *column = ("".join(cells[:1]) for _, cells in rows)
+    counted = [[str(start + i) for i in range(len(column))] for start in (0, 1)]
+    words = all(re.search(r"[^-+.,\deE]", cell) for cell in column)
+    return words or (not corner and column in counted)
+
+
 def _delimiter(line: str) -> str | None:
     return next((mark for mark in ";\t," if mark in line.strip()), None)
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxseq.errors import InputError
-from jaxseq.files.cities import COORDINATE_RULES, Cities
+from jaxseq.files.cities import Cities
 from jaxseq.files.disk import excerpt, parse_numbers, read_lines, write_file
+from jaxseq.files.distances import COORDINATE_RULES
 
 # For each layout, the half of the matrix that it lists row by row, and that half's offset from the
 # diagonal. One half read by columns is the other half read by rows.
@@ -56,34 +57,55 @@ class _Document:
             raise InputError(f"{self.path}: DIMENSION {excerpt(word)} is not a positive integer")
         return int(word)
 
+    def cities(self) -> Cities:
+        size, rule = self.dimension(), self.word("EDGE_WEIGHT_TYPE")
+        ids = coordinates = matrix = None
+        if rule in COORDINATE_RULES:
+            ids, coordinates = _nodes(self, "NODE_COORD_SECTION", size)
+        elif rule == "EXPLICIT":
+            matrix = _matrix(self, size)
+            for section in ("DISPLAY_DATA_SECTION", "NODE_COORD_SECTION"):
+                if section in self.sections:
+                    labels, positions = _nodes(self, section, size)
+                    coordinates = positions[np.argsort(labels)]  # The matrix is in numerical order.
+        else:
+            known = ", ".join([*COORDINATE_RULES, "EXPLICIT"])
+            raise InputError(f"{self.path}: EDGE_WEIGHT_TYPE {excerpt(rule)} is not one of {known}")
+        fixed_edges = _fixed_edges(self, ids, size)
+        return Cities(self.path.name, rule, coordinates, matrix, ids, fixed_edges)
+
+    def city_list(self, section: str, ids: np.ndarray | None, size: int) -> list[int]:
+        """The indices of the cities that a section names, up to its closing -1."""
+        index = indices(ids, size)
+        found: list[int] = []
+        for number, row in self.rows(section):
+            for label in row:
+                if label == -1:
+                    return found
+                if label not in index:
+                    raise InputError(f"{self.path}, line {number}: there is no city {label:g}")
+                found.append(index[label])
+        return found
+
+
+def indices(ids: np.ndarray | None, size: int) -> dict[float, int]:
+    """Maps a file's numbers for its cities to their places in it."""
+    return {label: i for i, label in enumerate(range(1, size + 1) if ids is None else ids.tolist())}
+
 
 def read_tsplib(path: str | Path) -> Cities:
     """Reads a TSPLIB instance. Cities are counted from 0 in file order, whatever their numbers."""
-    document = _parse(Path(path))
+    document = parse(Path(path))
     kind = document.word("TYPE", "TSP")
     if kind not in ("TSP", "ATSP"):
         raise InputError(f"{path}: TYPE is {excerpt(kind)}, not TSP")
-    size, rule = document.dimension(), document.word("EDGE_WEIGHT_TYPE")
-    ids = coordinates = matrix = None
-    if rule in COORDINATE_RULES:
-        ids, coordinates = _nodes(document, "NODE_COORD_SECTION", size)
-    elif rule == "EXPLICIT":
-        matrix = _matrix(document, size)
-        for section in ("DISPLAY_DATA_SECTION", "NODE_COORD_SECTION"):
-            if section in document.sections:
-                labels, positions = _nodes(document, section, size)
-                coordinates = positions[np.argsort(labels)]  # The matrix is in numerical order.
-    else:
-        known = ", ".join([*COORDINATE_RULES, "EXPLICIT"])
-        raise InputError(f"{path}: EDGE_WEIGHT_TYPE {excerpt(rule)} is not one of {known}")
-    fixed_edges = _fixed_edges(document, ids, size)
-    return Cities(document.path.name, rule, coordinates, matrix, ids, fixed_edges)
+    return document.cities()
 
 
 def read_tour(path: str | Path, cities: Cities) -> np.ndarray:
     """Reads the first tour of a TSPLIB tour file, as indices [n] into `cities`."""
-    document = _parse(Path(path))
-    tour = _city_list(document, "TOUR_SECTION", cities.ids, cities.size)
+    document = parse(Path(path))
+    tour = document.city_list("TOUR_SECTION", cities.ids, cities.size)
     if sorted(tour) != list(range(cities.size)):
         raise InputError(f"{path}: the tour does not visit each of the {cities.size} cities once")
     return np.array(tour)
@@ -105,7 +127,8 @@ def write_tour(path: str | Path, cities: Cities, tour: ArrayLike) -> None:
     write_file(Path(path), "\n".join(lines) + "\n")
 
 
-def _parse(path: Path) -> _Document:
+def parse(path: Path) -> _Document:
+    """Splits a file of TSPLIB or of CVRPLIB."""
     document = _Document(path, {}, {})
     rows = None
     for number, line in read_lines(path):
@@ -163,8 +186,8 @@ def _matrix(document: _Document, size: int) -> np.ndarray:
         )
     if layout == "FULL_MATRIX":
         return weights.reshape(size, size)
-    indices, offset = _TRIANGLES[layout]
-    i, j = indices(size, offset)
+    half, offset = _TRIANGLES[layout]
+    i, j = half(size, offset)
     matrix = np.zeros((size, size))
     matrix[i, j] = matrix[j, i] = weights
     return matrix
@@ -175,22 +198,7 @@ def _fixed_edges(
 ) -> tuple[tuple[int, int], ...]:
     if "FIXED_EDGES_SECTION" not in document.sections:
         return ()
-    ends = _city_list(document, "FIXED_EDGES_SECTION", ids, size)
+    ends = document.city_list("FIXED_EDGES_SECTION", ids, size)
     if len(ends) % 2:
         raise InputError(f"{document.path}: FIXED_EDGES_SECTION has an edge with one end")
     return tuple(zip(ends[::2], ends[1::2], strict=True))
-
-
-def _city_list(document: _Document, section: str, ids: np.ndarray | None, size: int) -> list[int]:
-    """The indices of the cities that a section names, up to its closing -1."""
-    labels = range(1, size + 1) if ids is None else ids.tolist()
-    index: dict[float, int] = {label: i for i, label in enumerate(labels)}
-    found: list[int] = []
-    for number, row in document.rows(section):
-        for label in row:
-            if label == -1:
-                return found
-            if label not in index:
-                raise InputError(f"{document.path}, line {number}: there is no city {label:g}")
-            found.append(index[label])
-    return found

@@ -7,9 +7,11 @@ from jaxseq.networks.policy import Policy
 from jaxseq.networks.seq2seq import Seq2SeqLSTM
 from jaxseq.networks.shuffled import Shuffled
 from jaxseq.networks.text import Seq2SeqGRU
+from jaxseq.networks.window import NearestNeighbour, WindowPointer
 
 __all__ = [
     "Critic",
+    "NearestNeighbour",
     "PointerCritic",
     "PointerNetwork",
     "Policy",
@@ -17,4 +19,5 @@ __all__ = [
     "Seq2SeqLSTM",
     "Shuffled",
     "StateCritic",
+    "WindowPointer",
 ]

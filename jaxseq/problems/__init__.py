@@ -1,5 +1,7 @@
 """What may be chosen, and what it earns."""
 
+from jaxseq.problems.checking import check_problem
+from jaxseq.problems.cvrp import CVRP, Orders, stack_orders
 from jaxseq.problems.cycles import ConvexHull, SupervisedTSP
 from jaxseq.problems.delaunay import Delaunay
 from jaxseq.problems.knapsack import Items, Knapsack, stack_items
@@ -8,25 +10,36 @@ from jaxseq.problems.points import Points, stack_points
 from jaxseq.problems.problem import Problem, ProblemWithTargets
 from jaxseq.problems.text import Text, TextPair, bucket_texts, corrupt, stack_texts
 from jaxseq.problems.tsp import TSP
+from jaxseq.problems.windowed_tsp import Segments, WindowedTSP, random_piece, stack_segments
+from jaxseq.problems.windows import Window
 
 __all__ = [
+    "CVRP",
     "TSP",
     "ConvexHull",
     "Delaunay",
     "Items",
     "Knapsack",
     "LabelledPoints",
+    "Orders",
     "Points",
     "Problem",
     "ProblemWithTargets",
+    "Segments",
     "SupervisedTSP",
     "Text",
     "TextPair",
+    "Window",
+    "WindowedTSP",
     "bucket_texts",
+    "check_problem",
     "corrupt",
+    "random_piece",
     "random_symmetry",
     "stack_items",
     "stack_labelled",
+    "stack_orders",
     "stack_points",
+    "stack_segments",
     "stack_texts",
 ]

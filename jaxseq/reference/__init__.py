@@ -2,6 +2,7 @@
 
 from jaxseq.reference.geometry import convex_hull, delaunay
 from jaxseq.reference.packing import greedy_packing, optimal_packing, random_packing
+from jaxseq.reference.routing import nearest_neighbour_routes
 from jaxseq.reference.tour_solvers import lkh_tours, optimal_tours, ortools_tours
 from jaxseq.reference.tours import (
     a1_tours,
@@ -23,6 +24,7 @@ __all__ = [
     "greedy_packing",
     "held_karp",
     "lkh_tours",
+    "nearest_neighbour_routes",
     "nearest_neighbour_tours",
     "optimal_packing",
     "optimal_tours",

@@ -31,6 +31,8 @@ _WRITTEN_BY_A_RUN = (
     "seeds",
     "likelihood",
     "critic",
+    "imitation",
+    "searched.txt",
     "text.json",
     "metrics.jsonl",
     "curve.png",

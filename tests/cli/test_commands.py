@@ -45,7 +45,7 @@ def test_solve_prints_writes_and_draws_one_checked_tour(capsys):
     found = json.loads(capsys.readouterr().out)
     assert (
         " ".join(found)
-        == "problem size solution objective model search seconds exact name candidates"
+        == "problem size solution objective model search seconds exact name candidates unpolished"
     )
     tour = found["solution"]
     assert sorted(tour) == list(range(9))
@@ -87,11 +87,11 @@ def test_evaluate_gives_the_gap_to_a_files_tours(capsys):
         ("solve binary.tsp --model saved", "binary.tsp: this is a binary file"),
         ("solve nan.tsp --model saved", "nan.tsp, line 7: 'NaN'"),
         ("solve count.tsp --model saved", "DIMENSION is 10"),
-        ("solve matrix.tsp --model saved", "matrix.tsp: only a distance matrix"),
+        ("solve good.tsp --model saved --search reconstruct", "needs a model of tsp_windowed"),
         ("solve fixed.tsp --model saved", "FIXED_EDGES_SECTION"),
         ("solve saved --model saved", "saved: is a directory"),
         ("solve good.tsp --model svaed --plot p.png", "svaed: no such model folder"),
-        ("solve good.tsp", "--model"),
+        ("solve good.tsp --model nearest --capacity 3", "only with a knapsack model"),
         ("solve good.tsp --model saved --search best", "invalid choice"),
         ("solve good.tsp --model saved --output good.tsp", "must end in .tour"),
         ("solve good.tour --model saved --output good.tour", "will not be overwritten"),
@@ -125,6 +125,9 @@ def test_evaluate_gives_the_gap_to_a_files_tours(capsys):
         ("train tsp --config.center=maybe", "true or false"),
         ("train tsp --config.baseline=critc", "must be one of critic"),
         ("train tsp --config.samples=1", "'samples' must be at least 2"),
+        ("train tsp --config.algorithm=q_actor_critic", "'samples' must be 1"),
+        ("train tsp_windowed --config.heads=5", "must divide the width"),
+        ("train cvrp --config.data=good.tsp", "TYPE is 'TSP', not CVRP"),
         ("train tsp --config.data=missing.txt", "missing.txt: no such file"),
         ("train tsp --config.data=good.tsp", "2 instances or more"),
         ("train tsp --init-from svaed", "svaed: no such model folder"),

@@ -1,0 +1,110 @@
+"""A windowed pointer learns capacitated vehicle routing from the lengths of its own routes.
+
+It uses only public names: copy it to train on a problem of your own.
+
+python cvrp.py --preset cpu
+"""
+
+import operator
+from pathlib import Path
+
+import jax
+from ml_collections import ConfigDict
+
+from jaxseq import InputError, algorithms, check_problem, files, plots, runs, training
+from jaxseq.networks import WindowPointer
+from jaxseq.problems import CVRP, Orders, stack_orders
+
+
+def get_config(preset: str = "quick") -> ConfigDict:
+    """None of the papers has this problem, so `paper` is a larger model for an accelerator."""
+    quick = ConfigDict()
+    quick.seed = 0
+    quick.size = 20  # Customers.
+    quick.data = ""  # Train on this folder of .vrp files, and not on generated ones.
+    quick.width = 32
+    quick.layers = 2
+    quick.heads = 2
+    quick.steps = 600
+    quick.batch_size = 16
+    quick.samples = 8
+    quick.chunk_size = 1  # Instances that a device differentiates at once; 0 to choose by device.
+    quick.optimizer = "muon"
+    quick.learning_rate = 5e-3
+    quick.weight_decay = 0.0
+    quick.max_gradient_norm = 1.0
+    quick.warmup_steps = 10
+    quick.schedule = "linear"
+    quick.decay_steps = 600
+    quick.decay_factor = 0.02
+    quick.log_every = 50
+    quick.validate_every = 100
+    quick.validation_size = 256
+    quick.checkpoint_every = 200
+
+    cpu = {"size": 30, "layers": 3, "steps": 2000, "decay_steps": 2000, "validate_every": 200}
+    paper: dict[str, float]
+    paper = {"size": 100, "width": 128, "layers": 6, "heads": 8, "batch_size": 64, "chunk_size": 0}
+    paper |= {"steps": 50_000, "decay_steps": 50_000, "learning_rate": 1e-3}
+    return ConfigDict(quick.to_dict() | {"quick": {}, "cpu": cpu, "paper": paper}[preset])
+
+
+def make_data(config: ConfigDict, problem: CVRP) -> tuple[training.Batches, Orders]:
+    """The source of training batches, and validation instances that training never sees."""
+    if not config.data:
+        keys = jax.random.split(jax.random.key(2**31), config.validation_size)
+        validation = jax.vmap(problem.generate)(keys)
+        return training.generated_batches(problem.generate, config.batch_size), validation
+    found = [customers.for_model() for customers in files.read_routings(config.data)]
+    split = len(found) - runs.held_out_count(config, len(found))
+    batches = training.resampled_batches(stack_orders(found[:split]), config.batch_size)
+    return batches, stack_orders(found[split:])
+
+
+def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
+    """REINFORCE, with each sample's baseline from the others of its instance."""
+    runs.check_range(config, "size width layers heads", 1, 1000)
+    runs.check_range(config, "steps batch_size log_every validate_every", 1)
+    runs.check_range(config, "validation_size checkpoint_every", 1)
+    runs.check_range(config, "samples", 2)
+    runs.check_range(config, "seed chunk_size", 0)
+    if config.width % config.heads:
+        raise InputError(f"config key 'heads' must divide the width, {config.width}")
+    problem, policy = CVRP(config.size), WindowPointer(config.width, config.layers, config.heads)
+    policy_key, training_key = jax.random.split(jax.random.key(config.seed))
+    example = problem.generate(policy_key)
+    params = runs.initial_params(policy, policy_key, problem, example, workdir, init_from)
+    batches, validation = make_data(config, problem)
+    check_problem(problem)
+    optimizer, baseline = runs.make_optimizer(config), algorithms.leave_one_out_baseline()
+    algorithm = algorithms.reinforce(
+        policy,
+        problem,
+        optimizer,
+        baseline,
+        samples=config.samples,
+        chunk_size=config.chunk_size or None,
+    )
+
+    runs.start_run(workdir, config, init_from)
+    training.fit(
+        algorithm,
+        algorithm.init(params),
+        batches,
+        config.steps,
+        training_key,
+        workdir=workdir,
+        log_every=config.log_every,
+        checkpoint_every=config.checkpoint_every,
+        validate=training.greedy_validation(policy, problem, validation),
+        validate_every=config.validate_every,
+        on_best=runs.model_saver(workdir, policy, problem),
+        describe_score=lambda score: f"length {-score:.3f}",
+    )
+    curves = plots.plot_curves(training.read_metrics(workdir), "length", operator.neg)
+    plots.save_figure(curves, workdir / "curve.png")
+    print(f"{workdir}: the best model is in model/, the run in curve.png")
+
+
+if __name__ == "__main__":
+    raise SystemExit(runs.run_script(Path(__file__).stem, get_config, train))

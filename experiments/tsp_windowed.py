@@ -1,0 +1,179 @@
+"""A windowed pointer learns the TSP at any size: from a solver's tours, and then from its own.
+
+python tsp_windowed.py --preset cpu --config.labels=ortools
+"""
+
+import operator
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from jaxseq import InputError, Model, Solution, algorithms, labels, plots, runs, solve, training
+from jaxseq.files import read_dataset, write_dataset
+from jaxseq.networks import WindowPointer
+from jaxseq.problems import WindowedTSP, random_piece, stack_points
+from jaxseq.types import Params
+
+TRAINING_SEED, SEARCHED_SEED = 0, 2  # The same for every run, so that runs share their labels.
+
+
+def get_config(preset: str = "quick") -> ConfigDict:
+    """No paper has this model, so `paper` is a larger one for an accelerator."""
+    cpu = ConfigDict()
+    cpu.seed = 0
+    # Labelled tours
+    cpu.size = 100
+    cpu.data = ""  # Train on this file or folder, and not on generated cities.
+    cpu.examples = 10_000
+    cpu.labels = "lkh_once"
+    cpu.sub_path_share = 0.6  # The other examples are regions.
+    # Network
+    cpu.neighbours = 14
+    cpu.width = 64
+    cpu.layers = 4
+    cpu.heads = 4
+    # Imitation
+    cpu.imitation_steps = 20_000
+    cpu.batch_size = 256
+    cpu.chunk_size = 0  # Instances that a device differentiates at once; 0 to choose by device.
+    cpu.optimizer = "muon"
+    cpu.learning_rate = 8e-3
+    cpu.weight_decay = 0.02
+    cpu.max_gradient_norm = 1.0
+    cpu.warmup_steps = 50
+    cpu.schedule = "linear"
+    cpu.decay_steps = 20_000
+    cpu.decay_factor = 0.02
+    # Its own tours
+    cpu.searched = 100  # Instances that the model searches.
+    cpu.searched_size = 400
+    cpu.searched_samples = 400  # Pieces that it rebuilds in each.
+    cpu.searched_share = 0.2  # Of the last phase's batches.
+    cpu.steps = 4000
+    cpu.final_learning_rate = 1e-3
+    cpu.final_decay_steps = 4000
+    # Records
+    cpu.log_every = 100
+    cpu.validate_every = 1000
+    cpu.validation_size = 256
+    cpu.checkpoint_every = 1000
+
+    quick = {"size": 50, "examples": 2000, "labels": "a1", "width": 32, "layers": 2, "heads": 2}
+    quick |= {"imitation_steps": 1500, "decay_steps": 1500, "batch_size": 128}
+    quick |= {"searched": 100, "searched_size": 64, "searched_samples": 48, "searched_share": 0.5}
+    quick |= {"steps": 500, "final_decay_steps": 500, "validate_every": 250, "log_every": 50}
+    paper: dict[str, float]
+    paper = {"examples": 200_000, "neighbours": 46, "width": 128, "layers": 6, "heads": 8}
+    paper |= {"imitation_steps": 200_000, "decay_steps": 200_000, "batch_size": 2048}
+    paper |= {"searched": 2000, "searched_size": 1000, "searched_samples": 4096}
+    paper |= {"steps": 50_000, "final_decay_steps": 50_000, "learning_rate": 3e-3}
+    return ConfigDict(cpu.to_dict() | {"quick": quick, "cpu": {}, "paper": paper}[preset])
+
+
+def check_config(config: ConfigDict) -> None:
+    """Refuses values that cannot work, before anything is written."""
+    runs.check_choice(config, "labels", list(labels.TOUR_SOLVERS))
+    runs.check_range(config, "size searched_size", 4, 10_000)
+    runs.check_range(config, "examples", 1, 10**8 // config.size)
+    runs.check_range(config, "searched", 0, 10**8 // config.searched_size)
+    runs.check_range(config, "neighbours width layers heads", 1, 1024)
+    runs.check_range(config, "steps batch_size searched_samples final_decay_steps", 1)
+    runs.check_range(config, "log_every validate_every validation_size checkpoint_every", 1)
+    runs.check_range(config, "seed chunk_size imitation_steps final_learning_rate", 0)
+    runs.check_range(config, "sub_path_share searched_share", 0, 1)
+    if config.width % config.heads:
+        raise InputError(f"config key 'heads' must divide the width, {config.width}")
+    runs.make_optimizer(config)
+
+
+def labelled_tours(config: ConfigDict) -> list[np.ndarray]:
+    """Sets of cities [n, 2], each in the order of its tour."""
+    if config.data:
+        dataset = read_dataset(config.data)
+        points, tours = dataset.for_model(), [x for x in dataset.labels if x is not None]
+        if min(map(len, points)) < 4:
+            raise InputError(f"{config.data}: every instance needs 4 cities or more")
+    else:
+        points, tours = labels.varied_instances(TRAINING_SEED, config.examples, config.size), []
+    tours = tours or labels.make_labels(config.labels, points)
+    return [xy[tour] for xy, tour in zip(points, tours, strict=True)]
+
+
+def searched_tours(config: ConfigDict, model: Model, path: Path) -> list[np.ndarray]:
+    """Likewise, from the model's own search. They are kept in a file, for a run that resumes."""
+    if not path.exists():
+        points = labels.varied_instances(SEARCHED_SEED, config.searched, config.searched_size)
+        found = [solve(xy, model=model, samples=config.searched_samples) for xy in points]
+        write_dataset(path, points, [one.solution for one in found if isinstance(one, Solution)])
+    return [cities.plane()[tour] for cities, tour in zip(*read_dataset(path), strict=True)]
+
+
+def pieces(config: ConfigDict, tours: list[np.ndarray]) -> training.Buckets:
+    """Batches of random pieces of the tours, each with the one action that comes next."""
+    buckets = sorted({len(xy).bit_length() for xy in tours})
+    groups = [stack_points([xy for xy in tours if len(xy).bit_length() == b]) for b in buckets]
+    return training.bucketed_batches(
+        groups, config.batch_size, lambda key, xy: random_piece(key, xy, config.sub_path_share)
+    )
+
+
+def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
+    """Imitation in `imitation/`, the model's search in `searched.txt`, and then both."""
+    check_config(config)
+    runs.check_folder(workdir, config, init_from)  # Before the labels, which can take long.
+    policy_key, *phase_keys = jax.random.split(jax.random.key(config.seed), 3)
+    policy = WindowPointer(config.width, config.layers, config.heads)
+    problem = WindowedTSP(config.size, config.neighbours)
+    example = problem.generate(policy_key)
+    params = runs.initial_params(
+        policy, policy_key, problem, example, workdir / "imitation", init_from
+    )
+    batches = pieces(config, labelled_tours(config))
+    held_out = jax.random.split(jax.random.key(2**31), config.validation_size)
+    validate = training.greedy_validation(policy, problem, jax.vmap(problem.generate)(held_out))
+
+    def phase(key: jax.Array, rates: dict[str, float], steps: int, folder: Path) -> Params:
+        optimizer = runs.make_optimizer(ConfigDict(config.to_dict() | rates))
+        algorithm = algorithms.supervised(
+            policy, problem, optimizer, chunk_size=config.chunk_size or None
+        )
+        return training.fit(
+            algorithm,
+            algorithm.init(params),
+            batches,
+            steps,
+            key,
+            workdir=folder,
+            log_every=config.log_every,
+            checkpoint_every=config.checkpoint_every,
+            validate=validate,
+            validate_every=config.validate_every,
+            on_best=runs.model_saver(folder, policy, problem),
+            describe_score=lambda score: f"length {-score:.3f}",
+        ).params
+
+    runs.start_run(workdir, config, init_from)
+    if config.imitation_steps:
+        print("phase 1 of 2: imitation", file=sys.stderr)
+        params = jax.device_get(
+            phase(phase_keys[0], {}, config.imitation_steps, workdir / "imitation")
+        )
+    print("phase 2 of 2: its own searched tours", file=sys.stderr)
+    if config.searched:
+        model, share = Model(policy, params, problem), config.searched_share
+        own = pieces(config, searched_tours(config, model, workdir / "searched.txt"))
+        shares = np.concatenate([(1 - share) * batches.shares, share * own.shares])
+        batches = training.Buckets(batches.sources + own.sources, jax.numpy.asarray(shares))
+    rates = {"learning_rate": config.final_learning_rate, "decay_steps": config.final_decay_steps}
+    phase(phase_keys[1], rates, config.steps, workdir)
+
+    curves = plots.plot_curves(training.read_metrics(workdir), "tour length", operator.neg)
+    plots.save_figure(curves, workdir / "curve.png")
+    print(f"{workdir}: the last phase's best model is in model/, its run in curve.png")
+
+
+if __name__ == "__main__":
+    raise SystemExit(runs.run_script(Path(__file__).stem, get_config, train))

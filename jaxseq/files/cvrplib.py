@@ -1,0 +1,77 @@
+"""CVRPLIB's instances and solutions: TSPLIB with demands, a capacity and a depot."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from jaxseq.errors import InputError
+from jaxseq.files import tsplib
+from jaxseq.files.customers import Customers
+from jaxseq.files.disk import excerpt, naming, parse_numbers, read_lines, write_file
+
+_OTHER_LIMITS = ("DISTANCE", "SERVICE_TIME", "TIME_WINDOW_SECTION", "SERVICE_TIME_SECTION")
+
+
+def read_cvrplib(path: str | Path) -> Customers:
+    """Reads a `.vrp` file. Places are counted from 0 in file order, whatever their numbers."""
+    document = tsplib.parse(Path(path))
+    if (kind := document.word("TYPE", "CVRP")) != "CVRP":
+        raise InputError(f"{path}: TYPE is {excerpt(kind)}, not CVRP")
+    for key in _OTHER_LIMITS:
+        if key in document.fields or key in document.sections:
+            raise InputError(f"{path}: {key} cannot be kept to; only a capacity can")
+    cities = document.cities()
+    [capacity] = parse_numbers([document.word("CAPACITY")], f"{path}, CAPACITY")
+    index, demands = tsplib.indices(cities.ids, cities.size), {}
+    for number, row in document.rows("DEMAND_SECTION"):
+        where = f"{path}, line {number}"
+        if len(row) != 2 or row[0] not in index or index[row[0]] in demands:
+            raise InputError(f"{where}: expected a place that has no demand yet, and its demand")
+        if not (row[1].is_integer() and 0 <= row[1] <= capacity):
+            raise InputError(f"{where}: a demand must be whole, and 0 to the capacity {capacity:g}")
+        demands[index[row[0]]] = row[1]
+    if len(demands) != cities.size:
+        raise InputError(f"{path}: DIMENSION is {cities.size}, but {len(demands)} have a demand")
+    depots = document.city_list("DEPOT_SECTION", cities.ids, cities.size)
+    if len(depots) != 1:
+        raise InputError(f"{path}: DEPOT_SECTION must name one depot, not {len(depots)}")
+    loads = np.array([min(demands[place], 2**62) for place in range(cities.size)], np.int64)
+    loads[depots] = 0
+    return Customers(cities, loads, int(capacity), depots[0])
+
+
+def read_routings(path: str | Path) -> list[Customers]:
+    """Reads a `.vrp` file or a folder of them, with `best_stops` from a `.sol` beside each."""
+    path, found = Path(path), []
+    with naming(path):
+        files = sorted(path.glob("*.[vV][rR][pP]")) if path.is_dir() else [path]
+    if not files:
+        raise InputError(f"{path}: the folder holds no .vrp file")
+    for file in files:
+        customers, solution = read_cvrplib(file), file.with_suffix(".sol")
+        stops = _read_routes(solution, customers) if solution.is_file() else None
+        found.append(dataclasses.replace(customers, best_stops=stops))
+    return found
+
+
+def _read_routes(path: Path, customers: Customers) -> np.ndarray:
+    """Reads a `.sol` file as stops, and checks them."""
+    routes = []
+    for number, line in read_lines(path):
+        if match := re.fullmatch(r"route[^:]*:(.*)", line, re.IGNORECASE):
+            routes.append(parse_numbers(match[1].split(), f"{path}, line {number}"))
+    try:
+        customers.tour_length(stops := customers.stops(routes).astype(int))  # type: ignore[arg-type]
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+    return stops
+
+
+def write_routes(path: str | Path, customers: Customers, routes: Sequence[Sequence[int]]) -> None:
+    """Writes a `.sol` file. As in CVRPLIB, places are counted from 0 and the depot is left out."""
+    lines = [f"Route #{i}: {' '.join(map(str, route))}" for i, route in enumerate(routes, 1)]
+    cost = customers.tour_length(customers.stops(routes))
+    write_file(Path(path), "".join(f"{line}\n" for line in [*lines, f"Cost {cost}"]))

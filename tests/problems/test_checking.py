@@ -1,0 +1,35 @@
+import dataclasses
+
+import jax.numpy as jnp
+import pytest
+
+from jaxseq import InputError, check_problem
+from jaxseq.problems import CVRP, TSP, ConvexHull, Knapsack, WindowedTSP
+
+
+@pytest.mark.parametrize("problem", [Knapsack(4), WindowedTSP(5), CVRP(4), ConvexHull(4)], ids=type)
+def test_our_problems_pass(problem):
+    assert (
+        check_problem(problem, problem.example() if hasattr(problem, "example") else None) is None
+    )
+
+
+@pytest.mark.parametrize(
+    ("method", "wrong", "fault"),
+    [
+        ("score", None, " has no method score"),
+        ("score", lambda self, x, state: 0.0 if x.xy.sum() else 1.0, ".score fails under jit"),
+        ("score", lambda self, x, state: x.xy, ".score must return one float"),
+        ("score", lambda self, x, state: jnp.float32(jnp.nan), ".score is not finite"),
+        ("max_steps", lambda self, x: x.mask.sum(), ".max_steps must return an int"),
+        ("max_steps", lambda self, x: 2, ".observe still allows an action after max_steps"),
+        ("observe", lambda self, x, state: (None, x.mask * 1), ".observe must return a view"),
+        ("step", lambda self, x, state, action: action, ".step changes state"),
+        ("targets", lambda self, x: jnp.zeros(4, int), ".targets holds an action"),
+    ],
+)
+def test_a_fault_is_named(method, wrong, fault):
+    broken = dataclasses.dataclass(frozen=True)(type("Mine", (TSP,), {method: wrong}))
+    with pytest.raises(InputError) as raised:
+        check_problem(broken(4))
+    assert str(raised.value).startswith(f"Mine{fault}")
