@@ -41,6 +41,34 @@ def run_test(run: Path, options: str, keep_gaps: int = 0) -> dict[str, Any]:
     return test
 
 
+def describe_run(folder: Path, experiment: str, preset: str) -> dict[str, Any]:
+    """The command that repeats a finished run, its budget and its hardware."""
+    run, last = read_json(folder / "config.json"), read_metrics(folder)[-1]
+    config = run["config"]
+    if last["step"] != config["steps"]:
+        raise SystemExit(f"{folder} stopped at step {last['step']} of {config['steps']}")
+    script = importlib.import_module(f"jaxseq.experiments.{experiment}")
+    defaults = script.get_config(preset)
+    config["data"] = Path(config["data"]).name
+    words = ["jaxseq train", experiment, "--preset", preset]
+    words += ["--init-from", run["init_from"]] if run["init_from"] else []
+    words += [f"--config.{key}={value}" for key, value in config.items() if value != defaults[key]]
+    episodes_each = config.get("samples", 1) * config.get("seeds", 1)
+    return {
+        "command": " ".join(words),
+        "seed": config["seed"],
+        "budget": {
+            "steps": last["step"],
+            "episodes": last["step"] * config["batch_size"] * episodes_each,
+            "training_seconds": round(last["seconds"]),
+        },
+        "hardware": {"processor": run["processor"], "devices": run["devices"]},
+        "versions": run["versions"],
+        "model": read_json(folder / "model" / "model.json")["info"],
+        "last_metrics": last,
+    }
+
+
 def main() -> None:
     """Writes NAME.json: the command that repeats the run, its budget, hardware and figures."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -52,30 +80,8 @@ def main() -> None:
     flags = parser.parse_args()
     use_all_cores()
 
-    run, last = read_json(flags.run / "config.json"), read_metrics(flags.run)[-1]
-    config = run["config"]
-    if last["step"] != config["steps"]:
-        raise SystemExit(f"{flags.run} stopped at step {last['step']} of {config['steps']}")
-    script = importlib.import_module(f"jaxseq.experiments.{flags.experiment}")
-    preset = script.get_config(flags.preset)
-    words = ["jaxseq train", flags.experiment, "--preset", flags.preset]
-    words += ["--init-from", run["init_from"]] if run["init_from"] else []
-    words += [f"--config.{key}={value}" for key, value in config.items() if value != preset[key]]
-    episodes_each = config.get("samples", 1) * config.get("seeds", 1)
-    record = {
-        "command": " ".join(words),
-        "seed": config["seed"],
-        "budget": {
-            "steps": last["step"],
-            "episodes": last["step"] * config["batch_size"] * episodes_each,
-            "training_seconds": round(last["seconds"]),
-        },
-        "hardware": {"processor": run["processor"], "devices": run["devices"]},
-        "versions": run["versions"],
-        "model": read_json(flags.run / "model" / "model.json")["info"],
-        "last_metrics": last,
-        "tests": [run_test(flags.run, options) for options in flags.test or [""]],
-    }
+    record = describe_run(flags.run, flags.experiment, flags.preset)
+    record["tests"] = [run_test(flags.run, options) for options in flags.test or [""]]
     write_json(Path(__file__).with_name(f"{flags.name}.json"), record)
 
 
