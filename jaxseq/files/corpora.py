@@ -14,7 +14,7 @@ from jaxseq.files.vocabulary import normalised
 
 MAX_LINE = 1_000_000  # Characters.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-_SPLIT_NAMES = ("train(ing)?", "val(id(ation)?)?|dev", "test")
+_SPLIT_NAMES = ("train(ing)?", "val(id(ation)?)?|dev(el|elopment)?", "test(ing)?")
 _NOTES = re.compile("readme|licen[cs]e", re.I)
 
 Pairs = list[tuple[str, str]]
@@ -63,11 +63,11 @@ def read_pairs(path: Path, languages: Sequence[str]) -> Pairs:
     stem = path.with_suffix("") if path.suffix[1:] in languages and path.is_file() else path
     files = [Path(f"{stem}.{language}") for language in languages]
     sources, references = map(_read_text, files)
-    if len(sources) != len(references):
-        short, long = files if len(sources) < len(references) else files[::-1]
-        line = min(len(sources), len(references)) + 1
-        raise InputError(f"{long}, line {line}: it has no partner, as {short} ends before it")
-    return [pair for pair in zip(sources, references, strict=True) if all(map(normalised, pair))]
+    shared = min(len(sources), len(references))
+    if any(map(normalised, sources[shared:] + references[shared:])):
+        short, long = files if len(sources) == shared else files[::-1]
+        raise InputError(f"{long}, line {shared + 1}: it has no partner, as {short} ends before it")
+    return [pair for pair in zip(sources, references, strict=False) if all(map(normalised, pair))]
 
 
 def read_splits(data: str, languages: Sequence[str]) -> Splits:
@@ -102,7 +102,7 @@ def _split_files(path: Path, languages: Sequence[str]) -> list[list[Path]]:
             file for file in path.glob(pattern) if file.is_file() and not _NOTES.match(file.name)
         )
     named = [
-        [f for f in files if re.match(f"({start})(?![a-z])", f.name, re.I)]
+        [f for f in files if re.match(f"({start})(s|set|data)?(?![a-z])", f.name, re.I)]
         for start in _SPLIT_NAMES
     ]
     if files and not any(named):
@@ -113,9 +113,5 @@ def _split_files(path: Path, languages: Sequence[str]) -> list[list[Path]]:
 
 
 def _read_text(path: Path) -> list[str]:
-    """The lines, without the empty ones at the end."""
     with naming(path), path.open("rb") as file:
-        lines = [line for block in stream_lines(file, str(path)) for line in block]
-    while lines and not lines[-1].strip():
-        lines.pop()
-    return lines
+        return [line for block in stream_lines(file, str(path)) for line in block]

@@ -8,12 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
-from helpers import cities, flat, tiny_model
+from helpers import cities, flat, row, tiny_model
 from numpy.testing import assert_allclose
 from rapidfuzz.distance import Levenshtein
 from scipy.special import softmax
 
-from jaxseq import algorithms
+from jaxseq import algorithms, rl
+from jaxseq.decoding import given, rollout
 from jaxseq.networks import PointerNetwork, Policy
 from jaxseq.problems import Text, stack_texts
 from jaxseq.trees import stack
@@ -89,6 +90,40 @@ def test_with_the_true_q_the_actor_follows_the_exact_gradient(all_actions, weigh
     assert_allclose(state.extra.delayed_actor["rows"] - LOGITS, expected / 4, atol=2e-3)
     if all_actions:  # Every sample starts at the empty prefix, so its row has no sampling noise.
         assert_allclose(state.params["rows"][0] - LOGITS[0], expected[0], atol=1e-4)
+
+
+def test_over_all_outputs_the_all_actions_gradient_is_the_exact_one():
+    outputs = [(*prefix, 0, -1, -1)[:3] for prefix in PREFIXES]
+    outputs += itertools.product((1, 2), repeat=3)
+
+    def weighted_loss(logits, actions):
+        episode = Tree(), {"rows": logits}, PROBLEM, row(batch(1)), given(actions)
+        played = rollout(*episode, record=lambda step: (step.log_probs, step.carry))
+        log_probs, nodes = played.recorded
+        loss = rl.all_actions_loss(
+            log_probs, jnp.array(TRUE_Q)[jnp.int32(nodes[:, 0])], played.mask
+        )
+        return jax.lax.stop_gradient(jnp.exp(played.log_probs.sum())) * loss
+
+    gradients = jax.jit(jax.vmap(jax.grad(weighted_loss), (None, 0)))(LOGITS, jnp.array(outputs))
+    assert_allclose(-gradients.sum(axis=0), exact_gradient(true_value), atol=1e-5)
+
+
+def test_the_delayed_actor_samples_the_delayed_critic_gives_targets_and_values_are_drawn_together():
+    values, delayed = np.random.default_rng(1).normal(size=(2, 7, 3)).astype(np.float32)
+    nodes, actions, certain = [0, 1, 4], [1, 2, 0], np.zeros_like(LOGITS)
+    certain[nodes, actions] = 50
+    options = {"variance_weight": 0.3, "critic_delay_rate": 0.25}
+    algorithm = actor_critic(optax.sgd(1.0), values, optax.sgd(1.0), **options)
+    state = algorithm.init({"rows": LOGITS})
+    extra = state.extra._replace(delayed_actor={"rows": certain}, delayed_critic={"rows": delayed})
+    extra = jax.jit(algorithm.update)(state._replace(extra=extra), batch(8), KEY)[0].extra
+
+    targets, expected = np.array([1 + delayed[1, 2], -1 + delayed[4, 0], 0]), values.copy()
+    expected[nodes] -= 2 * 0.3 * (values - values.mean(axis=1, keepdims=True))[nodes]
+    expected[nodes, actions] -= 2 * (values[nodes, actions] - targets)
+    assert_allclose(extra.params["rows"], expected, atol=1e-5)
+    assert_allclose(extra.delayed_critic["rows"], 0.75 * delayed + 0.25 * expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("shaping", [True, False])

@@ -13,18 +13,20 @@ def train(experiment, workdir, *more, **keys):
     return main(["train", experiment, "--workdir", str(workdir), *map(str, more), *flags])
 
 
-def test_spelling_goes_through_three_phases_and_resumes_between_them(tmp_path, capsys):
-    keys = {"likelihood_steps": 3, "critic_steps": 2, "length": 4}
+def test_spelling_goes_through_three_phases_and_resumes_in_them(tmp_path, capsys):
+    keys = {"likelihood_steps": 3, "critic_steps": 2, "length": 4, "checkpoint_every": 1}
     assert train("spelling", tmp_path, **keys) == 0
-    assert [read_metrics(tmp_path / p)[-1]["step"] for p in ("likelihood", "critic", ".")] == [
-        3,
-        2,
-        2,
-    ]
+    steps = [read_metrics(tmp_path / phase)[-1]["step"] for phase in ("likelihood", "critic", ".")]
+    assert steps == [3, 2, 2]
     weights = (tmp_path / "model" / "weights.safetensors").read_bytes()
-    shutil.rmtree(tmp_path / "checkpoints")  # As if it had stopped early in the last phase.
-    assert train("spelling", tmp_path, **keys) == 0
-    assert (tmp_path / "model" / "weights.safetensors").read_bytes() == weights
+    critic = (saved := tmp_path / "model" / "critic.safetensors").read_bytes()
+    for unfinished in (["checkpoints", "critic/checkpoints/2"], ["checkpoints/2"]):
+        for folder in unfinished:
+            shutil.rmtree(tmp_path / folder)
+        saved.unlink()
+        assert train("spelling", tmp_path, **keys) == 0
+        assert (tmp_path / "model" / "weights.safetensors").read_bytes() == weights
+        assert saved.read_bytes() == critic
     assert {"validation_score", "training_score"} < set(read_metrics(tmp_path)[-1])
 
     branch, origin = tmp_path / "branch", ("--init-from", tmp_path / "critic")

@@ -52,6 +52,14 @@ def test_the_splits_come_from_names_or_shards_or_the_last_lines(tmp_path):
     assert not set(toy.train) & set(toy.test)
 
 
+def test_longer_names_of_splits_and_empty_last_lines_are_understood(tmp_path):
+    for name in ("trainset", "devset", "testing"):
+        (tmp_path / f"{name}.de").write_text(f"{name}\n" * 4)
+        (tmp_path / f"{name}.en").write_text(f"{name}\n" * 3 + "\n\n")
+    splits = read_splits(str(tmp_path), ("de", "en"))
+    assert list(splits) == [[(name, name)] * 3 for name in ("trainset", "devset", "testing")]
+
+
 @pytest.mark.parametrize(
     ("files", "cause"),
     [

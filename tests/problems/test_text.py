@@ -5,7 +5,8 @@ import pytest
 from helpers import flat, row
 from numpy.testing import assert_allclose, assert_array_equal
 
-from jaxseq.decoding import given, init_params, replay, rollout
+from jaxseq.decoding import given, init_params, replay, rollout, sample
+from jaxseq.metrics import BleuScore, EditScore, prefix_scores
 from jaxseq.networks import PointerCritic, Seq2SeqGRU
 from jaxseq.problems import Text, TextPair, bucket_texts, stack_texts
 
@@ -39,6 +40,22 @@ def test_rewards_are_changes_in_edit_distance_and_training_cuts_a_long_sample():
     assert_array_equal(Text(4).targets(pair), [1, 2, 0, -1, -1])
     with pytest.raises(ValueError, match="count from 1"):
         stack_texts([[0]])
+
+
+@pytest.mark.parametrize("score", [EditScore(), BleuScore()], ids=["edits", "bleu"])
+def test_an_episodes_rewards_sum_to_its_score_less_the_empty_prefixs(score):
+    problem, policy = Text(4, score), Seq2SeqGRU(4, 4, width=2)
+    params = init_params(policy, jax.random.key(0), problem, problem.example())
+
+    def play(key):
+        pair = TextPair(*jax.random.randint(key, (2, 5), 1, 4))
+        played = rollout(policy, params, problem, pair, sample, key)
+        output = problem.solution(pair, played.final_state)
+        return played.rewards.sum(), prefix_scores(score, output, pair.reference)
+
+    sums, scores = jax.jit(jax.vmap(play))(jax.random.split(jax.random.key(1), 100))
+    assert np.ptp(sums) > 1
+    assert_allclose(sums, scores[:, -1] - scores[:, 0], atol=1e-5)
 
 
 def test_replaying_all_steps_at_once_gives_the_episode_and_gradient_of_one_at_a_time():
