@@ -1,4 +1,4 @@
-"""Writes docs/results.md from `page.md`, whose `{name}` lines become tables, and draws its figure.
+"""Writes docs/results.md from `page.md`, whose `{name}` lines become tables, and draws its figures.
 
 python experiments/results/report.py [--check]
 """
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import search_tables
 import tables
+import text_tables
 
 from jaxseq.files.disk import write_file
 from jaxseq.plots import save_figure
@@ -20,12 +21,13 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="write nothing; fail if it differs")
     here = Path(__file__).resolve().parent
     text = (here / "page.md").read_text("utf-8")
-    makers = vars(tables) | vars(search_tables)
+    makers = vars(tables) | vars(search_tables) | vars(text_tables)
     page = re.sub(r"^\{(\w+)\}$", lambda line: makers[line[1]](), text, flags=re.MULTILINE)
     path = here.parents[1] / "docs" / "results.md"
     if not parser.parse_args().check:
         write_file(path, page)
         save_figure(search_tables.sorted_ratios(), path.with_name("ratios.png"))
+        save_figure(text_tables.text_curves(), path.with_name("text_curves.png"))
     elif path.read_text("utf-8") != page:
         raise SystemExit(f"{path} is out of date: run python experiments/results/report.py")
 

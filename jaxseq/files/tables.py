@@ -14,6 +14,7 @@ Rows = list[tuple[str, list[str]]]  # Each row's file and line, for a message, a
 _MAX_TITLE_LINES = 20
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_ZERO = re.compile(r"-?0[0.,]*([eE][-+]?0+)?")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -62,7 +63,7 @@ def square_table(path: Path, lines: Lines) -> Rows | None:
             continue
         rows = [(where, cells[width - size :]) for where, cells in _split(path, lines[-size:])]
         diagonal = {"".join(cells[i : i + 1]) for i, (_, cells) in enumerate(rows)}
-        alike = len(diagonal) == 1 or all(re.fullmatch(r"-?0[0.,]*", cell) for cell in diagonal)
+        alike = len(diagonal) == 1 or all(map(_ZERO.fullmatch, diagonal))
         if alike and not (size == width and _starts_with_names(rows)):
             rows = [(where, [*row[:i], "0", *row[i + 1 :]]) for i, (where, row) in enumerate(rows)]
             return _numbers(rows, range(size), size, [f"{size} distances"], lines[-size][1])

@@ -45,7 +45,7 @@ def test_a_bad_row_is_named(tmp_path, text, cause):
 @pytest.mark.parametrize(
     "text",
     [
-        "0 1 2\n3 0 4\n5 6 0\n",
+        "0 1 2\n3 0.0E+00 4\n5 6 0\n",
         ",Ayr,Bath,Cork\nAyr,,1,2\nBath,3,,4\nCork,5,6,\n",
         ",1,2,3\n1,0,1,2\n2,3,0,4\n3,5,6,0\n",
         "\t1\t2\t3\n1\t\t1\t2\n2\t3\t\t4\n3\t5\t6\t\n",
