@@ -1,0 +1,140 @@
+"""The tables and the figure of Bahdanau et al. (2016). Figures written out here are the paper's."""
+
+import numpy as np
+from cells import NOT_RUN, Record, figure, load, table
+from matplotlib.figure import Figure
+
+# L and η: the paper's CER by log-likelihood and by actor-critic
+PAPER_SPELLING = {
+    (10, 0.3): (18.6, 17.3),
+    (30, 0.3): (18.5, 17.1),
+    (10, 0.5): (38.2, 35.7),
+    (30, 0.5): (41.3, 37.1),
+}
+METHODS = {
+    "likelihood": "log-likelihood",
+    "actor_critic": "actor-critic",
+    "actor_critic_likelihood": "AC+LL",
+    "papers_critic": "actor-critic, the paper's critic",
+    "reinforce_critic": "REINFORCE, critic",
+    "reinforce_linear": "REINFORCE, linear baseline",
+    "mixer": "MIXER",
+}
+ABLATIONS = {
+    "no_delay": "actor-critic without delayed copies",
+    "no_variance_penalty": "without the variance penalty",
+    "no_shaping": "without reward shaping",
+    "no_pretraining": "without the critic's pre-training",
+}
+RATES = {"3e-4": "_3e-4", "1e-3": ""}  # and the suffix of each one's record
+EASIEST, SEEDED = "spelling_10_0.3", "spelling_10_0.5"
+
+
+def _run(name: str) -> Record:
+    """Of the runs that differ only in their rate, the best on validation lines."""
+    runs = filter(None, (load(f"text/{name}{suffix}") for suffix in RATES.values()))
+    return max(runs, key=_validation, default={})
+
+
+def _validation(record: Record) -> float:
+    return record["model"]["validation_score"]
+
+
+def _test(name: str, beam: bool = False) -> Record:
+    record = _run(name)
+    return record["tests"][beam] if record else {}
+
+
+def _comparison(task: str, suffix: str = "") -> list[str]:
+    control, ours = (_test(f"{task}_{name}{suffix}") for name in ("likelihood", "actor_critic"))
+    errors = [figure(test, "cer_percent", 2) for test in (control, ours)]
+    return [*errors, figure(ours, "gain", 2)]
+
+
+def spelling() -> str:
+    rows = []
+    for (length, noise), paper in PAPER_SPELLING.items():
+        task = f"spelling_{length}_{noise}"
+        given = _test(f"{task}_likelihood").get("input_cer_percent")
+        given = f"{given:.1f}" if given else NOT_RUN
+        rows.append([length, noise, given, *_comparison(task), *paper])
+    header = "L | η | input | log-likelihood | actor-critic | gain"
+    return table(f"{header} | paper: log-likelihood | paper: actor-critic", rows)
+
+
+def spelling_seeds() -> str:
+    rows = [[seed, *_comparison(SEEDED, f"_seed{seed}" if seed else "")] for seed in range(3)]
+    return table("seed | log-likelihood | actor-critic | gain", rows)
+
+
+def spelling_methods() -> str:
+    tests = {label: _test(f"{EASIEST}_{name}") for name, label in (METHODS | ABLATIONS).items()}
+    rows = [[label, *_figures(test, "cer_percent")] for label, test in tests.items() if test]
+    return table("last phase | CER | gain", rows)
+
+
+def _figures(test: Record, key: str) -> list[str]:
+    return [figure(test, key, 2), figure(test, "gain", 2) if "gain" in test else ""]
+
+
+def translation() -> str:
+    rows = []
+    for name, label in METHODS.items():
+        if _run(f"translation_{name}"):
+            greedy, beam = (_test(f"translation_{name}", beam) for beam in (False, True))
+            cells = [*_figures(greedy, "bleu"), *_figures(beam, "bleu")]
+            rows.append([label, *cells, beam["length_bonus"]])
+    return table("last phase | greedy | gain | beam of 10 | gain | its bonus", rows)
+
+
+def text_tuning() -> str:
+    rows = []
+    for task, measure in ((EASIEST, "spelling, CER"), ("translation", "translation, BLEU")):
+        for name, label in METHODS.items():
+            runs = [load(f"text/{task}_{name}{suffix}") for suffix in RATES.values()]
+            if all(runs):
+                rows.append([measure, label, *(f"{abs(_validation(run)):.2f}" for run in runs)])
+    return table(f"validation | last phase | {' | '.join(RATES)}", rows)
+
+
+def critic_words() -> str:
+    record = load("text/words")
+    rows = [
+        [f"`{step['wrote']}`", *(f"`{word}` {value:.2f}" for word, value in step["best"].items())]
+        for step in record["steps"]
+    ]
+    sides = f"The actor reads `{record['source']}`, and the critic `{record['reference']}`"
+    return f"{sides}\n\n{table('the actor wrote | best | second | third', rows)}"
+
+
+def text_budgets() -> str:
+    tasks = [f"spelling_{length}_{noise}" for length, noise in PAPER_SPELLING] + ["translation"]
+    rows = []
+    for task in tasks:
+        record = _run(f"{task}_actor_critic")
+        budget, control = record["budget"], _run(f"{task}_likelihood")["budget"]
+        phases = [
+            (budget["likelihood_steps"], budget["likelihood_seconds"]),
+            (budget["critic_steps"], budget["critic_seconds"]),
+            *((last["steps"], last["training_seconds"]) for last in (budget, control)),
+        ]
+        command = load(f"text/{task}_actor_critic")["command"].removeprefix("jaxseq train ")
+        command = command.replace("--config.", "").replace(" --preset cpu", "")
+        rows.append([f"`{command}`", *(f"{steps:,} in {time} s" for steps, time in phases)])
+    return table("`jaxseq train` | log-likelihood | critic | actor-critic | the control", rows)
+
+
+def text_curves() -> Figure:
+    """The last phase of actor-critic and of its control, from the weights that they share."""
+    picture = Figure((10, 3.8), layout="constrained")
+    panels = (EASIEST, "spelling, L = 10, η = 0.3", "CER, %"), ("translation", "Multi30k", "BLEU")
+    for axes, (task, title, measure) in zip(picture.subplots(1, 2), panels, strict=True):
+        for name, colour in (("likelihood", "C0"), ("actor_critic", "C1")):
+            curve = _run(f"{task}_{name}")["curve"]
+            for split, style in (("training", ".--"), ("validation", ".-")):
+                points = (np.array(curve[key].split(), float) for key in ("step", f"{split}_score"))
+                axes.plot(*map(abs, points), style, c=colour, label=f"{METHODS[name]}, {split}")
+        axes.set(title=title, xlabel="step of the last phase", ylabel=measure)
+        axes.grid(alpha=0.3)
+    picture.legend(handles=axes.lines, loc="outside right center")
+    return picture
