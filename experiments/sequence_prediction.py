@@ -101,7 +101,7 @@ def check_config(config: ConfigDict) -> None:
     runs.check_choice(config, "algorithm", ALGORITHMS)
     runs.check_choice(config, "encoder", ("bidirectional", "convolutional"))
     runs.check_choice(config, "readout", ("linear", "tied"))
-    runs.check_choice(config, "critic", ("seq2seq", "pointer"))
+    runs.check_choice(config, "critic", ("seq2seq", "pointer", "aligned"))
     runs.check_range(config, "steps width batch_size final_decay_steps mixer_every", 1)
     runs.check_range(config, "log_every validate_every validation_size checkpoint_every", 1)
     runs.check_range(config, "seed hidden chunk_size likelihood_steps critic_steps mixer_start", 0)
@@ -118,9 +118,10 @@ def make_policy(config: ConfigDict, reads: int, writes: int) -> Policy:
 
 def make_critic(config: ConfigDict, size: int) -> algorithms.QCritic:
     """The paper's has the actor's shape."""
-    if config.critic == "pointer":
-        return algorithms.QCritic(PointerCritic(size=size), config.actor_states)
-    return algorithms.QCritic(make_policy(config, size, size), config.actor_states)
+    if config.critic == "seq2seq":
+        return algorithms.QCritic(make_policy(config, size, size), config.actor_states)
+    network = PointerCritic(size=size, aligned=config.critic == "aligned")
+    return algorithms.QCritic(network, config.actor_states)
 
 
 def forced_tokens(config: ConfigDict, step: jax.Array | int) -> jax.Array | int:

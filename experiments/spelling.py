@@ -27,10 +27,9 @@ def get_config(preset: str = "quick") -> ConfigDict:
     config.mixer_start = 9
     if preset == "cpu":
         config.update(width=96, hidden=768, batch_size=256, chunk_size=64, validation_size=6000)
-        config.update(
-            likelihood_steps=8000, decay_steps=8000, learning_rate=0.01, weight_decay=0.01
-        )
-        config.update(critic_steps=400, steps=500, final_decay_steps=500, final_learning_rate=1e-3)
+        config.update(likelihood_steps=8000, decay_steps=8000, learning_rate=0.01)
+        config.update(weight_decay=0.01, critic="aligned")
+        config.update(critic_steps=400, steps=500, final_decay_steps=500, final_learning_rate=3e-4)
         config.update(mixer_start=6, mixer_every=170)
     return config
 

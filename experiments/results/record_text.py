@@ -83,7 +83,7 @@ def describe(run: Path) -> dict[str, Any]:
     """Like any record, with the budget of each earlier phase and the last phase's curve."""
     config = read_json(run / "config.json")["config"]
     record = describe_run(run, "spelling" if "noise" in config else "translation", "cpu")
-    phases = earlier_phases(run)
+    record["final_learning_rate"], phases = config["final_learning_rate"], earlier_phases(run)
     for name, folder in phases.items():
         last = read_metrics(folder)[-1]
         record["budget"] |= {

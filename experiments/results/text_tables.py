@@ -26,14 +26,20 @@ ABLATIONS = {
     "no_shaping": "without reward shaping",
     "no_pretraining": "without the critic's pre-training",
 }
-RATES = {"3e-4": "_3e-4", "1e-3": ""}  # and the suffix of each one's record
+RATES = (3e-4, 1e-3)
+_SUFFIXES = ("", "_3e-4", "_1e-3")  # A record's name has one if its rate is not the preset's.
 EASIEST, SEEDED = "spelling_10_0.3", "spelling_10_0.5"
 
 
+def _runs(name: str) -> dict[float, Record]:
+    """Those that differ only in their rate, by that rate."""
+    found = ((name + suffix, load(f"text/{name}{suffix}")) for suffix in _SUFFIXES)
+    return {run["final_learning_rate"]: run | {"name": full} for full, run in found if run}
+
+
 def _run(name: str) -> Record:
-    """Of the runs that differ only in their rate, the best on validation lines."""
-    runs = filter(None, (load(f"text/{name}{suffix}") for suffix in RATES.values()))
-    return max(runs, key=_validation, default={})
+    """The best of them on validation lines."""
+    return max(_runs(name).values(), key=_validation, default={})
 
 
 def _validation(record: Record) -> float:
@@ -46,7 +52,10 @@ def _test(name: str, beam: bool = False) -> Record:
 
 
 def _comparison(task: str, suffix: str = "") -> list[str]:
-    control, ours = (_test(f"{task}_{name}{suffix}") for name in ("likelihood", "actor_critic"))
+    names = [f"{task}_{name}{suffix}" for name in ("likelihood", "actor_critic")]
+    if _run(names[1]).get("control") != _run(names[0]).get("name"):
+        raise SystemExit(f"{names[1]} was not compared with the best run of {names[0]}")
+    control, ours = map(_test, names)
     errors = [figure(test, "cer_percent", 2) for test in (control, ours)]
     return [*errors, figure(ours, "gain", 2)]
 
@@ -91,10 +100,34 @@ def text_tuning() -> str:
     rows = []
     for task, measure in ((EASIEST, "spelling, CER"), ("translation", "translation, BLEU")):
         for name, label in METHODS.items():
-            runs = [load(f"text/{task}_{name}{suffix}") for suffix in RATES.values()]
-            if all(runs):
-                rows.append([measure, label, *(f"{abs(_validation(run)):.2f}" for run in runs)])
-    return table(f"validation | last phase | {' | '.join(RATES)}", rows)
+            if len(runs := _runs(f"{task}_{name}")) == len(RATES):
+                rows.append([measure, label, *(f"{abs(_validation(runs[r])):.2f}" for r in RATES)])
+    return table(f"validation | last phase | {' | '.join(f'at {rate}' for rate in RATES)}", rows)
+
+
+def spelling_critics() -> str:
+    rows = []
+    for length, noise in ((10, 0.3), (30, 0.5)):
+        names = "likelihood", "pointer_critic", "actor_critic"
+        runs = (_run(f"spelling_{length}_{noise}_{name}") for name in names)
+        rows.append([length, noise, *(f"{-_validation(run):.2f}" for run in runs)])
+    return table("L | η | log-likelihood | `critic=pointer` | `critic=aligned`", rows)
+
+
+def iwslt() -> str:
+    rows = [
+        ["Ranzato et al., as in the paper", "17.74 (≤ 20.3)", "20.73 (≤ 21.9), by MIXER"],
+        ["the paper", "19.23 (21.33)", "21.59 (22.34), by actor-critic"],
+        ["ours", NOT_RUN, NOT_RUN],
+    ]
+    return table("BLEU, greedy (beam of 10) | log-likelihood | reinforcement learning", rows)
+
+
+def iwslt_smoke() -> str:
+    record = load("text/iwslt_smoke")
+    [test] = record["tests"]
+    result = f"gives {test['bleu']:.2f} BLEU on the first {test['instances']} test pairs"
+    return f"`{record['command']}` {result}."
 
 
 def critic_words() -> str:

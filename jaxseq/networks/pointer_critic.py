@@ -11,6 +11,7 @@ from jaxseq.networks.layers import GRU, AdditiveAttention
 from jaxseq.networks.policy import Policy
 
 _LONGEST = 4  # Longer runs and higher counts look the same.
+_TALLY_SCALE = 4.0  # A tally's weight is near 1, and must get there in a few hundred steps.
 
 
 class _Memory(NamedTuple):
@@ -24,6 +25,8 @@ class _Carry(NamedTuple):
     context: Array  # [2 width]
     written: Array  # [m], how often each place's token has been written
     runs: Array  # [m], how many last tokens written equal those just before each place
+    steps: Array  # taken so far
+    misses: Array  # tokens written that differ from the reference's at their own place
 
 
 class PointerCritic(Policy):
@@ -36,10 +39,13 @@ class PointerCritic(Policy):
     Attributes:
         size: the tokens that it reads and values.
         width: of the embeddings, the GRUs and the attention.
+        aligned: for outputs that follow the reference place by place, as in spelling. It also sees
+            each place's offset from the one being written, and counts misses and places left.
     """
 
     size: int  # type: ignore[misc]
     width: int = 48
+    aligned: bool = False
 
     def setup(self) -> None:
         self.embed = nn.Embed(self.size, self.width)
@@ -49,6 +55,7 @@ class PointerCritic(Policy):
         self.query = nn.Dense(self.width)
         self.advantage = nn.Dense(1, kernel_init=nn.initializers.zeros)
         self.value = nn.Dense(1)
+        self.tally = nn.Dense(1, use_bias=False, kernel_init=nn.initializers.zeros)
 
     def encode(self, features: Array, mask: Array) -> tuple[_Memory, _Carry]:
         """Reads the reference's tokens [m], whose padding comes last."""
@@ -56,7 +63,8 @@ class PointerCritic(Policy):
         both = self.forward.read(words, mask), self.backward.read(words, mask, reverse=True)
         annotations, none = jnp.concatenate(both, axis=1), jnp.zeros(len(mask), jnp.int32)
         tokens, keys = jnp.where(mask, features, -1), self.attention.keys(annotations)
-        start = _Carry(jnp.zeros_like(words[0]), jnp.zeros_like(annotations[0]), none, none)
+        blank = jnp.zeros_like(words[0]), jnp.zeros_like(annotations[0])
+        start = _Carry(*blank, none, none, jnp.int32(0), jnp.int32(0))
         return _Memory(tokens, annotations, keys), start
 
     def step(
@@ -71,7 +79,10 @@ class PointerCritic(Policy):
         mask = memory.tokens >= 0
         same = mask & (memory.tokens == previous_action)
         written, runs = carry.written + same, jnp.pad(same * (carry.runs + 1), (1, 0))[:-1]
-        facts = jax.nn.one_hot(jnp.minimum(jnp.stack([written, runs], 1), _LONGEST), _LONGEST + 1)
+        offsets = jnp.arange(len(mask)) - carry.steps
+        misses = carry.misses + ((carry.steps > 0) & ~jnp.any(same & (offsets == -1)))
+        counts = [written, runs, offsets + _LONGEST // 2] if self.aligned else [written, runs]
+        facts = jax.nn.one_hot(jnp.clip(jnp.stack(counts, 1), 0, _LONGEST), _LONGEST + 1)
         keys = memory.keys + self.facts(facts.reshape(len(mask), -1))
 
         read = same @ memory.annotations / jnp.maximum(jnp.sum(same), 1)
@@ -82,4 +93,6 @@ class PointerCritic(Policy):
         summary = jnp.concatenate([state, context])
         advantages = mask * self.advantage(jnp.tanh(keys + self.query(summary)))[:, 0]
         values = self.value(summary) + jnp.zeros(self.size).at[memory.tokens].add(advantages)
-        return values, _Carry(state, context, written, runs)
+        if self.aligned:
+            values += self.tally(_TALLY_SCALE * jnp.stack([misses, jnp.sum(mask & (offsets > 0))]))
+        return values, _Carry(state, context, written, runs, carry.steps + 1, misses)

@@ -73,19 +73,24 @@ def test_replaying_all_steps_at_once_gives_the_episode_and_gradient_of_one_at_a_
     assert_allclose(episode(replay, actions), episode(rollout, given(actions)), atol=1e-5)
 
 
-def test_the_pointer_critic_tells_apart_only_the_references_tokens_and_ignores_padding():
-    problem, critic = Text(6), PointerCritic(6, width=4)
+@pytest.mark.parametrize("aligned", [False, True])
+def test_the_pointer_critic_tells_apart_only_the_references_tokens_and_ignores_padding(aligned):
+    problem, critic = Text(6), PointerCritic(6, width=4, aligned=aligned)
     params = init_params(critic, jax.random.key(0), problem, problem.example())
     params["advantage"]["kernel"] += 1
 
     @jax.jit
-    def values(read):
+    def values(params, read):
         pair, written = TextPair(jnp.array(read), jnp.array([1])), jnp.array([2, 3, 5, 0])
         return replay(critic, params, problem, pair, written, record=lambda s: s.scores).recorded
 
-    found = values([2, 5, 2])
-    assert_allclose(values([2, 5, 2, -1, -1]), found, atol=1e-6)
+    found = values(params, [2, 5, 2])
+    assert_allclose(values(params, [2, 5, 2, -1, -1]), found, atol=1e-6)
     assert_array_equal(found != found[:, 1:2], [[True, False, True, False, False, True]] * 4)
+    if aligned:
+        params["tally"]["kernel"] += np.array([[10], [1]]) / 4
+        misses, left = np.array([0, 0, 1, 2]), np.array([3, 2, 1, 0])
+        assert_allclose((values(params, [2, 5, 2]) - found)[:, 0], 10 * misses + left, atol=1e-5)
 
 
 def test_buckets_keep_every_pair_and_a_rare_long_one_pads_no_other():
