@@ -3,6 +3,7 @@ import pytest
 import sacrebleu
 
 from jaxseq import Model
+from jaxseq.cli import main
 from jaxseq.files import TextTask, Vocabulary
 from jaxseq.generation import Writer
 from jaxseq.networks import Policy
@@ -58,3 +59,9 @@ def test_the_error_rate_counts_the_models_errors_and_the_noise(tmp_path):
     assert (clean["cer_percent"], clean["input_cer_percent"]) == (25, 0)
     assert evaluate_text(writer("axt", False, 4), tmp_path / "t")[0]["cer_percent"] == 50
     assert noisy["input_cer_percent"] == pytest.approx(20 * 3 / 4, abs=3)
+
+
+def test_the_shipped_model_corrects_a_line(tmp_path, capsys):
+    (tmp_path / "in.txt").write_text("the prxsident of the unitzd states\n")
+    assert main(["generate", "spelling", "--input", str(tmp_path / "in.txt")]) == 0
+    assert capsys.readouterr().out == "the president of the united states\n"

@@ -12,7 +12,7 @@ Record = dict[str, Any]
 
 def load(name: str) -> Record:
     """A record beside this file; empty if that run was not made."""
-    path = Path(__file__).with_name(f"{name}.json")
+    path = Path(__file__).parent / f"{name}.json"
     return read_json(path) if path.exists() else {}
 
 

@@ -1,4 +1,4 @@
-"""Tests finished text runs of the `cpu` preset, and keeps each one's figures in text/NAME.json.
+"""Tests finished text runs, and keeps each one's figures in text/NAME.json.
 
     python experiments/results/record_text.py runs/control runs/actor_critic runs/mixer
 
@@ -79,10 +79,10 @@ def earlier_phases(run: Path) -> dict[str, Path]:
     return found | {name: run / name for name in ("likelihood", "critic") if (run / name).exists()}
 
 
-def describe(run: Path) -> dict[str, Any]:
+def describe(run: Path, preset: str) -> dict[str, Any]:
     """Like any record, with the budget of each earlier phase and the last phase's curve."""
     config = read_json(run / "config.json")["config"]
-    record = describe_run(run, "spelling" if "noise" in config else "translation", "cpu")
+    record = describe_run(run, "spelling" if "noise" in config else "translation", preset)
     record["final_learning_rate"], phases = config["final_learning_rate"], earlier_phases(run)
     for name, folder in phases.items():
         last = read_metrics(folder)[-1]
@@ -105,11 +105,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", type=Path, nargs="+")
     parser.add_argument("--tuning", action="store_true", help="leave the test split unread")
+    parser.add_argument("--preset", default="cpu")
     flags = parser.parse_args()
     use_all_cores()
     control = flags.runs[0]
     for run in flags.runs:
-        record = describe(run)
+        record = describe(run, flags.preset)
         if not flags.tuning:
             tests = tested(run)
             if run != control:

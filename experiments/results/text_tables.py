@@ -125,9 +125,7 @@ def iwslt() -> str:
 
 def iwslt_smoke() -> str:
     record = load("text/iwslt_smoke")
-    [test] = record["tests"]
-    result = f"gives {test['bleu']:.2f} BLEU on the first {test['instances']} test pairs"
-    return f"`{record['command']}` {result}."
+    return f"`{record['command']}` reaches a validation BLEU of {_validation(record):.2f}."
 
 
 def critic_words() -> str:
