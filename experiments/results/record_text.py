@@ -18,6 +18,7 @@ from sacrebleu.metrics import BLEU
 from jaxseq.console import use_all_cores
 from jaxseq.files.disk import read_json, write_json
 from jaxseq.generation import Writer
+from jaxseq.judging import mean_and_error
 from jaxseq.text_evaluation import evaluate_text
 from jaxseq.training import read_metrics
 
@@ -44,14 +45,11 @@ def tested(run: Path) -> list[Test]:
     return tests
 
 
-def gain(test: Test, control: Test) -> dict[str, float]:
+def gain(test: Test, control: Test) -> dict[str, Any]:
     """Points of CER less, or of BLEU more. The error of BLEU is from a paired bootstrap."""
     if "cer_percent" in test:
-        ours, theirs = (
-            np.array([row["cer_percent"] for row in t["rows"]]) for t in (test, control)
-        )
-        error = np.std(theirs - ours, ddof=1) / np.sqrt(len(ours))
-        return {"gain": np.mean(theirs - ours), "gain_standard_error": error}
+        rows = zip(test["rows"], control["rows"], strict=True)
+        return mean_and_error("gain", [b["cer_percent"] - a["cer_percent"] for a, b in rows])
     lines = len(test["rows"])
     draws = np.random.default_rng(0).multinomial(lines, np.full(lines, 1 / lines), RESAMPLES)
     error = np.std(_bleus(test, draws) - _bleus(control, draws), ddof=1)

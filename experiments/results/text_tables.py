@@ -15,7 +15,6 @@ METHODS = {
     "likelihood": "log-likelihood",
     "actor_critic": "actor-critic",
     "actor_critic_likelihood": "AC+LL",
-    "papers_critic": "actor-critic, the paper's critic",
     "reinforce_critic": "REINFORCE, critic",
     "reinforce_linear": "REINFORCE, linear baseline",
     "mixer": "MIXER",
