@@ -16,7 +16,7 @@ from ml_collections import ConfigDict
 from jaxseq import InputError, algorithms, load_model, plots, runs, training
 from jaxseq.decoding import rollout
 from jaxseq.files import read_dataset
-from jaxseq.networks import Critic, PointerNetwork, Policy, StateCritic
+from jaxseq.networks import Critic, DuelingPointer, PointerNetwork, Policy, StateCritic
 from jaxseq.problems import TSP, Knapsack, Points, stack_points
 from jaxseq.types import PyTree
 
@@ -154,7 +154,7 @@ def make_algorithm(
     """Algorithm 1; or a second pointer network, whose scores are the values of the choices."""
     optimizer, chunk_size = runs.make_optimizer(config), config.chunk_size or None
     if config.algorithm == "q_actor_critic":
-        critic = algorithms.QCritic(PointerNetwork(config.critic_width, glimpses=0))
+        critic = algorithms.QCritic(DuelingPointer(config.critic_width))
         return algorithms.q_actor_critic(
             policy,
             problem,

@@ -10,9 +10,9 @@ import numpy as np
 from jaxseq import reference
 from jaxseq.errors import InputError
 from jaxseq.files import Cities, Customers, Inventory
+from jaxseq.files.kinds import Posed
 from jaxseq.labels import make_labels
 from jaxseq.names import SOLVERS
-from jaxseq.reconstruction.rounds import Posed
 
 _EXACT_SECONDS = 60  # For each knapsack, if the user has asked for the exact solver.
 _DEFAULT_SECONDS = 10  # For all of them, if not.

@@ -23,12 +23,12 @@ from jaxseq.files import (
     read_routings,
 )
 from jaxseq.files.inventory import parse_amount
+from jaxseq.files.kinds import Posed
 from jaxseq.files.models import Model
 from jaxseq.judging import Row, describe, judge, summarise
 from jaxseq.networks import NearestNeighbour
 from jaxseq.problems import WindowedTSP
 from jaxseq.problems.knapsack import paper_capacity
-from jaxseq.reconstruction.rounds import Posed
 from jaxseq.settings import Decoding, check_instance_count, choose_decoding, problem_name
 
 if TYPE_CHECKING:

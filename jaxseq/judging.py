@@ -9,7 +9,7 @@ import numpy as np
 from jaxseq import metrics
 from jaxseq.answers import Answer
 from jaxseq.files import Inventory
-from jaxseq.reconstruction.rounds import Posed
+from jaxseq.files.kinds import Posed
 from jaxseq.reference.geometry import rescaled
 
 Row = dict[str, Any]

@@ -15,14 +15,13 @@ from jaxseq.errors import InputError
 from jaxseq.files import Cities, Customers, Inventory, read_cvrplib, read_knapsacks, read_points
 from jaxseq.files.disk import MAX_MAGNITUDE
 from jaxseq.files.inventory import check_item_count, parse_amount
-from jaxseq.files.kinds import posed_problem
-from jaxseq.files.models import Model, Models, load_models
+from jaxseq.files.kinds import Posed, posed_problem
+from jaxseq.files.models import Model, Models, is_shipped, load_models
 from jaxseq.files.shipped import shipped_model
 from jaxseq.judging import judge
 from jaxseq.labels import GEOMETRY_SOLVERS
 from jaxseq.metrics import is_simple, polygon_area
 from jaxseq.names import PROBLEMS
-from jaxseq.reconstruction.rounds import Posed
 from jaxseq.reference.geometry import rescaled
 from jaxseq.settings import Decoding, choose_decoding, problem_name
 
@@ -120,7 +119,7 @@ def solve(
     label, models = choose_models(instance, model, problem, capacity)
     instances = read_instances(instance, problem_name(models[0].problem), capacity)
     decoding = choose_decoding(
-        models, search, constrained, is_thorough(label, models), seconds=seconds, seed=seed,
+        models, search, constrained, is_thorough(model, models), seconds=seconds, seed=seed,
         beam=beam, samples=samples, batch_size=batch_size, temperature=temperature,
         learning_rate=learning_rate, from_scratch=from_scratch, polish=polish,
     )  # fmt: skip
@@ -150,9 +149,9 @@ def _posed(source: Source) -> str:
     return {Inventory: "knapsack", Customers: "cvrp"}.get(type(source), "tsp")
 
 
-def is_thorough(label: str, models: Sequence[Model]) -> bool:
+def is_thorough(asked: Models | None, models: Sequence[Model]) -> bool:
     """Reconstruction starts a knapsack from a heuristic, so a user's own model must ask for it."""
-    return label == "knapsack" or problem_name(models[0].problem) != "knapsack"
+    return asked is None or problem_name(models[0].problem) != "knapsack" or is_shipped(asked)
 
 
 def read_instances(source: Source, problem: str, capacity: float | str | None) -> Sequence[Posed]:

@@ -18,8 +18,8 @@ from jaxseq.files import (
     write_tour,
 )
 from jaxseq.files.disk import PICTURE_SUFFIXES, check_output
+from jaxseq.files.kinds import Posed
 from jaxseq.labels import GEOMETRY_SOLVERS
-from jaxseq.reconstruction.rounds import Posed
 from jaxseq.settings import choose_decoding, problem_name
 from jaxseq.solving import Solution, choose_models, is_thorough, read_instances, solve_each
 
@@ -39,7 +39,8 @@ def run(flags: argparse.Namespace) -> None:
     problem = problem_name(models[0].problem)
     if flags.output:
         check_output(flags.output, _SUFFIXES.get(problem, [".txt"]), [flags.file])
-    decoding = choose_decoding(models, thorough=is_thorough(label, models), **search_options(flags))
+    thorough = is_thorough(flags.model, models)
+    decoding = choose_decoding(models, thorough=thorough, **search_options(flags))
     instances = read_instances(flags.file, problem, flags.capacity)
     solutions = solve_each(instances, label, models, decoding)
 

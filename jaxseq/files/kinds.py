@@ -1,11 +1,16 @@
-"""Which problem a file poses."""
+"""The kinds of instance, and which of them a file poses."""
 
 from pathlib import Path
 
 from jaxseq.errors import InputError
+from jaxseq.files.cities import Cities
+from jaxseq.files.customers import Customers
 from jaxseq.files.disk import naming, read_lines
+from jaxseq.files.inventory import Inventory
 from jaxseq.files.knapsacks import COLUMNS, read_knapsacks
 from jaxseq.files.tables import named_columns
+
+Posed = Cities | Inventory | Customers
 
 
 def posed_problem(path: Path) -> str:

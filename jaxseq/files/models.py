@@ -113,8 +113,7 @@ def load_models(models: Models) -> tuple[str, list[Model]]:
 
     A folder that is no model or run, but whose sub-folders are, stands for all of those.
     """
-    listed = [models] if isinstance(models, Model | str | os.PathLike) else list(models)
-    if not listed:
+    if not (listed := _listed(models)):
         raise InputError("the list of models is empty")
     named: list[tuple[str, Model]] = []
     for item in listed:
@@ -129,6 +128,19 @@ def load_models(models: Models) -> tuple[str, list[Model]]:
                 raise InputError(f"{name}: its network or problem is not that of {named[0][0]}")
     names = (type(x.policy).__name__ if isinstance(x, Model) else str(x) for x in listed)
     return ", ".join(dict.fromkeys(names)), [model for _, model in named]
+
+
+def is_shipped(models: Models) -> bool:
+    """Whether they all come with the package. A user's folder goes before a shipped name."""
+    return all(
+        not isinstance(item, Model)
+        and model_folder(_members(Path(item))[0]).parent == shipped.FOLDER
+        for item in _listed(models)
+    )
+
+
+def _listed(models: Models) -> list[Model | str | Path]:
+    return [models] if isinstance(models, Model | str | os.PathLike) else list(models)
 
 
 def _rules(problem: Problem) -> tuple[type, dict[str, Any]]:

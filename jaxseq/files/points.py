@@ -11,7 +11,7 @@ from jaxseq.errors import InputError
 from jaxseq.files.cities import Cities
 from jaxseq.files.datasets import parse_example
 from jaxseq.files.disk import parse_numbers, read_lines
-from jaxseq.files.tables import Rows, all_columns, named_columns, square_table
+from jaxseq.files.tables import Rows, all_columns, check_not_distances, named_columns, square_table
 from jaxseq.files.tsplib import read_tsplib
 
 _TSPLIB_KEYWORD = re.compile(r"(NAME|TYPE|DIMENSION)\s*:|[A-Z_]+_SECTION", re.IGNORECASE)
@@ -39,7 +39,10 @@ def read_points(path: str | Path) -> Cities:
     if rows is None and len(lines) == 1 and re.fullmatch(r"[^\s,;]+( +[^\s,;]+){2,}", lines[0][1]):
         cities, _ = parse_example(lines[0][1], f"{path}, line {lines[0][0]}")
         return dataclasses.replace(cities, name=path.name)
-    if not (rows := all_columns(path, lines, ["x", "y"]) if rows is None else rows):
+    if rows is None:
+        check_not_distances(path, lines)
+        rows = all_columns(path, lines, ["x", "y"])
+    if not rows:
         raise InputError(f"{path}: the file holds no points")
     xy = [parse_numbers(cells, where) for where, cells in rows]
     return Cities(path.name, "EUCLIDEAN", np.array(xy))

@@ -1,5 +1,6 @@
 """Tables as spreadsheets save them."""
 
+import collections
 import csv
 import re
 from collections.abc import Mapping, Sequence
@@ -68,6 +69,22 @@ def square_table(path: Path, lines: Lines) -> Rows | None:
             rows = [(where, [*row[:i], "0", *row[i + 1 :]]) for i, (where, row) in enumerate(rows)]
             return _numbers(rows, range(size), size, [f"{size} distances"], lines[-size][1])
     return None
+
+
+def check_not_distances(path: Path, lines: Lines) -> None:
+    """Raises `InputError` at what spoils a table whose shape is nearly that of distances."""
+    rows = _split(path, lines)
+    widths = collections.Counter(len(cells) for _, cells in rows)
+    width = max(widths, key=widths.__getitem__, default=0)
+    if width < 4 or not max(3, width / 2) <= len(rows) <= width + 2 or "output" in rows[0][1]:
+        return
+    for where, cells in rows[1:]:
+        if len(cells) != width:
+            raise InputError(f"{where}: {len(cells)} cells, where the other rows have {width}")
+    raise InputError(
+        f"{path}: {len(rows)} rows of {width} cells; a table of distances is square, with one "
+        "number all along its diagonal, and a table of points names its columns x and y"
+    )
 
 
 def _starts_with_names(rows: Rows) -> bool:

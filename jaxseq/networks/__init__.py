@@ -1,6 +1,6 @@
 """The networks that choose, and those that predict what the choices will earn."""
 
-from jaxseq.networks.critics import Critic, StateCritic
+from jaxseq.networks.critics import Critic, DuelingPointer, StateCritic
 from jaxseq.networks.pointer import PointerNetwork
 from jaxseq.networks.pointer_critic import PointerCritic
 from jaxseq.networks.policy import Policy
@@ -11,6 +11,7 @@ from jaxseq.networks.window import NearestNeighbour, WindowPointer
 
 __all__ = [
     "Critic",
+    "DuelingPointer",
     "NearestNeighbour",
     "PointerCritic",
     "PointerNetwork",

@@ -1,11 +1,13 @@
-"""Networks that predict the return, for use as baselines."""
+"""Networks that predict the return, of a state or of each choice."""
 
 import chex
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.networks.layers import LSTM, AdditiveAttention, homogeneous, weight_init
+from jaxseq.networks.layers import LSTM, AdditiveAttention, LSTMState, homogeneous, weight_init
+from jaxseq.networks.pointer import PointerMemory, PointerNetwork
+from jaxseq.networks.policy import Policy
 
 
 class Critic(nn.Module):
@@ -39,6 +41,43 @@ class Critic(nn.Module):
             state = process.glimpse(keys, encoded, state, mask)
         hidden = nn.relu(nn.Dense(self.width, kernel_init=init, name="hidden")(state))
         return nn.Dense(1, kernel_init=init, name="value")(hidden)[0]
+
+
+class DuelingPointer(Policy):
+    """A Q critic for actions that point at inputs: a state's value, plus each choice's advantage.
+
+    A bare pointer would spend the range of its tanh on the return that all choices share. The
+    split is that of Wang et al. (2016).
+
+    Attributes:
+        width: of the pointer network.
+    """
+
+    width: int = 64
+
+    def setup(self) -> None:
+        self.pointer = PointerNetwork(self.width, glimpses=0)
+        self.value = nn.Dense(1, kernel_init=nn.initializers.zeros)
+
+    def encode(self, features: Array, mask: Array) -> tuple[PointerMemory, LSTMState]:
+        """Reads features [n, d]."""
+        return self.pointer.encode(features, mask)
+
+    def step(
+        self,
+        memory: PointerMemory,
+        carry: LSTMState,
+        previous_action: Array,
+        view: Array | None,
+        allowed: Array,
+    ) -> tuple[Array, LSTMState]:
+        """Values the n inputs. The state's value also reads those that may still be chosen."""
+        scores, carry = self.pointer.step(memory, carry, previous_action, view, allowed)
+        count, left = jnp.sum(allowed), allowed.astype(scores.dtype) @ memory.encoding.outputs
+        value = self.value(
+            jnp.concatenate([carry[0], jnp.append(left, count) / len(allowed) ** 0.5])
+        )
+        return value + scores - jnp.sum(scores, where=allowed) / jnp.maximum(count, 1), carry
 
 
 class StateCritic(nn.Module):

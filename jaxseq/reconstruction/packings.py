@@ -20,12 +20,15 @@ def better_packings(
     temperature: float,
     rng: np.random.Generator,
 ) -> Iterator[np.ndarray]:
-    """Yields the packed items after each batch of pieces, without end."""
+    """Yields the first of the best full packings after each batch of pieces, without end."""
     weights, values = np.array(inventory.weights, object), np.array(inventory.values, object)
     packed = np.isin(np.arange(inventory.size), items)
     spare, doubts = inventory.capacity - weights[packed].sum(), _doubts(inventory, packed)
+    fitting = np.zeros_like(packed)
     while True:
-        pieces = [_piece(packed, doubts, rng) for _ in range(batch_size)]
+        pieces = [
+            _piece(packed, np.where(fitting, -np.inf, doubts), rng) for _ in range(batch_size)
+        ]
         instances = []
         for piece in pieces:
             room, padding = spare + weights[piece[packed[piece]]].sum(), _PIECE - len(piece)
@@ -37,20 +40,23 @@ def better_packings(
             extra = weights[new].sum() - weights[old].sum()
             if extra <= spare and values[new].sum() >= values[old].sum():
                 packed[old], packed[new], spare = False, True, spare - extra
-        yield np.flatnonzero(packed)
+        fitting = ~packed & (weights <= spare)
+        if not fitting.any() and values[packed].sum() > values[items].sum():
+            items = np.flatnonzero(packed)
+        yield items
 
 
 def _doubts(inventory: Inventory, packed: np.ndarray) -> np.ndarray:
-    """Ranks the items [n] by how near each is to the best value for weight that is left out."""
+    """Log ranks [n], by how near each item is to the best value for weight that is left out."""
     weights, values = inventory.plane().T
     ratios = values / np.maximum(weights, 1e-100)
-    price = ratios[~packed].max(initial=0.0)
-    return np.abs(values - price * weights).argsort().argsort()
+    price = ratios[~packed & (weights <= inventory.stated_capacity)].max(initial=0.0)
+    return np.log(np.abs(values - price * weights).argsort().argsort() + _PIECE)
 
 
 def _piece(packed: np.ndarray, doubts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Some packed items and some others, the doubtful ones most often."""
-    priorities = rng.uniform(0, 3) * np.log(doubts + _PIECE) - rng.gumbel(size=len(doubts))
+    priorities = rng.uniform(0, 3) * doubts - rng.gumbel(size=len(doubts))
     order, size = priorities.argsort(), rng.integers(_PIECE // 3, _PIECE + 1)
     inside = order[packed[order]][: rng.integers(1, size // 2 + 1)]
     return np.concatenate([inside, order[~packed[order]][: size - len(inside)]])

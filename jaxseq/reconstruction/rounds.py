@@ -10,6 +10,7 @@ import numpy as np
 from jaxseq.deadlines import run_until
 from jaxseq.files import Cities, Customers, Inventory
 from jaxseq.files.cities import MAX_REBUILT
+from jaxseq.files.kinds import Posed
 from jaxseq.files.models import Model
 from jaxseq.reconstruction.first_tours import first_tours
 from jaxseq.reconstruction.packings import better_packings
@@ -18,7 +19,6 @@ from jaxseq.reconstruction.tours import shorter_tours
 from jaxseq.reference import greedy_packing
 from jaxseq.settings import Decoding
 
-Posed = Cities | Inventory | Customers
 Found = tuple[np.ndarray, int]  # A solution, and the pieces that have been rebuilt for it.
 _REBUILDERS: dict[type, Callable[..., Iterator[np.ndarray]]] = {
     Cities: shorter_tours,

@@ -38,20 +38,25 @@ def lkh_tours(cities: ArrayLike, runs: int = 3) -> np.ndarray:
 
 def ortools_tours(cities: ArrayLike) -> np.ndarray:
     """OR-Tools' cheapest-arc path, then its local search to a local minimum. It needs `ortools`."""
+    _extra("ortools", "ortools")
+    return _each(lambda distance: ortools_tour(_rounded(distance)), checked_cities(cities))
+
+
+def ortools_tour(distance: list[list[int]], seconds: float | None = None) -> list[int]:
+    """One tour by OR-Tools. With `seconds`, guided local search goes on for that long."""
     solver = _extra("ortools.constraint_solver.pywrapcp", "ortools")
     enums = _extra("ortools.constraint_solver.routing_enums_pb2", "ortools")
-
-    def solve(distance: np.ndarray) -> list[int]:
-        nodes = solver.RoutingIndexManager(len(distance), 1, 0)
-        routing, settings = solver.RoutingModel(nodes), solver.DefaultRoutingSearchParameters()
-        routing.SetArcCostEvaluatorOfAllVehicles(routing.RegisterTransitMatrix(_rounded(distance)))
-        settings.first_solution_strategy = enums.FirstSolutionStrategy.PATH_CHEAPEST_ARC
-        found, stops = routing.SolveWithParameters(settings), [routing.Start(0)]
-        for _ in distance[1:]:
-            stops.append(found.Value(routing.NextVar(stops[-1])))
-        return [nodes.IndexToNode(stop) for stop in stops]
-
-    return _each(solve, checked_cities(cities))
+    nodes = solver.RoutingIndexManager(len(distance), 1, 0)
+    routing, settings = solver.RoutingModel(nodes), solver.DefaultRoutingSearchParameters()
+    routing.SetArcCostEvaluatorOfAllVehicles(routing.RegisterTransitMatrix(distance))
+    settings.first_solution_strategy = enums.FirstSolutionStrategy.PATH_CHEAPEST_ARC
+    if seconds:
+        settings.local_search_metaheuristic = enums.LocalSearchMetaheuristic.GUIDED_LOCAL_SEARCH
+        settings.time_limit.FromMilliseconds(round(1000 * seconds))
+    found, stops = routing.SolveWithParameters(settings), [routing.Start(0)]
+    for _ in distance[1:]:
+        stops.append(found.Value(routing.NextVar(stops[-1])))
+    return [nodes.IndexToNode(stop) for stop in stops]
 
 
 def _cut_subtours(distance: np.ndarray) -> list[int]:
