@@ -79,29 +79,35 @@ def solve_pieces(
     model: Model,
     batch: PyTree,
     rng: np.random.Generator | None = None,
-    temperature: float = 1.0,
+    temperatures: tuple[float, float] = (1.0, 1.0),
     samples: int = 1,
 ) -> np.ndarray:
-    """Each instance's `solution` [batch, m]: greedy, or with `rng`, the best of some samples."""
+    """Each instance's `solution` [batch, m]: greedy, or with `rng`, the best of some samples.
+
+    An instance's temperature is drawn between the two given, evenly in its logarithm.
+    """
     policy, params, problem = model
     assert isinstance(problem, BuiltInProblem)
     with jax.set_mesh(batch_mesh() if len(batch.mask) > 1 else None):
         if rng is None:
             return np.asarray(decode_batch(Program(policy, problem, "greedy"), params, batch)[0])
-        program = Program(policy, problem, "sample", samples, temperature=temperature)
-        return np.asarray(_sample_batch(program, params, batch, np.uint32(rng.integers(2**31))))
+        program, seed = Program(policy, problem, "sample", samples), np.uint32(rng.integers(2**31))
+        drawn = np.exp(rng.uniform(*np.log(temperatures), len(batch.mask)), dtype=np.float32)
+        return np.asarray(_sample_batch(program, params, batch, drawn, seed))
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _sample_batch(program: Program, params: Params, batch: PyTree, seed: Array) -> Array:
-    def best(params: Params, example: tuple[PyTree, Array]) -> Array:
-        instance, keys = example
+def _sample_batch(
+    program: Program, params: Params, batch: PyTree, temperatures: Array, seed: Array
+) -> Array:
+    def best(params: Params, example: tuple[PyTree, Array, Array]) -> Array:
+        instance, temperature, keys = example
         arguments = program.policy, params, program.problem, instance, sample
-        played = jax.vmap(lambda k: rollout(*arguments, k, temperature=program.temperature))(keys)
+        played = jax.vmap(lambda k: rollout(*arguments, k, temperature=temperature))(keys)
         return program.problem.solution(instance, best_of(played).final_state)
 
     keys = jax.random.split(jax.random.key(seed), (len(batch.mask), program.width))
-    return map_batch(best, params, (batch, keys), default_chunk_size(program.width))
+    return map_batch(best, params, (batch, temperatures, keys), default_chunk_size(program.width))
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -34,7 +34,9 @@ def better_packings(
             room, padding = spare + weights[piece[packed[piece]]].sum(), _PIECE - len(piece)
             sides = [*weights[piece], *[room + 1] * padding], [*values[piece], *[0] * padding]
             instances.append(Inventory("piece", *sides, room).for_model())
-        found = solve_pieces(model, stack_items(instances), rng, temperature, _SAMPLES)
+        found = solve_pieces(
+            model, stack_items(instances), rng, (temperature, 3 * temperature), _SAMPLES
+        )
         for piece, chosen in zip(pieces, found, strict=True):
             old, new = piece[packed[piece]], piece[chosen[chosen >= 0]]
             extra = weights[new].sum() - weights[old].sum()

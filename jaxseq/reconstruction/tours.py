@@ -11,6 +11,8 @@ from jaxseq.reconstruction import first_tours
 from jaxseq.reconstruction.exchange import Tour
 from jaxseq.reconstruction.pieces import as_segments, choose_cuts, edges, segment_ends
 
+_COOLEST, _HOTTEST = 1.0, 1.0
+
 
 def shorter_tours(
     model: Model,
@@ -22,6 +24,7 @@ def shorter_tours(
 ) -> Iterator[np.ndarray]:
     """Yields the tour [n] after each batch of pieces, without end."""
     tour, tried, count = Tour(cities, order), np.zeros(cities.size, int), first_tours.PIECE
+    temperatures = _COOLEST * temperature, _HOTTEST * temperature
     if cities.size <= 3:
         yield tour.directed()
     while cities.size > 3:
@@ -31,7 +34,7 @@ def shorter_tours(
             pieces.append(segment_ends(tour, cuts, rng))
             tried[pieces[-1]] += 1
         layouts = [cities.layout(ends) * [1, rng.choice([1, -1])] for ends in pieces]
-        rebuilt = solve_pieces(model, as_segments(layouts, count), rng, temperature)
+        rebuilt = solve_pieces(model, as_segments(layouts, count), rng, temperatures)
         for ends, found in zip(pieces, rebuilt, strict=True):
             entered = found[: len(ends), None] ^ np.arange(2)
             tried[tour.improve(edges(cities, ends), edges(cities, ends.ravel()[entered]))] = 0
