@@ -29,6 +29,15 @@ def check_solver(problem: str, solver: str) -> None:
         raise InputError(f"the solver for {problem} must be one of {known}, not {solver!r}")
 
 
+def check_planar(instances: Sequence[Posed]) -> None:
+    """Raises `InputError` at a matrix or a globe, where a solver's best tour is not the file's."""
+    for cities in instances:
+        if isinstance(cities, Cities) and not cities.planar:
+            raise InputError(
+                f"{cities.name}: the classical solvers take no {cities.rule} distances"
+            )
+
+
 def solve_classically(
     solver: str, instances: Sequence[Posed], cache: bool = True
 ) -> list[np.ndarray]:

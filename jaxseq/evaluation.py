@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxseq.answers import Answer, decode, in_pieces, polish, rebuilt
-from jaxseq.classical import check_solver, default_reference, solve_classically
+from jaxseq.classical import check_planar, check_solver, default_reference, solve_classically
 from jaxseq.errors import InputError
 from jaxseq.files import (
     Cities,
@@ -144,6 +144,8 @@ def evaluate(
     for solver in [*baselines, *([] if reference in (None, "none") else [str(reference)])]:
         check_solver(problem, solver)
     instances = _instances(tests)
+    if baselines or reference not in (None, "none"):
+        check_planar(instances)
     reference, truths = _truths(problem, tests, reference)
     for solver in baselines:  # A missing extra is named before the search, and not after it.
         solve_classically(solver, instances[:1], cache=False)
@@ -233,7 +235,7 @@ def _classical(solver: str, instances: Sequence[Posed]) -> list[Answer]:
 
 
 def _nearest(instances: Sequence[Posed]) -> list[Answer]:
-    """Nearest-neighbour tours, at any size and under any rule."""
+    """Nearest-neighbour tours, at any size, on the map that a model is shown."""
     model, greedy = Model(NearestNeighbour(), {}, WindowedTSP()), Decoding("greedy", 1, True)
     return [answer for [answer] in rebuilt(model, instances, greedy)]
 

@@ -111,7 +111,7 @@ def solve(
         polish: shorten the tour by 2-opt and Or-opt, once the search has stopped.
 
     Returns:
-        The solution, or for a folder or a file of many instances, a list with one for each.
+        The solution, or for a folder or a file of many knapsacks, a list with one for each.
 
     Raises:
         InputError: if the instance, the model or an option cannot be used.
@@ -191,7 +191,9 @@ def solve_each(
 
     if missed := sum(not answers[-1].candidates for answers in found):
         share = f"{missed} of {len(found)} solutions are" if len(found) > 1 else "the solution is"
-        print(f"the search stopped before its first result, so {share} greedy", file=sys.stderr)
+        by_ratio = (problem, decoding.search) == ("knapsack", "reconstruct")
+        start = "value-by-weight greedy's, not the model's" if by_ratio else "greedy"
+        print(f"the search stopped before its first result, so {share} {start}", file=sys.stderr)
 
     solutions = []
     for instance, answers in zip(instances, found, strict=True):

@@ -42,6 +42,12 @@ def run(flags: argparse.Namespace) -> None:
     thorough = is_thorough(flags.model, models)
     decoding = choose_decoding(models, thorough=thorough, **search_options(flags))
     instances = read_instances(flags.file, problem, flags.capacity)
+    if (
+        flags.output
+        and flags.output.suffix.lower() == ".txt"
+        and not getattr(instances[0], "planar", True)
+    ):
+        raise InputError(f"{flags.output}: a data set holds points in a plane, which these are not")
     solutions = solve_each(instances, label, models, decoding)
 
     if flags.output:
@@ -55,6 +61,8 @@ def run(flags: argparse.Namespace) -> None:
         unit = "pieces" if found.search == "reconstruct" else "candidates"
         among = f" of {found.candidates:,} {unit}" if found.candidates > 1 else ""
         among += "" if found.unpolished is None else f", polished from {found.unpolished},"
+        if (problem, found.search) == ("knapsack", "reconstruct"):
+            among += " from value-by-weight greedy"
         how = f"{found.search} search{among} in {found.seconds:.1f} s"
         print(f"{found.name}: {_describe(instance, found)}, {how}")
         print(f"{_LISTED[problem]}, counted from 0 in file order:", *found.solution)

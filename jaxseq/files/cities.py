@@ -52,6 +52,11 @@ class Cities:
         """The number of cities."""
         return len(self.coordinates if self.matrix is None else self.matrix)  # type: ignore[arg-type]
 
+    @property
+    def planar(self) -> bool:
+        """Whether distances are measured between coordinates in a plane."""
+        return self.matrix is None and self.rule not in GLOBE_RULES
+
     def plane(self) -> np.ndarray:
         """The cities on a flat map, [n, 2]: the coordinates, their projection, or `layout`."""
         if self.coordinates is None:
@@ -82,7 +87,7 @@ class Cities:
         if problem == "tsp":
             return
         if self.matrix is not None:
-            raise InputError(f"{self.name}: only a distance matrix; {problem} needs coordinates")
+            raise InputError(f"{self.name}: its distances are a matrix; {problem} needs points")
         unit = self.for_model()
         if self.size < 3:
             raise InputError(f"{self.name}: this needs 3 points or more, and there are {self.size}")
@@ -132,12 +137,17 @@ class Cities:
 
     def layout(self, cities: np.ndarray) -> np.ndarray:
         """Points [..., 2] for some cities [...], as far apart as a plane lets them be."""
-        if self.matrix is None and self.rule not in GLOBE_RULES:
+        if self.planar:
             return self.plane()[cities]
         each, copies = np.unique(cities, return_inverse=True)
         landmarks = np.arange(0, len(each), -(-len(each) // _LANDMARKS))
         i, j = each[:, None], each[landmarks]
         between = np.where(i == j, 0.0, np.abs(self.distances(i, j) + self.distances(j, i)) / 2)
+        if (
+            self.matrix is not None
+        ):  # A huge entry, as for a forbidden road, would flatten the rest.
+            for column, row in enumerate(landmarks):
+                np.minimum(between, between[:, column, None] + between[row], out=between)
         return scaled_to_plane(between, landmarks)[copies]
 
     @functools.cached_property

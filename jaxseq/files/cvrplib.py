@@ -12,7 +12,8 @@ from jaxseq.files import tsplib
 from jaxseq.files.customers import Customers
 from jaxseq.files.disk import excerpt, naming, parse_numbers, read_lines, write_file
 
-_OTHER_LIMITS = ("DISTANCE", "SERVICE_TIME", "TIME_WINDOW_SECTION", "SERVICE_TIME_SECTION")
+_OTHER_LIMITS = re.compile("DISTANCE|TIME|DURATION")
+_SECTIONS = re.compile("(NODE_COORD|EDGE_WEIGHT|DISPLAY_DATA|DEMAND|DEPOT)_SECTION")
 
 
 def read_cvrplib(path: str | Path) -> Customers:
@@ -20,9 +21,9 @@ def read_cvrplib(path: str | Path) -> Customers:
     document = tsplib.parse(Path(path))
     if (kind := document.word("TYPE", "CVRP")) != "CVRP":
         raise InputError(f"{path}: TYPE is {excerpt(kind)}, not CVRP")
-    for key in _OTHER_LIMITS:
-        if key in document.fields or key in document.sections:
-            raise InputError(f"{path}: {key} cannot be kept to; only a capacity can")
+    limits = [key for key in document.fields if _OTHER_LIMITS.search(key)]
+    if limits := limits + [key for key in document.sections if not _SECTIONS.fullmatch(key)]:
+        raise InputError(f"{path}: {limits[0]} cannot be kept to; only a capacity can")
     cities = document.cities()
     [capacity] = parse_numbers([document.word("CAPACITY")], f"{path}, CAPACITY")
     index, demands = tsplib.indices(cities.ids, cities.size), {}

@@ -18,6 +18,7 @@ from jaxseq.names import POINT_PROBLEMS
 from jaxseq.reference.geometry import convex_hull, first_copies, rescaled
 
 _TOLERANCE = 1e-4  # A share of the area, since a file's coordinates may be rounded.
+_TSPLIB = (".tsp", ".atsp")
 
 
 class Dataset(NamedTuple):
@@ -53,7 +54,7 @@ def read_dataset(path: str | Path, problem: str = "tsp") -> Dataset:
     with naming(path):
         files = sorted(path.iterdir()) if path.is_dir() else [path]
     examples: list[tuple[Cities, np.ndarray | None]]
-    examples = [(read_tsplib(file), None) for file in files if file.suffix.lower() == ".tsp"]
+    examples = [(read_tsplib(file), None) for file in files if file.suffix.lower() in _TSPLIB]
     if not examples and path.is_dir():
         raise InputError(f"{path}: the folder holds no .tsp file")
     for number, line in [] if examples else read_lines(path):

@@ -12,7 +12,7 @@ def measure(rule: str, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     squared = np.sum((a - b) ** 2, axis=-1)
     match rule:
         case "EUCLIDEAN":
-            return np.sqrt(squared)
+            return np.hypot(*np.moveaxis(a - b, -1, 0))  # Tiny squares would round to 0.
         case "EUC_2D":
             return _round_half_up(np.sqrt(squared))
         case "CEIL_2D":

@@ -15,15 +15,18 @@ from jaxseq.files.tables import Rows, all_columns, check_not_distances, named_co
 from jaxseq.files.tsplib import read_tsplib
 
 _TSPLIB_KEYWORD = re.compile(r"(NAME|TYPE|DIMENSION)\s*:|[A-Z_]+_SECTION", re.IGNORECASE)
-_GLOBE = {"latitude": r"lat(itude)?\b.*", "longitude": r"(lng|lon(g|gitude)?)\b.*"}
+_GLOBE = {
+    "latitude": r"(.*[_ ])?lat(itude)?([\W_].*)?",
+    "longitude": r"(.*[_ ])?(lng|lon(g|gitude)?)([\W_].*)?",
+}
 
 
 def read_points(path: str | Path) -> Cities:
     """Reads a TSPLIB file, a table of points or of distances, or a data set of one line.
 
     A table has a point on each row, with commas, semicolons, tabs or spaces between its cells. It
-    has two columns, or a header that names the columns x and y, or latitude and longitude, among
-    others. A square table of three columns or more holds the distances from each row's place.
+    has two columns, perhaps after one of labels, or a header that names x and y, or latitude and
+    longitude. A square table of three columns or more holds the distances from each row's place.
     """
     path = Path(path)
     lines = read_lines(path, keep_tabs=True)
@@ -41,7 +44,7 @@ def read_points(path: str | Path) -> Cities:
         return dataclasses.replace(cities, name=path.name)
     if rows is None:
         check_not_distances(path, lines)
-        rows = all_columns(path, lines, ["x", "y"])
+        rows = all_columns(path, lines, ["x", "y"], labelled=True)
     if not rows:
         raise InputError(f"{path}: the file holds no points")
     xy = [parse_numbers(cells, where) for where, cells in rows]

@@ -45,10 +45,16 @@ def named_columns(path: Path, lines: Lines, names: Mapping[str, str]) -> Rows | 
     return None
 
 
-def all_columns(path: Path, lines: Lines, names: Sequence[str]) -> Rows:
-    """The rows of a table that has these columns of numbers, no others and no header."""
-    first = lines[0][1] if lines else ""
-    return _numbers(_split(path, lines), range(len(names)), len(names), names, first)
+def all_columns(path: Path, lines: Lines, names: Sequence[str], labelled: bool = False) -> Rows:
+    """The rows of a table that has these columns of numbers, no others and no header.
+
+    If `labelled`, a column of words or of row numbers may come first.
+    """
+    first, rows = lines[0][1] if lines else "", _split(path, lines)
+    wider = labelled and len(rows) > 1 and len(rows[0][1]) == len(names) + 1
+    skipped = int(bool(wider and any(_labels(["".join(cells[:1]) for _, cells in rows]))))
+    width = skipped + len(names)
+    return _numbers(rows, range(skipped, width), width, names, first)
 
 
 def square_table(path: Path, lines: Lines) -> Rows | None:
@@ -90,9 +96,14 @@ def check_not_distances(path: Path, lines: Lines) -> None:
 def _starts_with_names(rows: Rows) -> bool:
     """Whether the first column is words, or under an empty corner, the places' numbers."""
     corner, *column = ("".join(cells[:1]) for _, cells in rows)
-    counted = [[str(start + i) for i in range(len(column))] for start in (0, 1)]
-    words = all(re.search(r"[^-+.,\deE]", cell) for cell in column)
-    return words or (not corner and column in counted)
+    words, counted = _labels(column)
+    return words or (not corner and counted)
+
+
+def _labels(column: list[str]) -> tuple[bool, bool]:
+    """Whether the cells are all words, and whether they count up from 0 or 1."""
+    counts = [[str(start + i) for i in range(len(column))] for start in (0, 1)]
+    return all(re.search(r"[^-+.,\deE]", cell) for cell in column), column in counts
 
 
 def _delimiter(line: str) -> str | None:

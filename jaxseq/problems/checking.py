@@ -50,6 +50,7 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
         traced("generate", jax.random.key(0))
         instance = problem.generate(jax.random.key(0))  # type: ignore[attr-defined]
 
+    instance = jax.tree.map(lambda x: jnp.asarray(x) if isinstance(x, np.ndarray) else x, instance)
     inputs = traced("inputs", instance)
     require(
         _is_pair(inputs) and _is_mask(inputs[1]), ".inputs must return features and a bool mask [n]"
@@ -69,13 +70,18 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
         _is_pair(seen) and _is_mask(seen[1]),
         ".observe must return a view and a bool mask [actions]",
     )
-    before, after = _layout(state), _layout(traced("step", instance, state, jnp.int32(0)))
+    stepped = traced("step", instance, state, jnp.int32(0))
+    before, after = _layout(state), _layout(stepped)
     for part in sorted(before.keys() | after.keys()):
         was, now = (layout.get(part, "missing") for layout in (before, after))
         require(
             was == now,
             f".step changes state{part} from {was} to {now}; it must stay as reset made it",
         )
+    same = jax.tree.structure(stepped) == jax.tree.structure(state)
+    require(same, ".step changes the state's containers; they must stay as reset made them")
+    if hasattr(problem, "solution"):
+        traced("solution", instance, state)
     score = _layout(traced("score", instance, state))
     require(score in ({"": "float32[]"}, {"": "float64[]"}), ".score must return one float")
 
@@ -89,6 +95,7 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
         targets = traced("targets", instance)
         whole = np.ndim(targets) == 1 and jnp.issubdtype(targets.dtype, jnp.integer)
         require(whole, ".targets must return whole numbers [steps]")
+        require(len(targets) <= steps[0], ".targets is longer than max_steps")
         forced = jax.jit(play)(jax.random.key(1), problem.targets(instance))
         require(not forced[_NOT_ALLOWED], _NOT_ALLOWED)
 

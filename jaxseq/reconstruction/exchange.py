@@ -29,12 +29,13 @@ class Tour:
 
     def __init__(self, cities: Cities, order: np.ndarray) -> None:
         self.cities, self.order, self.place = cities, order.copy(), np.argsort(order)
+        self._length = self._length_of(order)  # Kept up only under an asymmetric matrix.
 
     def directed(self) -> np.ndarray:
         """A copy of the order, in the direction that is shorter."""
         if self.cities.symmetric:
             return self.order.copy()
-        return min(self.order, self.order[::-1], key=self.cities.tour_length).copy()
+        return min(self.order, self.order[::-1], key=self.cities.closed_length).copy()
 
     def edge_lengths(self, places: np.ndarray) -> np.ndarray:
         """Of the edges that lead to these places."""
@@ -75,13 +76,16 @@ class Tour:
             order = np.concatenate(
                 [self.order[:first], stretch, self.order[first + len(stretch) :]]
             )
-            before = self.cities.tour_length(self.directed())
-            after = min(map(self.cities.tour_length, (order, order[::-1])))
-            if after > before or (strictly and after == before):
+            length = self._length_of(order)
+            if length > self._length or (strictly and length == self._length):
                 return False
+            self._length = length
         self.order[first : first + len(stretch)] = stretch
         self.place[stretch] = np.arange(first, first + len(stretch))
         return True
+
+    def _length_of(self, order: np.ndarray) -> float:
+        return min(map(self.cities.closed_length, (order, order[::-1])))
 
     def _exchanged(self, exchange: Exchange) -> tuple[int, np.ndarray] | None:
         """Where the order would begin to change, and to what; None if that is not one tour."""

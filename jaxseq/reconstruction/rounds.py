@@ -12,6 +12,7 @@ from jaxseq.files import Cities, Customers, Inventory
 from jaxseq.files.cities import MAX_REBUILT
 from jaxseq.files.kinds import Posed
 from jaxseq.files.models import Model
+from jaxseq.reconstruction.exchange import Tour
 from jaxseq.reconstruction.first_tours import first_tours
 from jaxseq.reconstruction.packings import better_packings
 from jaxseq.reconstruction.routes import first_routes, shorter_routes
@@ -66,8 +67,9 @@ def reconstruct(model: Model, instances: Sequence[Posed], decoding: Decoding) ->
 
 
 def _first_solutions(model: Model, instances: Sequence[Posed]) -> list[np.ndarray]:
-    if tours := [x.for_model(MAX_REBUILT) for x in instances if isinstance(x, Cities)]:
-        return first_tours(model, tours)
+    if maps := [x for x in instances if isinstance(x, Cities)]:
+        orders = first_tours(model, [cities.for_model(MAX_REBUILT) for cities in maps])
+        return [Tour(cities, order).directed() for cities, order in zip(maps, orders, strict=True)]
     return [
         first_routes(model, x)
         if isinstance(x, Customers)

@@ -109,7 +109,7 @@ def test_evaluate_gives_the_gap_to_a_files_tours(capsys):
         ("train delaunay --config.size=2", "'size' must be at least 3"),
         ("train delaunay --config.examples=1e9", "'examples' must be at most"),
         ("train delaunay --config.optimizer=lion", "must be one of sgd"),
-        ("train delaunay --config.data=matrix.tsp", "only a distance matrix"),
+        ("train delaunay --config.data=matrix.tsp", "its distances are a matrix"),
         ("train tsp_supervised --config.labels=a4", "must be one of a1"),
         ("train tsp_supervised --config.exact_up_to=21", "at most 20"),
         ("train -- tsp", "right after"),

@@ -60,8 +60,14 @@ def test_a_square_table_holds_the_distances_from_each_row(tmp_path, text):
     assert (roads.tour_length([0, 1, 2]), roads.tour_length([2, 1, 0])) == (10, 11)
 
 
+@pytest.mark.parametrize("text", ["Ayr;1;2\rBath;3;4\r", "1 1 2\n2 3 4\n"])
+def test_a_first_column_of_labels_is_skipped(tmp_path, text):
+    (tmp_path / "towns.csv").write_text(text)
+    assert read_points(tmp_path / "towns.csv").plane().tolist() == [[1, 2], [3, 4]]
+
+
 def test_latitudes_and_longitudes_are_measured_on_the_sphere(tmp_path):
-    (tmp_path / "places.csv").write_text("name,Lng,Latitude\na,135,0\nb,-135,0\nc,10,90\n")
+    (tmp_path / "places.csv").write_text("name,stop_Lng,Latitude_deg\na,135,0\nb,-135,0\nc,10,90\n")
     three_quarters_of_the_equator = 1.5 * np.pi * 6371.0088
     length = read_points(tmp_path / "places.csv").tour_length([0, 1, 2])
     assert length == pytest.approx(three_quarters_of_the_equator)
@@ -71,3 +77,7 @@ def test_a_planes_distances_are_laid_out_exactly():
     xy = np.random.default_rng(0).random((300, 2))
     laid_out = Cities("made", "EXPLICIT", None, squareform(pdist(xy))).plane()
     np.testing.assert_allclose(pdist(laid_out), pdist(xy), atol=1e-9)
+
+    forbidden = squareform(np.where(pdist(xy) > 1.1, 1e9, pdist(xy)))
+    laid_out = Cities("made", "EXPLICIT", None, forbidden).plane()
+    np.testing.assert_allclose(pdist(laid_out), pdist(xy), atol=0.01)

@@ -25,6 +25,9 @@ def test_our_problems_pass(problem):
         ("max_steps", lambda self, x: 2, ".observe still allows an action after max_steps"),
         ("observe", lambda self, x, state: (None, x.mask * 1), ".observe must return a view"),
         ("step", lambda self, x, state, action: action, ".step changes state"),
+        ("step", lambda self, x, state, action: [*state], ".step changes"),
+        ("solution", lambda self, x, state: state.tour, ".solution fails under jit"),
+        ("targets", lambda self, x: jnp.arange(5), ".targets is longer than max_steps"),
         ("targets", lambda self, x: jnp.zeros(4, int), ".targets holds an action"),
     ],
 )

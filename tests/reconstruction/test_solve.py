@@ -5,16 +5,18 @@ import json
 import jax
 import numpy as np
 import pytest
-from helpers import cvrplib_text, knapsack_model, length
+from helpers import cvrplib_text, knapsack_model, length, tsplib_text
 from numpy.testing import assert_allclose
 
 import jaxseq
 from jaxseq.cli import main
 from jaxseq.decoding import init_params
 from jaxseq.files import Cities, read_routings
+from jaxseq.files.kinds import posed_problem
 from jaxseq.networks import WindowPointer
 from jaxseq.problems import CVRP
 from jaxseq.reconstruction import first_tours
+from jaxseq.reconstruction.polish import polished
 from jaxseq.reference import optimal_tours
 
 XY = np.random.default_rng(0).random((80, 2))
@@ -51,6 +53,34 @@ def test_an_asymmetric_matrix_is_measured_in_its_direction():
     assert_allclose(found.objective, lengths[tuple(found.solution)])
     assert found.objective <= lengths[tuple(found.solution[::-1])]
     assert found.objective <= np.quantile(list(lengths.values()), 0.01)
+
+
+def test_polish_ends_under_negative_distances():
+    matrix = np.eye(5) - 1
+    assert sorted(polished(Cities("made", "EXPLICIT", None, matrix), np.arange(5))) == [*range(5)]
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("solve made.tsp --output made.txt", "a data set holds points in a plane"),
+        ("evaluate nearest --data made.tsp --reference exact", "take no GEO distances"),
+        ("solve .", "a folder must hold knapsacks"),
+        ("solve the.kp", "the.kp"),
+    ],
+)
+def test_what_would_mislead_is_refused(tmp_path, monkeypatch, capsys, command, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "made.tsp").write_text(tsplib_text(XY[:5], "GEO"))
+    (tmp_path / "the.kp").write_text("3 10\n1 2\n3 4\n")
+    assert main(command.split()) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_a_cut_knapsack_is_not_read_as_cities_in_silence(tmp_path, capsys):
+    (tmp_path / "cut").write_text("5 100\n1 2\n3 4\n5 6\n")
+    assert posed_problem(tmp_path / "cut") == "tsp"
+    assert "as a knapsack" in capsys.readouterr().err
 
 
 def test_polish_stands_apart_and_beside_its_control(tmp_path, capsys):
