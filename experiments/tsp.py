@@ -52,8 +52,8 @@ def get_config(preset: str = "quick") -> ConfigDict:
     paper.chunk_size = 0  # Instances that a device differentiates at once; 0 to choose by device.
     # In its place, the critic of Bahdanau et al. (2016)
     paper.algorithm = "reinforce"
-    paper.delay_rate = 0.1
-    paper.variance_weight = 1e-3
+    paper.delay_rate = 0.3
+    paper.variance_weight = 0.03
     # Optimiser
     paper.optimizer = "adam"
     paper.learning_rate = 1e-3  # The paper lowers it to 1e-4 for 100 cities.

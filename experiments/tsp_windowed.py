@@ -27,7 +27,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
     # Labelled tours
     cpu.size = 100
     cpu.data = ""  # Train on this file or folder, and not on generated cities.
-    cpu.examples = 10_000
+    cpu.examples = 12_000
     cpu.labels = "lkh_once"
     cpu.sub_path_share = 0.6  # The other examples are regions.
     # Network
@@ -36,7 +36,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
     cpu.layers = 4
     cpu.heads = 4
     # Imitation
-    cpu.imitation_steps = 20_000
+    cpu.imitation_steps = 24_000
     cpu.batch_size = 256
     cpu.chunk_size = 0  # Instances that a device differentiates at once; 0 to choose by device.
     cpu.optimizer = "muon"
@@ -45,7 +45,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
     cpu.max_gradient_norm = 1.0
     cpu.warmup_steps = 50
     cpu.schedule = "linear"
-    cpu.decay_steps = 20_000
+    cpu.decay_steps = 24_000
     cpu.decay_factor = 0.02
     # Its own tours
     cpu.searched = 100  # Instances that the model searches.

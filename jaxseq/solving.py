@@ -12,12 +12,19 @@ from numpy.typing import ArrayLike
 
 from jaxseq.answers import Answer, decode, in_pieces, polish, rebuilt
 from jaxseq.errors import InputError
-from jaxseq.files import Cities, Customers, Inventory, read_cvrplib, read_knapsacks, read_points
+from jaxseq.files import (
+    Cities,
+    Customers,
+    Inventory,
+    read_cvrplib,
+    read_knapsacks,
+    read_points,
+    shipped,
+)
 from jaxseq.files.disk import MAX_MAGNITUDE
 from jaxseq.files.inventory import check_item_count, parse_amount
 from jaxseq.files.kinds import Posed, posed_problem
 from jaxseq.files.models import Model, Models, is_shipped, load_models
-from jaxseq.files.shipped import shipped_model
 from jaxseq.judging import judge
 from jaxseq.labels import GEOMETRY_SOLVERS
 from jaxseq.metrics import is_simple, polygon_area
@@ -136,7 +143,7 @@ def choose_models(
         raise InputError(f"problem must be one of {', '.join(PROBLEMS)}, not {problem!r}")
     if model is None:
         problem = problem or ("knapsack" if capacity is not None else _posed(source))
-        return problem, load_models(shipped_model(problem))[1]
+        return problem, load_models(shipped.FOLDER / problem)[1]
     label, models = load_models(model)
     if problem not in (None, trained := problem_name(models[0].problem)):
         raise InputError(f"{label}: this model is for the problem {trained}, not {problem}")

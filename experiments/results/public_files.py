@@ -26,7 +26,8 @@ from jaxseq.files.kinds import Posed
 from jaxseq.reference.tour_solvers import ortools_tour
 from jaxseq.runs.folder import environment
 
-SECONDS, LARGEST, FEWEST_FOR_ORTOOLS = 30, 5000, 200
+SECONDS, LARGEST, FEWEST_FOR_ORTOOLS = 10, 5000, 200
+PACKING_PIECES, ROUTING_PIECES = 256, 512
 Suite = Iterator[tuple[Path, Sequence[Posed], list[float]]]  # Each file, its instances and optima.
 
 
@@ -121,11 +122,20 @@ SUITES: dict[str, tuple[Callable[[Path], Suite], dict[str, Callable[..., Record]
     ),
     "knapsack": (
         knapsacks,
-        {"greedy": _model(search="greedy"), "search": _model(), "ratio": by_ratio},
+        {
+            "greedy": _model(search="greedy"),
+            "search": _model(samples=PACKING_PIECES),
+            "control": _model(samples=PACKING_PIECES, temperature=1000),  # All but uniform choices.
+            "ratio": by_ratio,
+        },
     ),
     "cvrplib": (
         routings,
-        {"greedy": _model(search="greedy"), "search": _model(), "nearest": nearest_routes},
+        {
+            "greedy": _model(search="greedy"),
+            "search": _model(samples=ROUTING_PIECES),
+            "nearest": nearest_routes,
+        },
     ),
 }
 

@@ -53,14 +53,16 @@ def describe_run(folder: Path, experiment: str, preset: str) -> dict[str, Any]:
     words = ["jaxseq train", experiment, "--preset", preset]
     words += ["--init-from", run["init_from"]] if run["init_from"] else []
     words += [f"--config.{key}={value}" for key, value in config.items() if value != defaults[key]]
+    phases = [last, *read_metrics(folder / "imitation")[-1:]]
+    steps = sum(phase["step"] for phase in phases)
     episodes_each = config.get("samples", 1) * config.get("seeds", 1)
     return {
         "command": " ".join(words),
         "seed": config["seed"],
         "budget": {
-            "steps": last["step"],
-            "episodes": last["step"] * config["batch_size"] * episodes_each,
-            "training_seconds": round(last["seconds"]),
+            "steps": steps,
+            "episodes": steps * config["batch_size"] * episodes_each,
+            "training_seconds": round(sum(phase["seconds"] for phase in phases)),
         },
         "hardware": {"processor": run["processor"], "devices": run["devices"]},
         "versions": run["versions"],
@@ -82,7 +84,7 @@ def main() -> None:
 
     record = describe_run(flags.run, flags.experiment, flags.preset)
     record["tests"] = [run_test(flags.run, options) for options in flags.test or [""]]
-    write_json(Path(__file__).with_name(f"{flags.name}.json"), record)
+    write_json(Path(__file__).parent / f"{flags.name}.json", record)
 
 
 if __name__ == "__main__":

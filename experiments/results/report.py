@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 import search_tables
+import shipped_tables
 import tables
 import text_tables
 
@@ -21,7 +22,7 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="write nothing; fail if it differs")
     here = Path(__file__).resolve().parent
     text = (here / "page.md").read_text("utf-8")
-    makers = vars(tables) | vars(search_tables) | vars(text_tables)
+    makers = vars(tables) | vars(search_tables) | vars(text_tables) | vars(shipped_tables)
     page = re.sub(r"^\{(\w+)\}$", lambda line: makers[line[1]](), text, flags=re.MULTILINE)
     path = here.parents[1] / "docs" / "results.md"
     if not parser.parse_args().check:

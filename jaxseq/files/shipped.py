@@ -1,8 +1,6 @@
-"""The trained models that come with the package, by name."""
+"""The trained models that come with the package, by name. Each problem has one of its own name."""
 
 from pathlib import Path
-
-from jaxseq.errors import InputError
 
 FOLDER = Path(__file__).parents[1] / "models"
 
@@ -10,10 +8,3 @@ FOLDER = Path(__file__).parents[1] / "models"
 def shipped_names() -> list[str]:
     """In alphabetical order."""
     return sorted(path.parent.name for path in FOLDER.glob("*/model.json"))
-
-
-def shipped_model(problem: str) -> Path:
-    """The folder of the model that solves a problem by default."""
-    if problem not in shipped_names():
-        raise InputError(f"no model for {problem} comes with jaxseq: train one, and give --model")
-    return FOLDER / problem

@@ -11,8 +11,6 @@ from jaxseq.reconstruction import first_tours
 from jaxseq.reconstruction.exchange import Tour
 from jaxseq.reconstruction.pieces import as_segments, choose_cuts, edges, segment_ends
 
-_COOLEST, _HOTTEST = 1.0, 1.0
-
 
 def shorter_tours(
     model: Model,
@@ -24,7 +22,7 @@ def shorter_tours(
 ) -> Iterator[np.ndarray]:
     """Yields the tour [n] after each batch of pieces, without end."""
     tour, tried, count = Tour(cities, order), np.zeros(cities.size, int), first_tours.PIECE
-    temperatures = _COOLEST * temperature, _HOTTEST * temperature
+    temperatures = 0.5 * temperature, 1.2 * temperature
     if cities.size <= 3:
         yield tour.directed()
     while cities.size > 3:

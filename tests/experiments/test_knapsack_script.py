@@ -26,3 +26,15 @@ def test_two_seeds_learn_to_pack_in_one_run_and_are_saved_apart(tmp_path, capsys
     summary = json.loads(capsys.readouterr().out)
     assert summary["models"] == 2
     assert summary["gap_percent"] < 4
+
+
+def test_the_q_critic_teaches_a_pointer_network_to_pack(tmp_path):
+    keys = {"size": 6, "capacity": 1.5, "min_capacity": 0.0, "width": 8, "critic_width": 8}
+    keys |= {"algorithm": "q_actor_critic", "samples": 1, "batch_size": 32, "validation_size": 50}
+    keys |= {"steps": 100, "log_every": 2, "warmup_steps": 0, "learning_rate": 0.03}
+    flags = [f"--config.{key}={value}" for key, value in keys.items()]
+    assert main(["train", "knapsack", "--workdir", str(tmp_path), *flags]) == 0
+    rows = np.array([[row["score"], row["td_error"]] for row in read_metrics(tmp_path)])
+    (first_score, first_error), (score, error) = rows[0], rows[-10:].mean(axis=0)
+    assert score > first_score + 0.15
+    assert error < first_error / 2

@@ -1,0 +1,55 @@
+"""The shipped models, with nothing but an instance given. `test_generation` has the text model."""
+
+import itertools
+
+import numpy as np
+import pytest
+from helpers import brute_delaunay, brute_hull, cvrplib_text, length, tsplib_text
+
+import jaxseq
+from jaxseq.files import shipped
+from jaxseq.reference import nearest_neighbour_routes, optimal_tours
+
+XY = np.random.default_rng(0).random((24, 2))
+
+
+def test_each_has_a_card_and_all_are_small():
+    names = "convex_hull cvrp delaunay knapsack nearest spelling tsp tsp_pointer"
+    assert shipped.shipped_names() == names.split()
+    for name in names.split():
+        assert (shipped.FOLDER / name / "README.md").read_text("utf-8").startswith(f"# {name}\n")
+    assert sum(path.stat().st_size for path in shipped.FOLDER.glob("*/*")) < 20e6
+
+
+def test_a_file_of_cities_gets_the_optimum(tmp_path):
+    xy = (XY * 1e6).astype(int)
+    (tmp_path / "made.tsp").write_text(tsplib_text(xy))
+    found = jaxseq.solve(tmp_path / "made.tsp", samples=32)
+    assert (found.model, found.search) == ("tsp", "reconstruct")
+    assert length(xy, found.solution) == pytest.approx(length(xy, optimal_tours(xy[None])[0]))
+
+
+def test_the_pointer_network_comes_near_it():
+    found = jaxseq.solve(XY[:10], model="tsp_pointer")
+    assert found.objective < 1.05 * length(XY, optimal_tours(XY[None, :10])[0])
+
+
+def test_a_knapsack_gets_the_optimum_and_only_the_shipped_model_starts_from_greedy():
+    weights = np.random.default_rng(0).integers(10, 100, 10)
+    items = np.stack([weights, weights + 10], axis=1)
+    totals = np.array(list(itertools.product([0, 1], repeat=10))) @ items
+    found = jaxseq.solve(items, capacity=200, samples=64)
+    assert (found.search, found.objective) == ("reconstruct", totals[totals[:, 0] <= 200, 1].max())
+    assert jaxseq.solve(items, capacity=200, model=jaxseq.load_model("knapsack")).search == "greedy"
+
+
+def test_hulls_and_triangles_of_a_few_points_are_exact():
+    assert set(jaxseq.solve(XY[:8], problem="convex_hull").solution) == set(brute_hull(XY[:8]))
+    assert sorted(jaxseq.solve(XY[:5], problem="delaunay").solution) == brute_delaunay(XY[:5])
+
+
+def test_routes_are_shorter_than_nearest_neighbours(tmp_path):
+    xy, demands = (XY * 1000).astype(int), np.arange(24) % 9
+    (tmp_path / "made.vrp").write_text(cvrplib_text(xy, demands, 30))
+    found = jaxseq.solve(tmp_path / "made.vrp", samples=32)
+    assert found.objective < 0.95 * length(xy, nearest_neighbour_routes(xy, demands, 30, 0))
