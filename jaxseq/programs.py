@@ -103,8 +103,10 @@ def _sample_batch(
     def best(params: Params, example: tuple[PyTree, Array, Array]) -> Array:
         instance, temperature, keys = example
         arguments = program.policy, params, program.problem, instance, sample
-        played = jax.vmap(lambda k: rollout(*arguments, k, temperature=temperature))(keys)
-        return program.problem.solution(instance, best_of(played).final_state)
+        play = functools.partial(rollout, *arguments, temperature=temperature)
+        # Tracing a vmap over one key would take half a second.
+        played = play(keys[0]) if len(keys) == 1 else best_of(jax.vmap(play)(keys))
+        return program.problem.solution(instance, played.final_state)
 
     keys = jax.random.split(jax.random.key(seed), (len(batch.mask), program.width))
     return map_batch(best, params, (batch, temperatures, keys), default_chunk_size(program.width))

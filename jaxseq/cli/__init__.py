@@ -1,6 +1,7 @@
 """The `jaxseq` command. Parsing imports nothing heavy, so that help and usage errors are quick."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -50,7 +51,9 @@ def program() -> int:
     """`main` as a process of its own, which need not wait for a search that it has stopped."""
     if sys.argv[1:2] != ["train"]:
         keep_compiled_programs()
+    gc.set_threshold(100_000)  # Importing and tracing make many objects that live on.
     status = main()
+    gc.freeze()  # Nothing needs collecting at exit.
     if work_is_left_running():
         os._exit(status)
     return status

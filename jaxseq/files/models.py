@@ -90,9 +90,11 @@ def load_model(
     if description.get("format") != FORMAT:
         found = description.get("format")
         raise InputError(f"{path}: format {found!r} is unknown; this jaxseq reads format {FORMAT}")
+    # Comparing shapes traces the network, which is slow, and a shipped model's are known to fit.
+    known = policy is None and problem is None and path.parent.parent == shipped.FOLDER
     policy = _rebuild(description, "policy", path) if policy is None else policy
     problem = _rebuild(description, "problem", path) if problem is None else problem
-    like = _expected_weights(policy, problem, path)
+    like = None if known else _expected_weights(policy, problem, path)
     return Model(policy, load_weights(path.with_name("weights.safetensors"), like), problem)
 
 

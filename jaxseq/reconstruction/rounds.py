@@ -31,7 +31,9 @@ _REBUILDERS: dict[type, Callable[..., Iterator[np.ndarray]]] = {
 def default_seconds(instance: Posed) -> float:
     """2 for 100 places, 6 for 1,000 and 20 for 10,000. A knapsack gets 0.25 and a fifth of that."""
     seconds = math.sqrt(instance.size) / 5
-    return 0.25 + seconds / 5 if isinstance(instance, Inventory) else seconds
+    if isinstance(instance, Inventory):
+        return 0.25 + seconds / 5
+    return min(seconds, instance.size / 50) if isinstance(instance, Cities) else seconds
 
 
 def reconstruct(model: Model, instances: Sequence[Posed], decoding: Decoding) -> list[Found]:
