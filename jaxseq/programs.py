@@ -92,7 +92,8 @@ def solve_pieces(
         if rng is None:
             return np.asarray(decode_batch(Program(policy, problem, "greedy"), params, batch)[0])
         program, seed = Program(policy, problem, "sample", samples), np.uint32(rng.integers(2**31))
-        drawn = np.exp(rng.uniform(*np.log(temperatures), len(batch.mask)), dtype=np.float32)
+        low, high = np.log(temperatures)
+        drawn = np.exp(rng.uniform(low, high, len(batch.mask)), dtype=np.float32)
         return np.asarray(_sample_batch(program, params, batch, drawn, seed))
 
 

@@ -121,6 +121,7 @@ def shipped_routes() -> str:
 
 
 def solve_command() -> str:
+    runs = [run for x in ("start", "sizes") for run in load(f"shipped/solve_{x}").get("runs", [])]
     rows = [
         [
             f"{run['file']}{', from an empty cache' if place == 0 else ''}",
@@ -129,7 +130,7 @@ def solve_command() -> str:
                 for key in ("cities", "seconds", "peak_mib", "pieces", "gap_percent")
             ),
         ]
-        for place, run in enumerate(load("shipped/solve_command").get("runs", []))
+        for place, run in enumerate(runs)
     ]
     return table("file | cities | seconds | peak MiB | pieces | gap", rows) if rows else NOT_RUN
 

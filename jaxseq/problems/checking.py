@@ -78,7 +78,7 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
             was == now,
             f".step changes state{part} from {was} to {now}; it must stay as reset made it",
         )
-    same = jax.tree.structure(stepped) == jax.tree.structure(state)
+    same = len({jax.tree.structure(stepped), jax.tree.structure(state)}) == 1
     require(same, ".step changes the state's containers; they must stay as reset made them")
     if hasattr(problem, "solution"):
         traced("solution", instance, state)

@@ -34,7 +34,7 @@ def _gainful(tour: Tour, cities: np.ndarray, near: np.ndarray) -> list[Exchange]
     a, b = np.repeat(cities, near.shape[1]), near[cities].ravel()
     for removed, added, apart in _moves(tour, tour.place[a], tour.place[b]):
         before, after = (sum(measure(*edge) for edge in side) for side in (removed, added))
-        gains = np.where(apart, before - after - 1e-12 * abs(before), 0.0)
+        gains = np.where(apart, before - after - 1e-12 * np.abs(before), 0.0)
         # Under an asymmetric matrix, only the whole tour's length can tell.
         rows = np.flatnonzero(gains > 0 if tour.cities.symmetric else apart)
         sides = (np.array(side)[..., rows].transpose(2, 0, 1).tolist() for side in (removed, added))
