@@ -84,8 +84,12 @@ def lkh(cities: files.Cities, path: Path) -> Record:
     """One run of LKH-3 on the file itself. elkai's public classes take no time limit."""
     from elkai import _elkai
 
-    settings = f"RUNS = 1\nTOTAL_TIME_LIMIT = {SECONDS}\nPROBLEM_FILE = :stdin:\n"
-    tour = _elkai.solve_problem(settings, path.read_text("utf-8"))
+    # If the time runs out as it prepares, it gives no tour. The second limit starts after that.
+    for limit in ("TOTAL_TIME_LIMIT", "TIME_LIMIT"):
+        settings = f"RUNS = 1\n{limit} = {SECONDS}\nPROBLEM_FILE = :stdin:\n"
+        tour = _elkai.solve_problem(settings, path.read_text("utf-8"))
+        if sorted(tour) == list(range(1, cities.size + 1)):
+            break
     return {"objective": cities.tour_length(np.array(tour) - 1)}
 
 
