@@ -93,7 +93,8 @@ def tsplib_polished() -> str:
 
 def matrices() -> str:
     groups: Groups = {
-        "symmetric": lambda name, _: not name.endswith(".atsp"),
+        "symmetric, but for brg180": lambda name, _: not name.endswith((".atsp", "brg180.tsp")),
+        "brg180": lambda name, _: name == "brg180.tsp",
         "asymmetric": lambda name, _: name.endswith(".atsp"),
     }
     columns = {"reconstruction": "search", "control": "control", "polished": "search polished_gap"}
