@@ -48,10 +48,12 @@ def named_columns(path: Path, lines: Lines, names: Mapping[str, str]) -> Rows | 
 def all_columns(path: Path, lines: Lines, names: Sequence[str], labelled: bool = False) -> Rows:
     """The rows of a table that has these columns of numbers, no others and no header.
 
-    If `labelled`, a column of words or of row numbers may come first.
+    If `labelled`, a column of words or of row numbers may come first, and a total last.
     """
     first, rows = lines[0][1] if lines else "", _split(path, lines)
     wider = labelled and len(rows) > 1 and len(rows[0][1]) == len(names) + 1
+    if wider and _TOTAL.fullmatch(rows[-1][1][0]):
+        rows.pop()
     skipped = int(bool(wider and any(_labels(["".join(cells[:1]) for _, cells in rows]))))
     width = skipped + len(names)
     return _numbers(rows, range(skipped, width), width, names, first)

@@ -60,7 +60,7 @@ def test_a_square_table_holds_the_distances_from_each_row(tmp_path, text):
     assert (roads.tour_length([0, 1, 2]), roads.tour_length([2, 1, 0])) == (10, 11)
 
 
-@pytest.mark.parametrize("text", ["Ayr;1;2\rBath;3;4\r", "1 1 2\n2 3 4\n"])
+@pytest.mark.parametrize("text", ["Ayr;1;2\rBath;3;4\r", "1 1 2\n2 3 4\nTotal 4 6\n"])
 def test_a_first_column_of_labels_is_skipped(tmp_path, text):
     (tmp_path / "towns.csv").write_text(text)
     assert read_points(tmp_path / "towns.csv").plane().tolist() == [[1, 2], [3, 4]]
