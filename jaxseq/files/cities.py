@@ -143,9 +143,8 @@ class Cities:
         landmarks = np.arange(0, len(each), -(-len(each) // _LANDMARKS))
         i, j = each[:, None], each[landmarks]
         between = np.where(i == j, 0.0, np.abs(self.distances(i, j) + self.distances(j, i)) / 2)
-        if (
-            self.matrix is not None
-        ):  # A huge entry, as for a forbidden road, would flatten the rest.
+        # A huge entry, as for a forbidden road, would flatten the rest.
+        if self.matrix is not None:
             for column, row in enumerate(landmarks):
                 np.minimum(between, between[:, column, None] + between[row], out=between)
         return scaled_to_plane(between, landmarks)[copies]

@@ -9,16 +9,15 @@ _EARTH_RADIUS = 6371.0088  # The mean, in kilometres.
 
 def measure(rule: str, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The distances [...] between coordinates [..., 2]."""
-    squared = np.sum((a - b) ** 2, axis=-1)
     match rule:
         case "EUCLIDEAN":
             return np.hypot(*np.moveaxis(a - b, -1, 0))  # Tiny squares would round to 0.
         case "EUC_2D":
-            return _round_half_up(np.sqrt(squared))
+            return _round_half_up(np.sqrt(_squared(a, b)))
         case "CEIL_2D":
-            return np.ceil(np.sqrt(squared))
+            return np.ceil(np.sqrt(_squared(a, b)))
         case "ATT":
-            return np.ceil(np.sqrt(squared / 10))
+            return np.ceil(np.sqrt(_squared(a, b) / 10))
         case "MAN_2D":
             return _round_half_up(np.abs(a - b).sum(axis=-1))
         case "MAX_2D":
@@ -29,6 +28,10 @@ def measure(rule: str, a: np.ndarray, b: np.ndarray) -> np.ndarray:
             chords = np.linalg.norm(on_the_globe(a) - on_the_globe(b), axis=-1)
             return 2 * _EARTH_RADIUS * np.arcsin(np.minimum(chords / 2, 1))
     raise ValueError(f"unknown distance rule {rule!r}")
+
+
+def _squared(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.sum((a - b) ** 2, axis=-1)
 
 
 def _round_half_up(x: np.ndarray) -> np.ndarray:

@@ -26,9 +26,8 @@ def better_packings(
     spare, doubts = inventory.capacity - weights[packed].sum(), _doubts(inventory, packed)
     fitting = np.zeros_like(packed)
     while True:
-        pieces = [
-            _piece(packed, np.where(fitting, -np.inf, doubts), rng) for _ in range(batch_size)
-        ]
+        fitting_first = np.where(fitting, -np.inf, doubts)
+        pieces = [_piece(packed, fitting_first, rng) for _ in range(batch_size)]
         instances = []
         for piece in pieces:
             room, padding = spare + weights[piece[packed[piece]]].sum(), _PIECE - len(piece)
