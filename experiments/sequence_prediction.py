@@ -17,7 +17,7 @@ from jaxseq.networks import PointerCritic, Policy, Seq2SeqGRU
 from jaxseq.problems import Text
 from jaxseq.runs.phases import is_sweep
 from jaxseq.runs.text import load_critic, save_critic, text_model_saver
-from jaxseq.text_evaluation import text_validation
+from jaxseq.tasks.text.evaluation import text_validation
 from jaxseq.training.checkpoints import resume_step
 from jaxseq.types import Params
 

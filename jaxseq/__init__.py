@@ -8,11 +8,11 @@ The names here use a trained model. The parts that build and train one are in th
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxseq.exporting import export_model
-    from jaxseq.files.models import Model, load_model, save_model
+    from jaxseq.models.exporting import export_model
+    from jaxseq.models.saving import Model, load_model, save_model
     from jaxseq.problems import check_problem
     from jaxseq.solutions import Solution
     from jaxseq.solving import solve
@@ -30,11 +30,11 @@ __all__ = [
 
 # Loaded on first use, so that the command line can answer `--help` without importing JAX.
 _HOMES = {
-    "Model": "files.models",
-    "load_model": "files.models",
-    "save_model": "files.models",
+    "Model": "models.saving",
+    "load_model": "models.saving",
+    "save_model": "models.saving",
     "check_problem": "problems",
-    "export_model": "exporting",
+    "export_model": "models.exporting",
     "Solution": "solutions",
     "solve": "solving",
 }

@@ -6,20 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
+from jaxseq._support.trees import stack
 from jaxseq.files import Cities, Customers
 from jaxseq.files.kinds import Posed
-from jaxseq.files.models import Model
 from jaxseq.metrics.triangles import most_triangles
+from jaxseq.models.saving import Model
 from jaxseq.networks import Seq2SeqLSTM
 from jaxseq.problems import CVRP, ConvexHull, Delaunay, SupervisedTSP, WindowedTSP
 from jaxseq.programs import BuiltInProblem, Program
-from jaxseq.reconstruction.polish import polished
 from jaxseq.reconstruction.rounds import reconstruct
 from jaxseq.reference.geometry import first_copies
 from jaxseq.searching import Instance, Output, search_all
 from jaxseq.settings import Decoding, always_well_formed, problem_name
-from jaxseq.trees import stack
+from jaxseq.tasks.tours.polish import polished
 
 
 class Answer(NamedTuple):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxseq import reference
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 from jaxseq.files import Cities, Customers, Inventory
 from jaxseq.files.kinds import Posed
 from jaxseq.labels import make_labels

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from jaxseq.notebook import LiveLine, in_notebook
+from jaxseq._support.notebook import LiveLine, in_notebook
 
 _THREAD_NAME = "jaxseq-search"
 _POLL_SECONDS = 0.05

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxseq._support.errors import InputError
 from jaxseq.answers import Answer, decode, in_pieces, polish, rebuilt
 from jaxseq.classical import check_planar, check_solver, default_reference, solve_classically
-from jaxseq.errors import InputError
 from jaxseq.files import (
     Cities,
     Customers,
@@ -22,14 +22,14 @@ from jaxseq.files import (
     read_knapsacks,
     read_routings,
 )
-from jaxseq.files.inventory import parse_amount
 from jaxseq.files.kinds import Posed
-from jaxseq.files.models import Model
 from jaxseq.judging import Row, describe, judge, summarise
+from jaxseq.models.saving import Model
 from jaxseq.networks import NearestNeighbour
 from jaxseq.problems import WindowedTSP
 from jaxseq.problems.knapsack import paper_capacity
 from jaxseq.settings import Decoding, check_instance_count, choose_decoding, problem_name
+from jaxseq.tasks.knapsack.instance import parse_amount
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

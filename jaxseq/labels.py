@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from jaxseq import reference
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 from jaxseq.files.cache import cached
 from jaxseq.problems import LabelledPoints, stack_labelled
 from jaxseq.problems.pointing import pad_labels

@@ -9,9 +9,10 @@ import numpy as np
 import optax
 from jax import Array
 
-from jaxseq.batching import batch_mesh, default_chunk_size, map_batch, map_weights
+from jaxseq._support.batching import batch_mesh, default_chunk_size, map_batch, map_weights
+from jaxseq._support.trees import rows
 from jaxseq.decoding import Trajectory, beam_search, rollout, sample
-from jaxseq.files.models import Model
+from jaxseq.models.saving import Model
 from jaxseq.networks import Policy
 from jaxseq.problems import CVRP, TSP, ConvexHull, Delaunay, Knapsack, SupervisedTSP, WindowedTSP
 from jaxseq.search import ensemble_search
@@ -19,7 +20,6 @@ from jaxseq.search.active import active_rounds
 from jaxseq.search.rounds import Progress, Search, best_of
 from jaxseq.search.sampling import sampling_rounds
 from jaxseq.settings import always_well_formed
-from jaxseq.trees import rows
 from jaxseq.types import Params, PyTree
 
 BuiltInProblem = TSP | Knapsack | ConvexHull | Delaunay | SupervisedTSP | WindowedTSP | CVRP

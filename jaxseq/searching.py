@@ -10,10 +10,11 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jaxseq.batching import batch_mesh
+from jaxseq._support.batching import batch_mesh
+from jaxseq._support.errors import InputError
+from jaxseq._support.trees import rows
 from jaxseq.deadlines import run_until
 from jaxseq.decoding import init_params
-from jaxseq.errors import InputError
 from jaxseq.files import Customers, Inventory
 from jaxseq.problems import (
     CVRP,
@@ -29,7 +30,6 @@ from jaxseq.problems import (
 )
 from jaxseq.programs import Program, Solutions, advance_batch, begin_batch, decode_batch
 from jaxseq.settings import MAX_SAMPLES, Decoding
-from jaxseq.trees import rows
 from jaxseq.types import Params, PyTree
 
 Instance = np.ndarray | Inventory | Customers  # The array is points [n, 2].

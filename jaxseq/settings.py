@@ -6,8 +6,8 @@ import numbers
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from jaxseq.errors import InputError
-from jaxseq.files.models import Model
+from jaxseq._support.errors import InputError
+from jaxseq.models.saving import Model
 from jaxseq.names import SEARCHES
 from jaxseq.problems import (
     CVRP,

@@ -9,15 +9,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from jaxseq._support.errors import InputError
 from jaxseq.answers import Answer, decode, in_pieces, polish, rebuilt
-from jaxseq.errors import InputError
-from jaxseq.files import Cities, Customers, Inventory, shipped
+from jaxseq.files import Cities, Customers, Inventory
 from jaxseq.files.inputs import Input
 from jaxseq.files.kinds import Posed, parse_posed, posed_problem
-from jaxseq.files.models import Model, Models, is_shipped, load_models
 from jaxseq.judging import judge
 from jaxseq.labels import GEOMETRY_SOLVERS
 from jaxseq.metrics import is_simple, polygon_area
+from jaxseq.models import shipped
+from jaxseq.models.saving import Model, Models, is_shipped, load_models
 from jaxseq.names import PROBLEMS
 from jaxseq.reference.geometry import rescaled
 from jaxseq.settings import Decoding, choose_decoding, problem_name

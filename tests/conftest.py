@@ -1,4 +1,5 @@
 import os
+import platform
 from pathlib import Path
 
 import jax
@@ -19,6 +20,10 @@ def configure(**options):
 configure(jax_num_cpu_devices=2, jax_default_matmul_precision="highest")
 # The tests' programs run only briefly, so compiling them is most of the time.
 configure(jax_disable_most_optimizations=True, jax_traceback_in_locations_limit=0)
+# What one run compiles, the next finds here.
+PROGRAMS = Path(__file__).parents[1] / ".programs_cache" / platform.node()
+configure(jax_compilation_cache_dir=os.getenv("JAX_COMPILATION_CACHE_DIR", str(PROGRAMS)))
+configure(jax_persistent_cache_min_compile_time_secs=0)
 if jax.__version_info__ < (0, 11):  # Its older code generator takes half as long.
     os.environ["XLA_FLAGS"] = f"{os.getenv('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
 
@@ -36,11 +41,8 @@ def thorough(request):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_caches(tmp_path_factory):
-    """Of labels, and of the programs that several tests or restarts compile."""
+def _own_labels(tmp_path_factory):
     os.environ["JAXSEQ_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-    configure(jax_compilation_cache_dir=str(tmp_path_factory.mktemp("programs")))
-    configure(jax_persistent_cache_min_compile_time_secs=0.1)
 
 
 @pytest.fixture(scope="session")

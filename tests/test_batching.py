@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from jaxseq.batching import batch_mesh, map_batch, mean_gradient
+from jaxseq._support.batching import batch_mesh, map_batch, mean_gradient
 
 
 @pytest.mark.parametrize("shared", [False, True])

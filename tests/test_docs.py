@@ -16,12 +16,12 @@ import pytest
 from helpers import cities
 
 import jaxseq
+from jaxseq._support.training_flags import read_flags, training_parser
 from jaxseq.cli import main, make_parser
 from jaxseq.decoding import init_params, rollout
 from jaxseq.names import EXPERIMENTS
 from jaxseq.problems import TSP
 from jaxseq.runs.config import apply_overrides
-from jaxseq.training_flags import read_flags, training_parser
 
 ROOT = Path(__file__).parents[1]
 MODULES = [name for name in dir(jaxseq) if name not in jaxseq.__all__]
@@ -44,7 +44,7 @@ PAGES = {
 }
 TEXTS = PAGES | {
     path.relative_to(ROOT).as_posix(): docstrings(path)
-    for path in find("jaxseq/**/*.py", "experiments/**/*.py")
+    for path in find("jaxseq/**/*.py", "experiments/*.py", "benchmarks/**/*.py")
 }
 
 
@@ -204,7 +204,7 @@ def test_the_links_work_on_a_code_host():
 
 
 def test_the_results_page_is_what_the_records_give(monkeypatch):
-    script = ROOT / "experiments/results/report.py"
+    script = ROOT / "benchmarks/results/report.py"
     monkeypatch.syspath_prepend(script.parent)
     monkeypatch.setattr("sys.argv", [script.name, "--check"])
     runpy.run_path(str(script), run_name="__main__")

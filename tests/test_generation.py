@@ -5,10 +5,10 @@ import sacrebleu
 from jaxseq import Model
 from jaxseq.cli import main
 from jaxseq.files import TextTask, Vocabulary
-from jaxseq.generation import Writer
 from jaxseq.networks import Policy
 from jaxseq.problems import Text
-from jaxseq.text_evaluation import evaluate_text
+from jaxseq.tasks.text.evaluation import evaluate_text
+from jaxseq.tasks.text.writer import Writer
 
 
 class Copy(Policy):

@@ -7,7 +7,7 @@ import pytest
 from helpers import brute_delaunay, brute_hull, cvrplib_text, length, tsplib_text
 
 import jaxseq
-from jaxseq.files import shipped
+from jaxseq.models import shipped
 from jaxseq.reference import nearest_neighbour_routes, optimal_tours
 
 XY = np.random.default_rng(0).random((24, 2))

@@ -1,5 +1,6 @@
 """The losses that move a policy, each packed as an `Algorithm`."""
 
+from jaxseq._support.batching import mean_gradient
 from jaxseq.algorithms.actor_critic import CriticState, q_actor_critic
 from jaxseq.algorithms.algorithm import Algorithm, TrainState
 from jaxseq.algorithms.baselines import (
@@ -15,7 +16,6 @@ from jaxseq.algorithms.likelihood import supervised
 from jaxseq.algorithms.policy_gradient import reinforce
 from jaxseq.algorithms.q_critic import QCritic
 from jaxseq.algorithms.sweeps import sweep
-from jaxseq.batching import mean_gradient
 
 __all__ = [
     "Algorithm",

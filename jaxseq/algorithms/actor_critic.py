@@ -8,10 +8,10 @@ import optax
 from jax import Array
 
 from jaxseq import rl
+from jaxseq._support.batching import default_chunk_size, mean_gradient
 from jaxseq.algorithms.algorithm import Algorithm, TrainState, descend
 from jaxseq.algorithms.likelihood import teacher_forced
 from jaxseq.algorithms.q_critic import QCritic
-from jaxseq.batching import default_chunk_size, mean_gradient
 from jaxseq.decoding import replay, rollout, sample
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem

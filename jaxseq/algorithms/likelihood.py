@@ -4,8 +4,8 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxseq._support.batching import default_chunk_size, mean_gradient
 from jaxseq.algorithms.algorithm import Algorithm, TrainState, descend
-from jaxseq.batching import default_chunk_size, mean_gradient
 from jaxseq.decoding import Trajectory, replay
 from jaxseq.networks import Policy
 from jaxseq.problems import ProblemWithTargets

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxseq._support.batching import default_chunk_size, mean_gradient
 from jaxseq.algorithms.algorithm import Algorithm, TrainState, descend
 from jaxseq.algorithms.baselines import Baseline, Episodes
-from jaxseq.batching import default_chunk_size, mean_gradient
 from jaxseq.decoding import Step, Trajectory, given, rollout, sample
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxseq._support.batching import map_weights
 from jaxseq.algorithms.algorithm import Algorithm, TrainState
-from jaxseq.batching import map_weights
 from jaxseq.types import Metrics, Params, PyTree
 
 

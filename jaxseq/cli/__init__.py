@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxseq.console import Parser, exit_status, installed_version, keep_compiled_programs
+from jaxseq._support.console import Parser, exit_status, installed_version, keep_compiled_programs
+from jaxseq._support.errors import InputError
+from jaxseq._support.training_flags import read_flags, training_parser
 from jaxseq.deadlines import work_is_left_running
-from jaxseq.errors import InputError
 from jaxseq.names import DECIMAL_MARKS, EXPERIMENTS, PROBLEMS, SEARCHES, SOLVERS
-from jaxseq.training_flags import read_flags, training_parser
 
 __all__ = ["main"]
 

@@ -5,12 +5,12 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from jaxseq._support.console import use_all_cores
+from jaxseq._support.errors import InputError
 from jaxseq.cli import search_options
-from jaxseq.console import use_all_cores
-from jaxseq.errors import InputError
 from jaxseq.evaluation import Evaluation, evaluate, load_test_set
 from jaxseq.files.disk import PICTURE_SUFFIXES, check_output, write_csv
-from jaxseq.files.models import Model, load_models
+from jaxseq.models.saving import Model, load_models
 from jaxseq.problems import Text
 from jaxseq.settings import DEFAULT_BEAM, choose_decoding
 
@@ -58,8 +58,8 @@ def run(flags: argparse.Namespace) -> None:
 
 
 def _run_text(flags: argparse.Namespace, models: int) -> None:
-    from jaxseq.generation import Writer
-    from jaxseq.text_evaluation import evaluate_text  # Only this needs sacrebleu.
+    from jaxseq.tasks.text.evaluation import evaluate_text  # Only this needs sacrebleu.
+    from jaxseq.tasks.text.writer import Writer
 
     for name, value in vars(flags).items():
         if name not in _TEXT_FLAGS and value is not None and value is not False:

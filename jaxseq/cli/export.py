@@ -2,9 +2,9 @@
 
 import argparse
 
-from jaxseq.exporting import export_model
 from jaxseq.files.disk import check_output
-from jaxseq.files.models import load_model
+from jaxseq.models.exporting import export_model
+from jaxseq.models.saving import load_model
 
 
 def run(flags: argparse.Namespace) -> None:

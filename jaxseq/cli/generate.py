@@ -6,11 +6,11 @@ import io
 import sys
 from typing import cast
 
-from jaxseq.console import use_all_cores
-from jaxseq.errors import InputError
+from jaxseq._support.console import use_all_cores
+from jaxseq._support.errors import InputError
 from jaxseq.files.corpora import stream_lines
 from jaxseq.files.disk import naming
-from jaxseq.generation import MAX_WORDS, Writer
+from jaxseq.tasks.text.writer import MAX_WORDS, Writer
 
 
 def run(flags: argparse.Namespace) -> None:

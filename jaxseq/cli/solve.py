@@ -8,9 +8,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from jaxseq._support.console import use_all_cores
+from jaxseq._support.errors import InputError
 from jaxseq.cli import search_options
-from jaxseq.console import use_all_cores
-from jaxseq.errors import InputError
 from jaxseq.files import Customers, Inventory
 from jaxseq.files.disk import PICTURE_SUFFIXES, check_output, write_json
 from jaxseq.files.inputs import Input

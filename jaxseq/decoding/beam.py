@@ -4,10 +4,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.trees import rows
 from jaxseq.decoding.engine import NO_ACTION, Cursor, Decoder, Move, Trajectory
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
-from jaxseq.trees import rows
 from jaxseq.types import Params, PyTree
 
 

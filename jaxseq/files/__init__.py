@@ -1,15 +1,20 @@
 """The one place where files are read and written."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from jaxseq.files.cities import Cities
 from jaxseq.files.corpora import Splits, read_splits
-from jaxseq.files.customers import Customers
-from jaxseq.files.cvrplib import read_cvrplib, read_routings, write_routes
 from jaxseq.files.datasets import Dataset, read_dataset, write_dataset
-from jaxseq.files.inventory import Inventory
-from jaxseq.files.knapsacks import read_knapsacks
 from jaxseq.files.points import read_points
 from jaxseq.files.tsplib import read_tour, read_tsplib, write_tour
 from jaxseq.files.vocabulary import TextTask, Vocabulary, load_text_task, save_text_task
+
+if TYPE_CHECKING:
+    from jaxseq.tasks.knapsack.instance import Inventory
+    from jaxseq.tasks.knapsack.reading import read_knapsacks
+    from jaxseq.tasks.routes.instance import Customers
+    from jaxseq.tasks.routes.reading import read_cvrplib, read_routings, write_routes
 
 __all__ = [
     "Cities",
@@ -33,3 +38,23 @@ __all__ = [
     "write_routes",
     "write_tour",
 ]
+
+# These belong to one task and live in its folder, which builds on this package.
+_HOMES = {
+    "Customers": "jaxseq.tasks.routes.instance",
+    "read_cvrplib": "jaxseq.tasks.routes.reading",
+    "read_routings": "jaxseq.tasks.routes.reading",
+    "write_routes": "jaxseq.tasks.routes.reading",
+    "Inventory": "jaxseq.tasks.knapsack.instance",
+    "read_knapsacks": "jaxseq.tasks.knapsack.reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

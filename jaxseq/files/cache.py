@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 import safetensors.numpy
 
-from jaxseq.console import cache_folder
-from jaxseq.errors import InputError
+from jaxseq._support.console import cache_folder
+from jaxseq._support.errors import InputError
 from jaxseq.files.disk import write_file
 
 

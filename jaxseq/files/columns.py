@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 from jaxseq.files.disk import excerpt
 from jaxseq.files.numerals import Rows, count_numbers, is_number
 from jaxseq.files.tables import MAX_TITLE_LINES, Table, as_names, counts_up, is_word, trimmed

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 from jaxseq.files.disk import naming
 from jaxseq.files.toy_corpus import toy_pairs
 from jaxseq.files.vocabulary import normalised

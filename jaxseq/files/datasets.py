@@ -9,7 +9,7 @@ import chex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
 from jaxseq.files.disk import MAX_FILE_BYTES, write_file
 from jaxseq.files.inputs import Input

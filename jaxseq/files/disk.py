@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 
 MAX_FILE_BYTES = 2**31
 MAX_MAGNITUDE = 1e100  # Squares of such numbers still fit a float64.

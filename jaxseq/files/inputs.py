@@ -8,7 +8,7 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 from jaxseq.files.arrays import parse_npy
 from jaxseq.files.disk import STANDARD_INPUT, Lines, naming, read_bytes, shown
 from jaxseq.files.tables import Table, split_table

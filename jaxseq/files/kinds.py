@@ -4,16 +4,16 @@ import re
 import sys
 from collections.abc import Sequence
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
 from jaxseq.files.columns import GLOBE, ITEMS, PLANE, find_header, named_pairs
-from jaxseq.files.customers import Customers
-from jaxseq.files.cvrplib import parse_cvrplib
 from jaxseq.files.inputs import Input
-from jaxseq.files.inventory import Inventory
-from jaxseq.files.knapsacks import has_blocks, numbered_rows, parse_knapsacks
 from jaxseq.files.points import parse_points
 from jaxseq.files.tsplib import is_tsplib
+from jaxseq.tasks.knapsack.instance import Inventory
+from jaxseq.tasks.knapsack.reading import has_blocks, numbered_rows, parse_knapsacks
+from jaxseq.tasks.routes.instance import Customers
+from jaxseq.tasks.routes.reading import parse_cvrplib
 
 Posed = Cities | Inventory | Customers
 _WHOLE = re.compile(r"-?[0-9]{1,100}")

@@ -3,7 +3,7 @@
 import collections
 import re
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 from jaxseq.files.disk import excerpt
 from jaxseq.files.numerals import Rows, count_numbers
 from jaxseq.files.tables import (

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 from jaxseq.files.disk import excerpt
 
 Rows = list[tuple[str, list[str]]]  # Each row's file and line, for a message, and its cells.

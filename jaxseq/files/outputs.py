@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from jaxseq.files.cities import Cities
-from jaxseq.files.customers import Customers
-from jaxseq.files.cvrplib import write_routes
 from jaxseq.files.datasets import check_planar, write_dataset
 from jaxseq.files.disk import write_csv
 from jaxseq.files.distances import GLOBE_RULES, degrees
-from jaxseq.files.inventory import Inventory
 from jaxseq.files.kinds import Posed
-from jaxseq.files.knapsacks import write_packings
 from jaxseq.files.tsplib import write_tour
+from jaxseq.tasks.knapsack.instance import Inventory
+from jaxseq.tasks.knapsack.reading import write_packings
+from jaxseq.tasks.routes.instance import Customers
+from jaxseq.tasks.routes.reading import write_routes
 
 SUFFIXES = {
     "tsp": (".tour", ".csv", ".json", ".txt"),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 from jaxseq.files.arrays import checked_floats
 from jaxseq.files.cities import Cities, check_city_count
 from jaxseq.files.columns import GLOBE, PLANE, given_pair, named_columns, unnamed_columns

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 from jaxseq.files.disk import FORMULA_STARTS, Lines
 from jaxseq.files.numerals import Rows, count_numbers, is_number, is_sum, plain_numbers
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities, check_city_count
 from jaxseq.files.disk import excerpt, parse_numbers, write_file
 from jaxseq.files.distances import COORDINATE_RULES

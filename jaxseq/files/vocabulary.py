@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 from jaxseq.files.disk import read_json, write_json
 
 FORMAT, FILE_NAME = 1, "text.json"

@@ -6,7 +6,7 @@ import warnings
 import zipfile
 from typing import Any
 
-from jaxseq.errors import InputError, import_extra
+from jaxseq._support.errors import InputError, import_extra
 from jaxseq.files.disk import Lines, check_size, excerpt
 from jaxseq.files.numerals import count_numbers
 

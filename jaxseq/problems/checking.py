@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxseq.errors import InputError
+from jaxseq._support.errors import InputError
 from jaxseq.problems.problem import Problem
 from jaxseq.types import PyTree
 

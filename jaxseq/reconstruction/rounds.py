@@ -11,14 +11,14 @@ from jaxseq.deadlines import run_until
 from jaxseq.files import Cities, Customers, Inventory
 from jaxseq.files.cities import MAX_REBUILT
 from jaxseq.files.kinds import Posed
-from jaxseq.files.models import Model
-from jaxseq.reconstruction.exchange import Tour
-from jaxseq.reconstruction.first_tours import first_tours
-from jaxseq.reconstruction.packings import better_packings
-from jaxseq.reconstruction.routes import first_routes, shorter_routes
-from jaxseq.reconstruction.tours import shorter_tours
+from jaxseq.models.saving import Model
 from jaxseq.reference import greedy_packing
 from jaxseq.settings import Decoding
+from jaxseq.tasks.knapsack.rebuilding import better_packings
+from jaxseq.tasks.routes.rebuilding import first_routes, shorter_routes
+from jaxseq.tasks.tours.exchange import Tour
+from jaxseq.tasks.tours.first_tours import first_tours
+from jaxseq.tasks.tours.rebuilding import shorter_tours
 
 Found = tuple[np.ndarray, int]  # A solution, and the pieces that have been rebuilt for it.
 _REBUILDERS: dict[type, Callable[..., Iterator[np.ndarray]]] = {

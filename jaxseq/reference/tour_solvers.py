@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxseq.errors import import_extra
+from jaxseq._support.errors import import_extra
 from jaxseq.reference.tours import checked_cities, distances, from_zero, held_karp
 
 MAX_EXACT_SIZE = 100

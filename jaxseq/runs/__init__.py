@@ -1,6 +1,6 @@
 """What an experiment script needs around the library: its flags, its config and its folder."""
 
-from jaxseq.hosts import is_first_host, wait_for_all
+from jaxseq._support.hosts import is_first_host, wait_for_all
 from jaxseq.runs.config import check_choice, check_range, held_out_count
 from jaxseq.runs.folder import check_folder, first_weights, model_saver, start_run
 from jaxseq.runs.optimizers import make_optimizer

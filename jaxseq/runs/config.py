@@ -6,7 +6,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from jaxseq.errors import InputError, nearest
+from jaxseq._support.errors import InputError, nearest
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a finite number"}

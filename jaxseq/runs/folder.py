@@ -10,12 +10,12 @@ from typing import Any
 import jax
 from ml_collections import ConfigDict
 
-from jaxseq.console import installed_version, usable_cores
+from jaxseq._support.console import installed_version, usable_cores
+from jaxseq._support.errors import InputError
+from jaxseq._support.hosts import is_first_host, wait_for_all
 from jaxseq.decoding import init_params
-from jaxseq.errors import InputError
 from jaxseq.files.disk import naming, read_json, remove_partial_files, write_json
-from jaxseq.files.models import Model, load_model, save_model
-from jaxseq.hosts import is_first_host, wait_for_all
+from jaxseq.models.saving import Model, load_model, save_model
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.training.checkpoints import resume_step

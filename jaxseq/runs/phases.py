@@ -11,16 +11,16 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from jaxseq import plots, training
+from jaxseq._support.batching import batch_mesh
+from jaxseq._support.errors import InputError, import_extra
+from jaxseq._support.hosts import is_first_host
+from jaxseq._support.trees import rows
 from jaxseq.algorithms import Algorithm, TrainState, sweep
-from jaxseq.batching import batch_mesh
-from jaxseq.errors import InputError, import_extra
-from jaxseq.hosts import is_first_host
 from jaxseq.networks import Policy
 from jaxseq.runs.config import check_range
 from jaxseq.training.log import as_row
 from jaxseq.training.loop import describe_plainly
 from jaxseq.training.records import Validate
-from jaxseq.trees import rows
 from jaxseq.types import Params
 
 MAX_MODELS = 256

@@ -10,12 +10,12 @@ from pathlib import Path
 import jax
 from ml_collections import ConfigDict
 
-from jaxseq import hosts
-from jaxseq.console import exit_status, use_all_cores
-from jaxseq.errors import InputError
+from jaxseq._support import hosts
+from jaxseq._support.console import exit_status, use_all_cores
+from jaxseq._support.errors import InputError
+from jaxseq._support.training_flags import PRESETS, read_flags, training_parser
 from jaxseq.runs.config import apply_overrides
 from jaxseq.training.guards import exclusive
-from jaxseq.training_flags import PRESETS, read_flags, training_parser
 
 
 def run_script(

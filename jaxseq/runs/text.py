@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from jaxseq.errors import InputError
-from jaxseq.files.models import load_weights, model_folder, save_weights
+from jaxseq._support.errors import InputError
 from jaxseq.files.vocabulary import TextTask, load_text_task, save_text_task
+from jaxseq.models.saving import load_weights, model_folder, save_weights
 from jaxseq.networks import Policy
 from jaxseq.problems import Text
 from jaxseq.runs.folder import model_saver

@@ -5,14 +5,14 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxseq._support.batching import default_chunk_size, map_batch, mean_gradient
+from jaxseq._support.trees import rows
 from jaxseq.algorithms.algorithm import descend
-from jaxseq.batching import default_chunk_size, map_batch, mean_gradient
 from jaxseq.decoding import Trajectory, rollout, sample
 from jaxseq.networks import Policy, Shuffled
 from jaxseq.problems import Problem
 from jaxseq.rl import policy_gradient_loss
 from jaxseq.search.rounds import Progress, Search, check_counts, check_selectable
-from jaxseq.trees import rows
 from jaxseq.types import Params, PyTree
 
 

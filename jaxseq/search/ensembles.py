@@ -1,6 +1,6 @@
 """Greedy@k: the best greedy solution of several models (Bello et al., 2016)."""
 
-from jaxseq.batching import map_weights
+from jaxseq._support.batching import map_weights
 from jaxseq.decoding import Trajectory, rollout
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem

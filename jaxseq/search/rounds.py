@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.errors import InputError
+from jaxseq._support.trees import rows
 from jaxseq.decoding import Trajectory
-from jaxseq.errors import InputError
 from jaxseq.problems import Problem
-from jaxseq.trees import rows
 from jaxseq.types import Params, PyTree
 
 

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.batching import default_sample_chunk_size, map_batch
+from jaxseq._support.batching import default_sample_chunk_size, map_batch
 from jaxseq.decoding import Trajectory, sample
 from jaxseq.decoding.engine import Decoder
 from jaxseq.networks import Policy

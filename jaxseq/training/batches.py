@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
-from jaxseq.trees import rows
+from jaxseq._support.trees import rows
 from jaxseq.types import PyTree
 
 Batches = Callable[[Array, Array], PyTree]

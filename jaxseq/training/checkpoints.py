@@ -9,8 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxseq.errors import InputError
-from jaxseq.trees import from_arrays, to_arrays
+from jaxseq._support.errors import InputError
+from jaxseq._support.trees import from_arrays, to_arrays
 from jaxseq.types import PyTree
 
 FORMAT = 1

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import filelock
 
-from jaxseq.errors import InputError
-from jaxseq.hosts import gather, is_first_host
+from jaxseq._support.errors import InputError
+from jaxseq._support.hosts import gather, is_first_host
 
 
 @contextlib.contextmanager

@@ -7,9 +7,9 @@ from pathlib import Path
 import jax
 from jax import Array
 
+from jaxseq._support.errors import Stopped
+from jaxseq._support.hosts import gather, is_first_host
 from jaxseq.algorithms import Algorithm, TrainState
-from jaxseq.errors import Stopped
-from jaxseq.hosts import gather, is_first_host
 from jaxseq.training.batches import Batches, Buckets
 from jaxseq.training.guards import deferred_signals, exclusive
 from jaxseq.training.log import Row, as_row

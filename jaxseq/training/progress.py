@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
-from jaxseq.notebook import LiveLine, in_notebook
+from jaxseq._support.notebook import LiveLine, in_notebook
 
 _SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_FRAMES = 15, 0.5
 _BAR_WIDTH = 20

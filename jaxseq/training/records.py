@@ -9,9 +9,9 @@ import jax
 import numpy as np
 from jax.typing import ArrayLike
 
+from jaxseq._support.batching import batch_mesh
+from jaxseq._support.hosts import is_first_host, wait_for_all
 from jaxseq.algorithms import TrainState
-from jaxseq.batching import batch_mesh
-from jaxseq.hosts import is_first_host, wait_for_all
 from jaxseq.training import checkpoints
 from jaxseq.training.log import Row, append_metrics, as_row, rewind_metrics
 from jaxseq.training.stepping import Stepper, Tally

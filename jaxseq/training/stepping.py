@@ -12,9 +12,9 @@ from jax import Array
 from jax.sharding import Mesh, NamedSharding
 from jax.tree_util import Partial
 
+from jaxseq._support.batching import AXIS, batch_mesh
+from jaxseq._support.hosts import own_copy
 from jaxseq.algorithms import Algorithm, TrainState
-from jaxseq.batching import AXIS, batch_mesh
-from jaxseq.hosts import own_copy
 from jaxseq.training.batches import Batches, Buckets, Strata
 from jaxseq.types import Metrics, PyTree
 

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from jaxseq.errors import import_extra
+from jaxseq._support.errors import import_extra
 from jaxseq.training.log import Row
 
 

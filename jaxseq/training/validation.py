@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.batching import default_chunk_size, map_batch
+from jaxseq._support.batching import default_chunk_size, map_batch
 from jaxseq.decoding import rollout
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem

@@ -14,10 +14,10 @@ from rapidfuzz.distance import Levenshtein
 from scipy.special import softmax
 
 from jaxseq import algorithms, rl
+from jaxseq._support.trees import stack
 from jaxseq.decoding import given, rollout
 from jaxseq.networks import PointerNetwork, Policy
 from jaxseq.problems import Text, stack_texts
-from jaxseq.trees import stack
 
 REFERENCE, KEY = (2, 1), jax.random.key(0)
 PROBLEM = Text(3, cut=1)

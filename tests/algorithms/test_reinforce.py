@@ -8,8 +8,8 @@ from jax.flatten_util import ravel_pytree
 from numpy.testing import assert_allclose
 
 from jaxseq import algorithms
+from jaxseq._support.batching import batch_mesh
 from jaxseq.algorithms import Episodes, policy_gradient
-from jaxseq.batching import batch_mesh
 from jaxseq.decoding import given, rollout
 from jaxseq.networks import Critic, StateCritic
 from jaxseq.problems import TSP, stack_points

@@ -2,8 +2,8 @@ import chex
 import jax
 import jax.numpy as jnp
 
+from jaxseq._support.trees import rows
 from jaxseq.algorithms import Algorithm, TrainState, sweep
-from jaxseq.trees import rows
 
 
 def make_algorithm(rate):

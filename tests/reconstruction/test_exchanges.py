@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxseq.files import Cities
-from jaxseq.reconstruction.exchange import Tour
-from jaxseq.reconstruction.pieces import choose_cuts, edges, segment_ends
-from jaxseq.reconstruction.polish import polished
+from jaxseq.tasks.tours.exchange import Tour
+from jaxseq.tasks.tours.pieces import choose_cuts, edges, segment_ends
+from jaxseq.tasks.tours.polish import polished
 
 SEEDS = st.integers(0, 10**6)
 

@@ -16,9 +16,9 @@ from jaxseq.files.inputs import Input
 from jaxseq.files.kinds import posed_problem
 from jaxseq.networks import WindowPointer
 from jaxseq.problems import CVRP
-from jaxseq.reconstruction import first_tours
-from jaxseq.reconstruction.polish import polished
 from jaxseq.reference import optimal_tours
+from jaxseq.tasks.tours import first_tours
+from jaxseq.tasks.tours.polish import polished
 
 XY = np.random.default_rng(0).random((80, 2))
 

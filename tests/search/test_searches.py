@@ -18,12 +18,12 @@ from helpers import (
 from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxseq import InputError
+from jaxseq._support.trees import stack
 from jaxseq.decoding import given, rollout, sample
 from jaxseq.networks import Policy, Shuffled
 from jaxseq.problems import TSP, ConvexHull, Delaunay, Points, SupervisedTSP
 from jaxseq.search import active_search, ensemble_search, sample_search, tune_temperature
 from jaxseq.search.active import active_rounds
-from jaxseq.trees import stack
 
 KEY = jax.random.key(0)
 

@@ -10,8 +10,8 @@ import numpy as np
 import optax
 
 from jaxseq import algorithms, training
+from jaxseq._support.batching import batch_mesh
 from jaxseq.algorithms import QCritic, q_actor_critic, reinforce, supervised
-from jaxseq.batching import batch_mesh
 from jaxseq.networks import Critic, Policy, StateCritic
 from jaxseq.problems import TSP, Text, stack_texts
 from jaxseq.training.stepping import Stepper

@@ -9,7 +9,8 @@ import jax
 import pytest
 from numpy.testing import assert_allclose
 
-from jaxseq import InputError, hosts
+from jaxseq import InputError
+from jaxseq._support import hosts
 
 SCRIPT = Path(__file__).with_name("on_devices.py")
 

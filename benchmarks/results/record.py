@@ -1,0 +1,91 @@
+"""Evaluates a finished run and keeps the figures beside this file.
+
+python benchmarks/results/record.py runs/hull hull5-50_pointer --experiment convex_hull \\
+    --preset cpu --test='--size 5' --test='--size 500 --instances 1000'
+"""
+
+import argparse
+import importlib
+import shlex
+from pathlib import Path
+from typing import Any
+
+from jaxseq._support.console import use_all_cores
+from jaxseq.cli import make_parser
+from jaxseq.cli.evaluate import measure
+from jaxseq.files.disk import read_json, write_json
+from jaxseq.models.saving import load_models
+from jaxseq.training import read_metrics
+
+
+def run_test(run: Path, options: str, keep_gaps: int = 0) -> dict[str, Any]:
+    """What `jaxseq evaluate` finds with these flags. A data file is named without its folder.
+
+    Options that start with `/` name a folder in the run, such as `/seeds`. For tours, `gaps` holds
+    the gap in percent of each of the first `keep_gaps` instances, for the model and each baseline.
+    """
+    command = f"jaxseq evaluate RUN{'' if options.startswith('/') else ' '}{options}".strip()
+    _, _, folder, *words = shlex.split(command)
+    flags = make_parser().parse_args(["evaluate", folder.replace("RUN", str(run), 1), *words])
+    result = measure(flags, load_models(flags.model)[1])
+    test = {"command": command, **result.summary}
+    if flags.data:
+        test["data"] = flags.data.name
+        test["command"] = test["command"].replace(str(flags.data), flags.data.name)
+    print(test, flush=True)
+    if rows := result.rows[:keep_gaps]:
+        test["gaps"] = {
+            column: " ".join(f"{100 * (row[column] / row['reference'] - 1):z.3f}" for row in rows)
+            for column in ("length", *test["baselines"])
+        }
+    return test
+
+
+def describe_run(folder: Path, experiment: str, preset: str) -> dict[str, Any]:
+    """The command that repeats a finished run, its budget and its hardware."""
+    run, last = read_json(folder / "config.json"), read_metrics(folder)[-1]
+    config = run["config"]
+    if last["step"] != config["steps"]:
+        raise SystemExit(f"{folder} stopped at step {last['step']} of {config['steps']}")
+    script = importlib.import_module(f"jaxseq.experiments.{experiment}")
+    defaults = script.get_config(preset)
+    config["data"] = Path(config["data"]).name
+    words = ["jaxseq train", experiment, "--preset", preset]
+    words += ["--init-from", run["init_from"]] if run["init_from"] else []
+    words += [f"--config.{key}={value}" for key, value in config.items() if value != defaults[key]]
+    phases = [last, *read_metrics(folder / "imitation")[-1:]]
+    steps = sum(phase["step"] for phase in phases)
+    episodes_each = config.get("samples", 1) * config.get("seeds", 1)
+    return {
+        "command": " ".join(words),
+        "seed": config["seed"],
+        "budget": {
+            "steps": steps,
+            "episodes": steps * config["batch_size"] * episodes_each,
+            "training_seconds": round(sum(phase["seconds"] for phase in phases)),
+        },
+        "hardware": {"processor": run["processor"], "devices": run["devices"]},
+        "versions": run["versions"],
+        "model": read_json(folder / "model" / "model.json")["info"],
+        "last_metrics": last,
+    }
+
+
+def main() -> None:
+    """Writes NAME.json: the command that repeats the run, its budget, hardware and figures."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("name")
+    parser.add_argument("--experiment", default="tsp")
+    parser.add_argument("--preset", default="quick")
+    parser.add_argument("--test", action="append", help="flags of jaxseq evaluate; may be repeated")
+    flags = parser.parse_args()
+    use_all_cores()
+
+    record = describe_run(flags.run, flags.experiment, flags.preset)
+    record["tests"] = [run_test(flags.run, options) for options in flags.test or [""]]
+    write_json(Path(__file__).parent / f"{flags.name}.json", record)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,120 @@
+"""Measures time and memory at ten times the usual work, and memory over a long run.
+
+    python benchmarks/scaling.py --output benchmarks/results/scaling.json
+    python benchmarks/scaling.py --minutes 20 --output benchmarks/results/long_run.json
+
+Each measurement has a process of its own. The second command needs Linux.
+"""
+
+import argparse
+import functools
+import json
+import multiprocessing
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import turns
+
+from jaxseq._support.batching import batch_mesh
+from jaxseq._support.console import use_all_cores
+from jaxseq.decoding import init_params
+from jaxseq.experiments import translation, tsp
+from jaxseq.files.disk import write_json
+from jaxseq.networks import PointerNetwork
+from jaxseq.problems import TSP
+from jaxseq.runs.folder import environment
+from jaxseq.search import sample_search
+from jaxseq.training import read_metrics
+
+
+def batch(size: int, folder: Path) -> float:
+    """The seconds of a step of the `paper` preset on TSP20."""
+    config = tsp.get_config("paper")
+    config.update(batch_size=size, steps=6, log_every=1, validation_size=8)
+    tsp.train(config, folder)
+    return float(np.median(np.diff([row["seconds"] for row in read_metrics(folder)])))
+
+
+def samples(count: int, _: Path) -> float:
+    """The seconds to sample one instance of TSP20 with that preset's network, once compiled."""
+    key, problem, policy = jax.random.key(0), TSP(20), PointerNetwork(logit_clip=turns.LOGIT_CLIP)
+    params = init_params(policy, key, problem, instance := problem.generate(key))
+    search = functools.partial(sample_search, policy, params, problem, instance, samples=count)
+    with jax.set_mesh(batch_mesh()):
+        compiled, began = jax.jit(search).lower(key).compile(), time.perf_counter()
+        jax.block_until_ready(compiled(key))
+    return time.perf_counter() - began
+
+
+def corpus(pairs: int, folder: Path) -> float:
+    """The seconds to read so many pairs of 13 random words, compile and take two steps."""
+    rng = np.random.default_rng(0)
+    for language in ("de", "en"):
+        with (folder / f"pairs.{language}").open("w") as file:
+            for words in rng.integers(4000, size=(pairs, 13), dtype=np.int16):
+                print(*(f"w{word}" for word in words), file=file)
+    config, began = translation.get_config("quick"), time.perf_counter()
+    config.update(data=str(folder / "pairs"), algorithm="likelihood", validation_size=8)
+    config.update(likelihood_steps=0, steps=2)
+    translation.train(config, folder / "run")
+    return time.perf_counter() - began
+
+
+CASES = {batch: (128, 1280), samples: (1280, 12_800, 1_280_000), corpus: (29_000, 290_000)}
+
+
+def measure(case: Callable[[int, Path], float], amount: int) -> dict[str, Any]:
+    """Runs one case in this process."""
+    use_all_cores()
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = round(case(amount, Path(folder)), 3)
+    return {case.__name__: amount, "seconds": seconds, "peak_mib": turns.peak_bytes() >> 20}
+
+
+def long_run(minutes: int) -> list[dict[str, Any]]:
+    """The resident memory of `jaxseq train tsp` each minute, with frequent checkpoints."""
+    keys = {"steps": 10**8, "log_every": 10, "validate_every": 100, "checkpoint_every": 100}
+    found = []
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, tsp.__file__, "--workdir", folder]
+        command += [f"--config.{key}={value}" for key, value in keys.items()]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
+            try:
+                for minute in range(1, minutes + 1):
+                    time.sleep(60)
+                    status = Path(f"/proc/{run.pid}/status").read_text()
+                    resident = int(status.partition("VmRSS:")[2].split()[0]) >> 10
+                    step = max((row["step"] for row in read_metrics(folder)), default=0)
+                    found.append({"minute": minute, "step": step, "resident_mib": resident})
+            finally:
+                run.terminate()
+    return found
+
+
+def main() -> None:
+    """Prints a line of JSON for each measurement."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=int, help="watch a run for so long, and do nothing else")
+    parser.add_argument("--output", type=Path, help="write the measurements to this JSON file")
+    flags = parser.parse_args()
+    command = "python benchmarks/scaling.py"
+    if flags.minutes:
+        results, command = long_run(flags.minutes), f"{command} --minutes {flags.minutes}"
+    else:
+        cases = [(case, amount) for case, amounts in CASES.items() for amount in amounts]
+        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+            results = pool.starmap(measure, cases, chunksize=1)
+    print(*map(json.dumps, results), sep="\n")
+    if flags.output:
+        write_json(flags.output, {"command": command, **environment(), "results": results})
+
+
+if __name__ == "__main__":
+    main()

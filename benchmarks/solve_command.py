@@ -1,0 +1,62 @@
+"""Times `jaxseq solve` as a whole process: from an empty cache, again, and at growing sizes.
+
+python benchmarks/solve_command.py DATA/tsplib start --output FILE
+"""
+
+import argparse
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from jaxseq.files.disk import write_json
+from jaxseq.runs.folder import environment
+
+FILES = {"start": ("berlin52", "berlin52"), "sizes": ("pr1002", "fnl4461", "d18512", "pla85900")}
+
+
+def measure(path: Path, optimum: float, cache: str) -> dict[str, Any]:
+    """One process, with every option at its default."""
+    command = [str(Path(sys.executable).with_name("jaxseq")), "solve", str(path), "--json"]
+    settings = {k: v for k, v in os.environ.items() if not k.startswith("JAX_")}
+    began = time.perf_counter()
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, env=settings | {"JAXSEQ_CACHE": cache}
+    ) as process:
+        assert process.stdout
+        found = json.load(process.stdout)
+        usage = os.wait4(process.pid, 0)[2]
+    return {
+        "file": path.stem,
+        "cities": found["size"],
+        "seconds": round(time.perf_counter() - began, 1),
+        "peak_mib": usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10),
+        "pieces": found["candidates"],
+        "gap_percent": round(100 * (found["objective"] / optimum - 1), 2),
+    }
+
+
+def main() -> None:
+    """Runs the benchmark. The processes share a cache, which is empty for the first."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="of TSPLIB files, with their optima.csv")
+    parser.add_argument("files", choices=FILES, help="one small file twice, or growing ones")
+    parser.add_argument("--output", type=Path, help="write the measurements to this JSON file")
+    flags = parser.parse_args()
+    optima = dict(csv.reader((flags.folder / "optima.csv").read_text("utf-8").splitlines()))
+    rows = []
+    with tempfile.TemporaryDirectory() as cache:
+        for name in FILES[flags.files]:
+            rows.append(measure(flags.folder / f"{name}.tsp", float(optima[name]), cache))
+            print(rows[-1], flush=True)
+    if flags.output:
+        write_json(flags.output, environment() | {"runs": rows})
+
+
+if __name__ == "__main__":
+    main()

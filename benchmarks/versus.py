@@ -1,0 +1,113 @@
+"""Times jaxseq's pointer network beside a peer on the CPU, and prints a Markdown table.
+
+    python benchmarks/versus.py rl4co --output benchmarks/results/versus_rl4co.json
+
+The peer is installed into an environment of its own the first time. For each size, each library
+runs in a fresh process, and the two take turns, so that a slow spell of the machine hits both.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import peers
+
+from jaxseq.files.disk import write_json
+from jaxseq.runs.folder import environment
+
+HERE = Path(__file__).parent
+SIZES = {"rl4co": [20, 50, 100], "jumanji": [20]}
+TASKS = {
+    "train": "training, instances/s",
+    "greedy": "greedy, instances/s",
+    "sample": "sampling, solutions/s",
+}
+
+
+def ask(worker: subprocess.Popen[str], request: str) -> dict[str, Any]:
+    """Sends one request, and waits for its answer. See `turns.serve`."""
+    assert worker.stdin
+    assert worker.stdout
+    print(request, file=worker.stdin, flush=True)
+    answer = worker.stdout.readline()
+    if not answer:
+        raise SystemExit(f"{worker.args!r} stopped; its error is above")
+    return json.loads(answer)
+
+
+def compare(pythons: dict[str, Path], size: int, rounds: int, seconds: float) -> dict[str, Any]:
+    """Measures both libraries at one size."""
+    workers = {}
+    found: dict[str, Any] = {}
+    for library, python in pythons.items():
+        workers[library] = subprocess.Popen(
+            [python, HERE / f"worker_{library}.py", str(size)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=peers.cold_cpu(),
+        )
+        found[library] = ask(workers[library], "warm_up")
+    tasks = [task for task in TASKS if all(task in facts["tasks"] for facts in found.values())]
+    for _ in range(rounds):
+        for task in tasks:
+            for library, worker in workers.items():
+                rate = ask(worker, f"{task} {seconds}")["rate"]
+                found[library].setdefault(task, []).append(rate)
+    for library, worker in workers.items():
+        found[library] |= ask(worker, "memory")
+        worker.communicate()
+    return {"size": size, **found}
+
+
+def table(results: list[dict[str, Any]], name: str) -> str:
+    """Medians over the rounds. A ratio is the median of the rounds' ratios, with their range."""
+    lines = [f"| n | measure | jaxseq | {name} | ratio |", "|---|---|---|---|---|"]
+    for result in results:
+        n, ours, peer = result["size"], result["jaxseq"], result[name]
+        for task in peer["tasks"]:
+            ratios = [a / b for a, b in zip(ours[task], peer[task], strict=True)]
+            lines.append(
+                f"| {n} | {TASKS[task]} | {statistics.median(ours[task]):,.0f} "
+                f"| {statistics.median(peer[task]):,.0f} "
+                f"| {statistics.median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f}) |"
+            )
+        memory = ours["peak_mib"], peer["peak_mib"]
+        lines += [
+            f"| {n} | peak memory, MiB | {memory[0]:,} | {memory[1]:,} "
+            f"| {memory[0] / memory[1]:.2f} |",
+            f"| {n} | compilation, s | {ours['compile_seconds']} "
+            f"| {peer.get('compile_seconds', 'none')} | |",
+        ]
+    return "\n".join(lines)
+
+
+def main() -> None:
+    """Runs the comparison."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=SIZES)
+    parser.add_argument("--sizes", type=int, nargs="+")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=2.0, help="the least length of a turn")
+    parser.add_argument("--output", type=Path, help="write every measurement to this JSON file")
+    flags = parser.parse_args()
+    pythons = {library: peers.python_of(library) for library in ("jaxseq", flags.peer)}
+    sizes = flags.sizes or SIZES[flags.peer]
+    results = [compare(pythons, size, flags.rounds, flags.seconds) for size in sizes]
+    print(table(results, flags.peer))
+    if flags.output:
+        record = {
+            "command": f"python benchmarks/versus.py {flags.peer}",
+            "rounds": flags.rounds,
+            "seconds_per_turn": flags.seconds,
+            "processor": environment()["processor"],
+            "results": results,
+        }
+        write_json(flags.output, record)
+
+
+if __name__ == "__main__":
+    main()

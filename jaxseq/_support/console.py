@@ -1,0 +1,99 @@
+"""What the `jaxseq` command and the experiment scripts share as programs."""
+
+import argparse
+import contextlib
+import importlib.metadata
+import os
+import platform
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from jaxseq._support.errors import InputError, Stopped
+
+_MAX_CPU_DEVICES = 8  # Beyond this, the presets' batches leave each device too little to do.
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a usage error as one line, like any other bad input."""
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def exit_status(command: Callable[[], object]) -> int:
+    """Runs a command, and turns the failures that a user can cause into one line and a status."""
+    try:
+        command()
+    except InputError as error:
+        return _fail(str(error), 2)
+    except FloatingPointError as error:
+        return _fail(f"training diverged: {error}; try a lower learning_rate in a new --workdir", 1)
+    except BrokenPipeError:
+        return 1  # The reader, such as `head`, has seen enough.
+    except OSError as error:
+        return _fail(str(error), 1)
+    except Stopped as stop:
+        print(stop, file=sys.stderr)
+        return 128 + stop.signal_number
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    return status
+
+
+def use_all_cores() -> None:
+    """Gives each core a CPU device of its own, unless the user has chosen a number of devices.
+
+    A recurrent network's operations are too small for XLA to spread over threads, so sharing the
+    batch among devices is faster. This sets a global flag, so only an entry point may call it.
+    """
+    import jax
+
+    chosen = "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
+    if chosen or jax.config.values["jax_num_cpu_devices"] > 0:
+        return
+    try:
+        jax.config.update("jax_num_cpu_devices", min(usable_cores(), _MAX_CPU_DEVICES))
+    except RuntimeError:
+        return  # JAX has already started, and its devices are fixed.
+
+
+def cache_folder() -> Path:
+    """`$JAXSEQ_CACHE`, or else `jaxseq` in the user's cache folder."""
+    if chosen := os.environ.get("JAXSEQ_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxseq")
+
+
+def keep_compiled_programs() -> None:
+    """Turns on JAX's persistent cache, unless the user has one. Call it before importing JAX.
+
+    A program suits only the processor that it was compiled on, so each host has its own folder.
+    """
+    with contextlib.suppress(OSError, RuntimeError):  # There may be no home to write in.
+        folder = cache_folder() / "programs" / platform.node()
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
+            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+
+
+def installed_version(package: str) -> str:
+    """Its version, or "not installed"."""
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return "not installed"
+
+
+def usable_cores() -> int:
+    """The number of cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

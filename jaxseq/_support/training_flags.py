@@ -1,0 +1,60 @@
+"""The flags of an experiment. Reading them imports nothing heavy, so a slip is reported at once."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from jaxseq._support.console import Parser
+from jaxseq._support.errors import InputError
+
+PRESETS = ("quick", "cpu", "paper")
+_PREFIX = "--config."
+
+
+def training_parser(program: str, experiment: str) -> Parser:
+    """Its `--help` is a plain flag, since the config's keys are printed with it."""
+    parser = Parser(
+        prog=program,
+        usage="%(prog)s [--preset NAME] [--workdir DIR] [--init-from DIR] [--config.KEY=VALUE]",
+        allow_abbrev=False,
+        add_help=False,
+    )
+    add = parser.add_argument
+    add("-h", "--help", action="store_true", help="show this, and the config's keys")
+    add("--preset", choices=PRESETS, default="quick", help="default: quick")
+    add("--workdir", type=Path, metavar="DIR", help=f"default: runs/{experiment}-PRESET")
+    add("--init-from", type=Path, metavar="DIR", help="start from this model's weights")
+    add("--profile", action="store_true", help="write a trace of two steps to DIR/profile")
+    add = parser.add_argument_group("several hosts, other than by SLURM or a pod").add_argument
+    add("--coordinator", metavar="HOST:PORT", help="the first host, and a free port on it")
+    add("--hosts", type=int, metavar="N", help="how many processes there are")
+    add("--host-index", type=int, metavar="I", help="which one this is, from 0")
+    return parser
+
+
+def read_flags(parser: Parser, arguments: Sequence[str] | None) -> argparse.Namespace:
+    """The flags, and as `overrides`, the text of each `--config.KEY=VALUE` by its key."""
+    flags, rest = parser.parse_known_args(arguments)
+    flags.overrides = dict(_overrides(rest)) | ({"profile": "true"} if flags.profile else {})
+    return flags
+
+
+def _overrides(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
+    words = iter(arguments)
+    for word in words:
+        flag, equals, text = word.partition("=")
+        if not flag.startswith(_PREFIX):
+            raise InputError(f"unknown argument {word}; {_advice(flag)}")
+        key, value = flag.removeprefix(_PREFIX), text if equals else next(words, None)
+        if value is None:
+            raise InputError(f"config key {key!r} needs a value: {flag}=VALUE")
+        yield key, value
+
+
+def _advice(flag: str) -> str:
+    meant = flag.lstrip("-").replace("-", "_")
+    if meant in PRESETS:
+        return f"write --preset {meant}"
+    if meant in ("init_from", "host_index"):
+        return f"write --{meant.replace('_', '-')}"
+    return f"if it is a config key, write {_PREFIX}{meant}"

@@ -1,0 +1,1 @@
+"""Saving, loading and exporting a model. The folders here are the shipped ones."""

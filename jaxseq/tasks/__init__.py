@@ -1,0 +1,1 @@
+"""A folder for each kind of instance that a user can pose."""

@@ -1,0 +1,1 @@
+"""Routes of vehicles that serve customers from a depot."""

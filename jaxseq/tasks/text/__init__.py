@@ -1,0 +1,1 @@
+"""Spelling correction and translation."""

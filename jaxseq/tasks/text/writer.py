@@ -1,0 +1,126 @@
+"""Lines of text in, a model's lines out."""
+
+import dataclasses
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from jaxseq._support.batching import batch_mesh, default_chunk_size, map_batch
+from jaxseq._support.errors import InputError
+from jaxseq._support.trees import rows
+from jaxseq.decoding import beam_search, rollout
+from jaxseq.files.vocabulary import TextTask, load_text_task, normalised
+from jaxseq.models.saving import Model, load_model, model_folder
+from jaxseq.networks import Policy
+from jaxseq.problems import Text, TextPair
+from jaxseq.settings import check_option
+from jaxseq.types import Params
+
+MAX_WORDS = 512  # In a line to translate.
+
+
+@dataclasses.dataclass(frozen=True)
+class Writer:
+    """A text model, and how it is decoded.
+
+    Attributes:
+        beam: the beam's width; 1 is greedy search.
+        length_bonus: is added to a beam's log-probability for each token.
+    """
+
+    model: Model
+    task: TextTask
+    beam: int = 1
+    length_bonus: float = 0.0
+
+    @classmethod
+    def load(cls, directory: Path, beam: int = 1, length_bonus: float = 0.0) -> Self:
+        """Reads a model's or a run's folder."""
+        check_option("beam", beam, "beam")
+        if not math.isfinite(length_bonus) or (length_bonus and beam == 1):
+            raise InputError("the length bonus must be finite, and needs a beam of 2 or more")
+        model, folder = load_model(directory), model_folder(directory)
+        if not isinstance(model.problem, Text):
+            raise InputError(f"{directory}: this model is not for text; use jaxseq solve")
+        task, policy = load_text_task(folder), model.policy
+        if (task.source.size, task.target.size) != (policy.input_size, policy.output_size):
+            raise InputError(f"{folder}: the vocabularies in text.json do not fit the network")
+        return cls(model, task, beam, length_bonus)
+
+    def lines(self, lines: Sequence[str]) -> list[str]:
+        """One line for each, which is empty for an empty one."""
+        source, target = self.task.source, self.task.target
+        if not self.task.length:
+            sources = [source.encode(source.split(line)) for line in lines]
+            return [target.decode(tokens) for tokens in self.tokens(sources)]
+        pieces = [list(_pieces(normalised(line), self.task.length)) for line in lines]
+        outputs = iter(self.tokens([source.encode(shown) for p in pieces for shown, _ in p]))
+
+        def corrected(shown: str, piece: str) -> str:
+            """Noise only replaces characters, so what the model inserts or drops is not taken."""
+            read, written, fixed = source.encode(shown), next(outputs), list(shown)
+            for edit in Levenshtein.editops(read, written):
+                old, new = edit.src_pos, edit.dest_pos
+                if edit.tag == "replace" and source.UNKNOWN not in (read[old], written[new]):
+                    fixed[old] = target.decode([written[new]])
+            return "".join(fixed[: len(piece)])
+
+        return ["".join(corrected(*piece) for piece in line) for line in pieces]
+
+    def tokens(self, sources: Sequence[Sequence[int]]) -> list[list[int]]:
+        """Each source's output, cut off if it never ends. Few shapes are compiled."""
+
+        def padded_length(row: int) -> int:
+            return self.task.length or max(16, 1 << (len(sources[row]) - 1).bit_length())
+
+        outputs: list[list[int]] = [[] for _ in sources]
+        by_length = sorted((row for row, tokens in enumerate(sources) if tokens), key=padded_length)
+        for length, group in itertools.groupby(by_length, padded_length):
+            members = list(group)
+            for block in (members[i : i + 64] for i in range(0, len(members), 64)):
+                batch = np.full((4 if len(block) <= 4 else 64, length), -1, np.int32)
+                for padded, row in zip(batch, block, strict=False):
+                    padded[: len(sources[row])] = sources[row]
+                with jax.set_mesh(batch_mesh()):
+                    written = _write(*self.model, batch, self.beam, self.length_bonus)
+                for tokens, row in zip(np.asarray(written), block, strict=False):
+                    outputs[row] = tokens[tokens >= 0].tolist()
+        return outputs
+
+
+def _pieces(line: str, length: int) -> Iterator[tuple[str, str]]:
+    """Cuts a line at spaces where it can. Yields what the model is shown, and the piece in it.
+
+    The model has only seen text of its own length. So it is shown what follows the piece too, and
+    after the end of the line, the line again.
+    """
+    start, endless = 0, f"{line} " * (2 + length // (len(line) + 1))
+    while start < len(line):
+        shown = endless[start : start + length]
+        size = len(line) - start if start + length >= len(line) else shown.rfind(" ") + 1 or length
+        yield shown, shown[:size]
+        start += size
+
+
+@functools.partial(jax.jit, static_argnums=(0, 2, 4))
+def _write(
+    policy: Policy, params: Params, problem: Text, sources: jax.Array, beam: int, bonus: float
+) -> jax.Array:
+    def write_one(params: Params, source: jax.Array) -> jax.Array:
+        pair = TextPair(source, problem.example().reference)
+        if beam == 1:
+            best = rollout(policy, params, problem, pair)
+        else:
+            beams = beam_search(policy, params, problem, pair, beam, length_bonus=bonus)
+            best = rows(beams, jnp.argmax(beams.finished))
+        return problem.solution(pair, best.final_state)
+
+    return map_batch(write_one, params, sources, default_chunk_size(beam))
