@@ -3,10 +3,11 @@
 import argparse
 import contextlib
 import importlib.metadata
+import logging
 import os
 import platform
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
@@ -25,7 +26,8 @@ class Parser(argparse.ArgumentParser):
 def exit_status(command: Callable[[], object]) -> int:
     """Runs a command, and turns the failures that a user can cause into one line and a status."""
     try:
-        command()
+        with _showing_the_log():
+            command()
     except InputError as error:
         return _fail(str(error), 2)
     except FloatingPointError as error:
@@ -40,6 +42,20 @@ def exit_status(command: Callable[[], object]) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
     return 0
+
+
+@contextlib.contextmanager
+def _showing_the_log() -> Iterator[None]:
+    """The library's progress and remarks go to standard error, as plain lines."""
+    log, handler = logging.getLogger("jaxseq"), logging.StreamHandler(sys.stderr)
+    before = log.level, log.propagate, log.handlers
+    log.setLevel(logging.INFO)
+    log.propagate, log.handlers = False, [handler]
+    try:
+        yield
+    finally:
+        log.setLevel(before[0])
+        log.propagate, log.handlers = before[1:]
 
 
 def _fail(message: str, status: int) -> int:
