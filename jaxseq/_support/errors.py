@@ -11,7 +11,16 @@ class InputError(ValueError):
 
     The message is one line that names the input and the cause. The command line prints it and
     exits with status 2.
+
+    Attributes:
+        cause: the input, and what is wrong with it.
+        advice: what the user can do about it, or "". In the message it follows a semicolon.
+        option: the option that the advice is about, such as "columns", or "".
     """
+
+    def __init__(self, cause: str = "", advice: str = "", option: str = "") -> None:
+        super().__init__(f"{cause}; {advice}" if advice else cause)
+        self.cause, self.advice, self.option = cause, advice, option
 
 
 class Stopped(KeyboardInterrupt):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -10,11 +11,14 @@ from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
 from jaxseq.files.distances import (
+    EXACT_RULES,
     GLOBE_RULES,
+    STRAIGHT_RULES,
     degrees,
     measure,
     on_the_globe,
     projected,
+    rounded,
     scaled_to_plane,
 )
 
@@ -33,8 +37,9 @@ class Cities:
 
     Attributes:
         name: of its file, and the line if the file holds many.
-        rule: a TSPLIB EDGE_WEIGHT_TYPE; "EUCLIDEAN" for the unrounded distance; or "SPHERE" for
-            kilometres between latitudes and longitudes in degrees.
+        rule: a TSPLIB EDGE_WEIGHT_TYPE; "EUCLIDEAN" or "EXACT_2D" for the unrounded distance;
+            "TRUNC_2D" for that cut to one decimal; or "SPHERE" for kilometres between latitudes
+            and longitudes in degrees.
         coordinates: [n, 2] as in the file, or None. Under EXPLICIT they are only for display.
         matrix: [n, n] under EXPLICIT, with the distance from i to j at [i, j].
         ids: [n], the file's numbers for the cities; None stands for 1 to n.
@@ -114,9 +119,11 @@ class Cities:
 
     def closed_length(self, stops: np.ndarray) -> int | float:
         """Of any round trip [m]. One stop has no edge, whatever the matrix's diagonal holds."""
-        length = float(self.distances(stops, np.roll(stops, -1)).sum()) if len(stops) > 1 else 0.0
-        rounded = self.rule not in ("EUCLIDEAN", "SPHERE")
-        return int(length) if rounded and length.is_integer() else length
+        legs = self.distances(stops, np.roll(stops, -1)) if len(stops) > 1 else np.zeros(1)
+        if self.rule in EXACT_RULES:
+            return float(legs.sum())
+        length = math.fsum(legs)  # To 15 digits, 0.1 and 0.2 make 0.3.
+        return int(length) if length.is_integer() else float(f"{length:.15g}")
 
     def distances(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
         """From the cities i to the cities j, whose shapes broadcast."""
@@ -159,6 +166,20 @@ class Cities:
         if self.coordinates is not None and self.rule in GLOBE_RULES:
             return KDTree(on_the_globe(degrees(self.rule, self.coordinates)))
         return KDTree(self.plane())
+
+
+def with_distances(cities: Cities, how: str | None) -> Cities:
+    """The same places with distances "rounded", "exact" or "truncated"; or for None, unchanged."""
+    if how is None or how == ("exact" if cities.rule in EXACT_RULES else None):
+        return cities
+    if cities.matrix is not None:
+        return dataclasses.replace(cities, matrix=rounded(cities.matrix, how))
+    if cities.rule not in ("EUCLIDEAN", "CEIL_2D", *STRAIGHT_RULES.values()):
+        raise InputError(
+            f"{cities.name}: --distances {how} is for a matrix or for straight lines in a plane, "
+            f"and the rule here is {cities.rule}"
+        )
+    return dataclasses.replace(cities, rule=STRAIGHT_RULES[how])
 
 
 def check_city_count(count: int, where: str) -> None:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-COORDINATE_RULES = ("EUC_2D", "CEIL_2D", "ATT", "GEO", "MAN_2D", "MAX_2D")  # TSPLIB's
+COORDINATE_RULES = ("EUC_2D", "EXACT_2D", "CEIL_2D", "ATT", "GEO", "MAN_2D", "MAX_2D")  # In files.
+EXACT_RULES = ("EUCLIDEAN", "EXACT_2D", "SPHERE")
+STRAIGHT_RULES = {"rounded": "EUC_2D", "exact": "EXACT_2D", "truncated": "TRUNC_2D"}
 GLOBE_RULES = ("GEO", "SPHERE")
 _EARTH_RADIUS = 6371.0088  # The mean, in kilometres.
 
@@ -10,10 +12,12 @@ _EARTH_RADIUS = 6371.0088  # The mean, in kilometres.
 def measure(rule: str, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The distances [...] between coordinates [..., 2]."""
     match rule:
-        case "EUCLIDEAN":
+        case "EUCLIDEAN" | "EXACT_2D":
             return np.hypot(*np.moveaxis(a - b, -1, 0))  # Tiny squares would round to 0.
         case "EUC_2D":
             return _round_half_up(np.sqrt(_squared(a, b)))
+        case "TRUNC_2D":
+            return rounded(np.sqrt(_squared(a, b)), "truncated")
         case "CEIL_2D":
             return np.ceil(np.sqrt(_squared(a, b)))
         case "ATT":
@@ -28,6 +32,13 @@ def measure(rule: str, a: np.ndarray, b: np.ndarray) -> np.ndarray:
             chords = np.linalg.norm(on_the_globe(a) - on_the_globe(b), axis=-1)
             return 2 * _EARTH_RADIUS * np.arcsin(np.minimum(chords / 2, 1))
     raise ValueError(f"unknown distance rule {rule!r}")
+
+
+def rounded(distances: np.ndarray, how: str) -> np.ndarray:
+    """Distances [...] "rounded" to whole numbers, "truncated" to one decimal, or left "exact"."""
+    if how == "truncated":
+        return np.floor(distances * 10 + 1e-9) / 10  # A float's 0.3 may fall just short of it.
+    return _round_half_up(distances) if how == "rounded" else distances
 
 
 def _squared(a: np.ndarray, b: np.ndarray) -> np.ndarray:

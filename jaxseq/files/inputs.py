@@ -9,11 +9,11 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
+from jaxseq._support.reading_flags import READING_OPTIONS
 from jaxseq.files.arrays import parse_npy
 from jaxseq.files.disk import STANDARD_INPUT, Lines, naming, read_bytes, shown
 from jaxseq.files.tables import Table, split_table
 from jaxseq.files.workbooks import workbook_lines
-from jaxseq.names import DECIMAL_MARKS
 
 MAX_INSTANCE_BYTES = 2**28
 MAX_LINES = 10_000_000
@@ -30,6 +30,10 @@ class Input:
         decimal: "point" or "comma", for a table whose numbers do not show it.
         limit: the most bytes, packed or unpacked.
         given: an array that stands for the file's content. `path` then only names it.
+        capacity: of a knapsack or a vehicle, in place of the file's.
+        encoding: of the text, as Python names it.
+        distances: "rounded", "exact" or "truncated" to one decimal, in place of the file's rule.
+        problem: its name, for the line that says what was read.
     """
 
     path: Path
@@ -37,10 +41,16 @@ class Input:
     decimal: str | None = None
     limit: int = MAX_INSTANCE_BYTES
     given: ArrayLike | None = None
+    capacity: float | str | None = None
+    encoding: str | None = None
+    distances: str | None = None
+    problem: str | None = None
 
     def __post_init__(self) -> None:
-        if self.decimal not in (None, *DECIMAL_MARKS):
-            raise InputError(f"decimal must be {' or '.join(DECIMAL_MARKS)}, not {self.decimal!r}")
+        for name, option in READING_OPTIONS.items():
+            choices, chosen = option.get("choices"), getattr(self, name)
+            if choices and chosen not in (None, *choices):
+                raise InputError(f"{name} must be {' or '.join(choices)}, not {chosen!r}")
 
     def __str__(self) -> str:
         return shown(self.path)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
-from jaxseq.files.cities import Cities, check_city_count
+from jaxseq.files.cities import Cities, check_city_count, with_distances
 from jaxseq.files.disk import excerpt, parse_numbers, write_file
 from jaxseq.files.distances import COORDINATE_RULES
 from jaxseq.files.inputs import Input
@@ -77,7 +77,8 @@ class _Document:
                 f"{self.source}: EDGE_WEIGHT_TYPE {excerpt(rule)} is not one of {known}"
             )
         fixed_edges = _fixed_edges(self, ids, size)
-        return Cities(self.source.name, rule, coordinates, matrix, ids, fixed_edges)
+        cities = Cities(self.source.name, rule, coordinates, matrix, ids, fixed_edges)
+        return with_distances(cities, self.source.distances)
 
     def city_list(self, section: str, ids: np.ndarray | None, size: int) -> list[int]:
         """The indices of the cities that a section names, up to its closing -1."""

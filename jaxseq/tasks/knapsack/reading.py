@@ -1,6 +1,7 @@
 """Knapsack instances: the layouts of the public collections, and tables."""
 
 import dataclasses
+import logging
 import re
 from collections.abc import Sequence
 from fractions import Fraction
@@ -11,17 +12,27 @@ from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
 from jaxseq.files.arrays import checked_floats
-from jaxseq.files.columns import ITEMS, given_pair, named_columns
+from jaxseq.files.columns import (
+    GLOBE,
+    ITEMS,
+    PLANE,
+    find_header,
+    given_pair,
+    named_columns,
+    named_pairs,
+)
 from jaxseq.files.disk import excerpt, write_csv
 from jaxseq.files.inputs import Input
 from jaxseq.files.numerals import Rows, count_numbers
 from jaxseq.files.tables import trimmed
+from jaxseq.files.tsplib import is_tsplib
 from jaxseq.tasks.knapsack.instance import Inventory, check_item_count, parse_amount
 
 _NEEDS_HEADER = (
     "a table needs a header that names weight and value, or what each column holds, in order, "
     "as in --columns name,weight,value"
 )
+_WHOLE = re.compile(r"-?[0-9]{1,100}")
 _BLOCK_FIELD = re.compile(r"(n|c|z|time)\s+(\S+)")
 
 
@@ -50,6 +61,55 @@ def read_knapsacks(
         decimal: "point" or "comma", for a table whose numbers do not show it.
     """
     return parse_knapsacks(Input(Path(path), columns, decimal), capacity)
+
+
+def recognises(source: Input) -> bool:
+    """Whether an input that poses no routes is a knapsack, if no problem is named."""
+    if source.capacity is not None:
+        return True
+    if source.is_folder:
+        return any(map(recognises, source.files()[:1]))
+    if source.headings:
+        return bool(named_pairs(source.headings, [ITEMS]))
+    if source.array is not None or is_tsplib(source):
+        return False
+    if source.suffix == ".kp" or has_blocks(source):
+        return True
+    if find_header(source.table, [PLANE, GLOBE]) is not None:
+        return False
+    return find_header(source.table, [ITEMS]) is not None or _is_counted_knapsack(source)
+
+
+def parse(source: Input) -> list[Inventory]:
+    """The instances in a file or a folder."""
+    return parse_knapsacks(source, source.capacity)
+
+
+def _is_counted_knapsack(source: Input) -> bool:
+    """Of the layouts that start with the number of items, one is also a table of points."""
+    rows = [cells for _, cells in numbered_rows(source)]
+    if len(rows) < 2 or len(rows[0]) > 2 or not _WHOLE.fullmatch(rows[0][0]):
+        return False
+    if len(rows[0]) == 1:  # The capacity has a line of its own.
+        return len(rows[1]) == 1 or (len(rows[1]), len(rows[-1])) == (3, 1)
+    try:
+        [found] = parse_knapsacks(source, None)
+    except InputError as error:
+        if _starts_with_capacity(rows):
+            logging.getLogger(__name__).warning(
+                f"these are read as cities (--problem chooses), since as a knapsack: {error}"
+            )
+        return False
+    # The public collections use spaces. In a CSV file, a first x that fits may be mere chance.
+    return source.table.separator in " \t" or found.capacity > max(found.weights)
+
+
+def _starts_with_capacity(rows: list[list[str]]) -> bool:
+    """Whether these are pairs of whole numbers, and the first ends in twice the others or more."""
+    pairs = [row for row in rows if len(row) == 2 and all(map(_WHOLE.fullmatch, row))]
+    if len(pairs) < 3 or pairs[0] is not rows[0]:
+        return False
+    return int(pairs[0][1]) >= 2 * max(int(weight) for _, weight in pairs[1:])
 
 
 def parse_knapsacks(source: Input, capacity: float | str | None) -> list[Inventory]:

@@ -2,12 +2,14 @@
 
 import dataclasses
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
+from jaxseq.files.disk import excerpt
 
 MAX_CAPACITY = 2**31 - 1
 
@@ -19,11 +21,18 @@ class Customers:
     A list of stops is every route in turn, each as the depot and then its customers.
 
     Attributes:
-        cities: all the places, the depot among them.
-        demands: [n], whole numbers.
-        capacity: of each vehicle. There are as many vehicles as needed.
+        cities: all the places, the depot among them. A journey takes as long as its distance.
+        demands: [n], whole numbers, in parts of `demand_unit`.
+        capacity: of each vehicle, likewise.
         depot: its index in `cities`.
         best_stops: a published solution, or None. No search reads it.
+        windows: [n, 2], the earliest and the latest start of service, which may be infinite.
+            The depot's row is the working day. A vehicle that comes early waits.
+        service: [n], how long each customer takes. The depot's entry is 0.
+        vehicles: the most routes; None for as many as are needed.
+        max_length: of a route, with its service times and without its waits.
+        best_cost: what the published solution says that it costs.
+        demand_unit: what a demand of 1 in the file is here.
     """
 
     cities: Cities
@@ -31,14 +40,27 @@ class Customers:
     capacity: int
     depot: int = 0
     best_stops: np.ndarray | None = None
+    windows: np.ndarray | None = None
+    service: np.ndarray | None = None
+    vehicles: int | None = None
+    max_length: float | None = None
+    best_cost: float | None = None
+    demand_unit: int = 1
 
     def __post_init__(self) -> None:
         if self.size < 2 or len(self.demands) != self.size:
             raise InputError(f"{self.name}: there must be a customer, and a demand for each place")
         if not 0 < self.capacity <= MAX_CAPACITY:
             raise InputError(f"{self.name}: the capacity must be 1 to {MAX_CAPACITY}")
-        if not 0 <= min(self.demands) <= max(self.demands) <= self.capacity:
-            raise InputError(f"{self.name}: a demand is negative, or over the capacity")
+        if min(self.demands) < 0 or (self.service is not None and min(self.service) < 0):
+            raise InputError(f"{self.name}: a demand or a service time is negative")
+        timed = self.windows is not None or self.max_length is not None
+        for place in range(self.size) if timed else [int(np.argmax(self.demands))]:
+            if place != self.depot and (fault := self._route_fault([place])):
+                raise InputError(
+                    f"{self.name}: no vehicle can serve {self._called(place)}, "
+                    f"since even a route for it alone {fault}"
+                )
 
     @property
     def name(self) -> str:
@@ -78,13 +100,86 @@ class Customers:
         """Undoes `routes`."""
         return np.array([stop for route in routes for stop in (self.depot, *route)])
 
+    def loads(self, routes: Sequence[Sequence[int]]) -> list[int | float]:
+        """What each route carries, in the file's units."""
+        return [self._stated(sum(int(self.demands[i]) for i in route)) for route in routes]
+
+    def schedule(self, route: Sequence[int]) -> list[int | float]:
+        """When each of a route's customers is reached, if the vehicle leaves as the depot opens.
+
+        An arrival may be before the window, and the wait then delays the later ones.
+        """
+        return [_plain(time) for time in self._drive(route)[0][:-1]]
+
+    def fault(self, routes: Sequence[Sequence[int]]) -> str | None:
+        """The first limit that these routes break, in words; None if they keep to all."""
+        served = np.array([self.depot, *(place for route in routes for place in route)], int)
+        once = f"it must serve each of {self.size - 1} customers once"
+        for place in served[(served < 0) | (served >= self.size)][:1]:
+            return f"there is no place {place}; {once}"
+        visits = np.bincount(served, minlength=self.size)
+        for place in np.flatnonzero(visits != 1)[:1]:
+            return f"{self._called(place)} is {'repeated' if visits[place] else 'missed'}; {once}"
+        used = [route for route in routes if len(route)]
+        for number, route in enumerate(used, 1):
+            if fault := self._route_fault(route):
+                return f"route {number} {fault}"
+        if self.vehicles is not None and len(used) > self.vehicles:
+            return f"{len(used)} routes are over the limit on vehicles, {self.vehicles}"
+        return None
+
     def tour_length(self, stops: ArrayLike) -> int | float:
-        """Measures stops, after checking that they serve everyone once and keep to the capacity."""
-        routes = self.routes(stops)
-        if sorted([self.depot, *(c for route in routes for c in route)]) != list(range(self.size)):
-            raise ValueError(
-                f"not a solution: it must serve each of {self.size - 1} customers once"
-            )
-        if any(self.demands[route].sum() > self.capacity for route in routes):
-            raise ValueError("not a solution: a route's demand is over the capacity")
+        """Measures stops, after checking that they have no `fault`."""
+        if fault := self.fault(routes := self.routes(stops)):
+            raise ValueError(f"not a solution: {fault}")
         return self.cities.closed_length(self.stops(routes))
+
+    def _route_fault(self, route: Sequence[int]) -> str | None:
+        if sum(int(self.demands[i]) for i in route) > self.capacity:
+            [load], capacity = self.loads([route]), self._stated(self.capacity)
+            return f"carries {load}, which is over the capacity of {capacity}"
+        if self.windows is None and self.max_length is None:
+            return None
+        arrivals, length = self._drive(route)
+        for place, time in zip([*route, self.depot], arrivals, strict=True):
+            opens, closes = self._window(place)
+            if (start := max(time, opens)) > closes:
+                limit = "it closes" if place == self.depot else "its time window ends"
+                late = f"at {_plain(start)}, after {limit} at {_plain(closes)}"
+                return f"reaches {self._called(place)} {late}"
+        if self.max_length is not None and length > (longest := _exact(self.max_length)):
+            return f"is {_plain(length)} long, over the limit on length of {_plain(longest)}"
+        return None
+
+    def _drive(self, route: Sequence[int]) -> tuple[list[Decimal], Decimal]:
+        """The arrivals, with the one at the depot last, and the length with the service times."""
+        stops = np.array([self.depot, *route, self.depot], int)
+        arrivals, time, length = [], self._window(self.depot)[0], Decimal(0)
+        for place, leg in zip(stops[1:], self.cities.distances(stops[:-1], stops[1:]), strict=True):
+            stay = _exact(0 if self.service is None or place == self.depot else self.service[place])
+            arrivals.append(time + _exact(leg))
+            time = max(arrivals[-1], self._window(place)[0]) + stay
+            length += _exact(leg) + stay
+        return arrivals, length
+
+    def _window(self, place: int) -> list[Decimal]:
+        return list(map(_exact, (0, np.inf) if self.windows is None else self.windows[place]))
+
+    def _called(self, place: int) -> str:
+        """By its name, or else by its number in the file."""
+        if place == self.depot:
+            return "the depot"
+        number = place + 1 if self.cities.ids is None else self.cities.ids[place]
+        return f"customer {excerpt(self.names[place]) if self.names else number}"
+
+    def _stated(self, parts: int) -> int | float:
+        return _plain(Decimal(int(parts)) / self.demand_unit)
+
+
+def _exact(number: float) -> Decimal:
+    """The decimal that a float prints as, so that 0.1 and 0.2 meet a limit of 0.3."""
+    return Decimal(repr(float(number)))
+
+
+def _plain(number: Decimal) -> int | float:
+    return int(number) if float(number).is_integer() else float(number)

@@ -17,6 +17,23 @@ _OTHER_LIMITS = re.compile("DISTANCE|TIME|DURATION")
 _SECTIONS = re.compile("(NODE_COORD|EDGE_WEIGHT|DISPLAY_DATA|DEMAND|DEPOT)_SECTION")
 
 
+def recognises(source: Input) -> bool:
+    """Whether an input poses routes, if no problem is named."""
+    if source.is_folder:
+        return any(file.suffix == ".vrp" for file in source.files())
+    if source.array is not None or source.headings:
+        return False
+    demands = (line for _, line in source.lines if "DEMAND_SECTION" in line.upper())
+    return source.suffix == ".vrp" or (tsplib.is_tsplib(source) and any(demands))
+
+
+def parse(source: Input) -> list[Customers]:
+    """The instance in a file, or those in a folder."""
+    if source.is_folder:
+        return read_routings(source.path)
+    return [parse_cvrplib(source)]
+
+
 def read_cvrplib(path: str | Path) -> Customers:
     """Reads a `.vrp` file. Places are counted from 0 in file order, whatever their numbers."""
     return parse_cvrplib(Input(Path(path)))
