@@ -13,7 +13,7 @@ import turns
 from jaxseq._support.batching import batch_mesh, default_chunk_size, map_batch
 from jaxseq._support.console import use_all_cores
 from jaxseq.decoding import beam_search, init_params, rollout
-from jaxseq.files.disk import write_json
+from jaxseq.files.writing import write_json
 from jaxseq.networks import PointerNetwork
 from jaxseq.problems import TSP, Points
 from jaxseq.runs.folder import environment

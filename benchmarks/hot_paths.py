@@ -24,7 +24,7 @@ from jaxseq._support.trees import rows
 from jaxseq.decoding import beam_search, init_params, rollout, sample
 from jaxseq.experiments import spelling, translation
 from jaxseq.files import Cities
-from jaxseq.files.disk import write_json
+from jaxseq.files.writing import write_json
 from jaxseq.networks import PointerNetwork
 from jaxseq.problems import TSP, stack_segments
 from jaxseq.runs.folder import environment

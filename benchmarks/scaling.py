@@ -26,7 +26,7 @@ from jaxseq._support.batching import batch_mesh
 from jaxseq._support.console import use_all_cores
 from jaxseq.decoding import init_params
 from jaxseq.experiments import translation, tsp
-from jaxseq.files.disk import write_json
+from jaxseq.files.writing import write_json
 from jaxseq.networks import PointerNetwork
 from jaxseq.problems import TSP
 from jaxseq.runs.folder import environment

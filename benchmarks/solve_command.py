@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from jaxseq.files.disk import write_json
+from jaxseq.files.writing import write_json
 from jaxseq.runs.folder import environment
 
 FILES = {"start": ("berlin52", "berlin52"), "sizes": ("pr1002", "fnl4461", "d18512", "pla85900")}

@@ -19,7 +19,7 @@ from jaxseq._support.batching import batch_mesh
 from jaxseq._support.console import use_all_cores
 from jaxseq.decoding import init_params
 from jaxseq.experiments import sequence_prediction, spelling, translation
-from jaxseq.files.disk import write_json
+from jaxseq.files.writing import write_json
 from jaxseq.metrics import BleuScore, EditScore, prefix_scores
 from jaxseq.problems import Text, TextPair
 from jaxseq.runs.folder import environment

@@ -17,7 +17,8 @@ from typing import Any
 import peers
 from race import TARGET, Settings
 
-from jaxseq.files.disk import read_json, write_json
+from jaxseq.files.disk import read_json
+from jaxseq.files.writing import write_json
 from jaxseq.runs.folder import environment
 
 LIBRARIES, SEEDS, MOST_SECONDS = ("rl4co", "jaxseq"), (1, 2, 3), 600

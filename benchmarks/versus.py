@@ -15,7 +15,7 @@ from typing import Any
 
 import peers
 
-from jaxseq.files.disk import write_json
+from jaxseq.files.writing import write_json
 from jaxseq.runs.folder import environment
 
 HERE = Path(__file__).parent

@@ -18,7 +18,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from jaxseq.files.disk import write_file
+from jaxseq.files.writing import write_file
 
 __all__ = [
     "plot_answers",

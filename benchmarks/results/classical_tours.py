@@ -4,7 +4,7 @@ from pathlib import Path
 
 from jaxseq.evaluation import standard_test_set
 from jaxseq.files import Cities
-from jaxseq.files.disk import write_json
+from jaxseq.files.writing import write_json
 from jaxseq.judging import mean_and_error
 from jaxseq.labels import make_labels
 from jaxseq.reference.tours import MAX_HELD_KARP_SIZE

@@ -12,7 +12,8 @@ from ml_collections import ConfigDict
 
 from jaxseq.decoding import rollout
 from jaxseq.experiments.sequence_prediction import make_critic
-from jaxseq.files.disk import read_json, write_json
+from jaxseq.files.disk import read_json
+from jaxseq.files.writing import write_json
 from jaxseq.problems import TextPair
 from jaxseq.runs.text import load_critic
 from jaxseq.tasks.text.writer import Writer

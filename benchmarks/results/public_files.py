@@ -21,8 +21,8 @@ from cells import Record, load
 import jaxseq
 from jaxseq import files, reference
 from jaxseq._support.console import use_all_cores
-from jaxseq.files.disk import write_json
 from jaxseq.files.kinds import Posed
+from jaxseq.files.writing import write_json
 from jaxseq.reference.tour_solvers import ortools_tour
 from jaxseq.runs.folder import environment
 

@@ -13,7 +13,8 @@ from typing import Any
 from jaxseq._support.console import use_all_cores
 from jaxseq.cli import make_parser
 from jaxseq.cli.evaluate import measure
-from jaxseq.files.disk import read_json, write_json
+from jaxseq.files.disk import read_json
+from jaxseq.files.writing import write_json
 from jaxseq.models.saving import load_models
 from jaxseq.training import read_metrics
 

@@ -16,7 +16,8 @@ from record import describe_run
 from sacrebleu.metrics import BLEU
 
 from jaxseq._support.console import use_all_cores
-from jaxseq.files.disk import read_json, write_json
+from jaxseq.files.disk import read_json
+from jaxseq.files.writing import write_json
 from jaxseq.judging import mean_and_error
 from jaxseq.tasks.text.evaluation import evaluate_text
 from jaxseq.tasks.text.writer import Writer

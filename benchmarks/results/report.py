@@ -12,7 +12,7 @@ import shipped_tables
 import tables
 import text_tables
 
-from jaxseq.files.disk import write_file
+from jaxseq.files.writing import write_file
 from jaxseq.plots import save_figure
 
 

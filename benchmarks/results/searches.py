@@ -14,7 +14,8 @@ from record import run_test
 
 from jaxseq import load_model
 from jaxseq._support.console import use_all_cores
-from jaxseq.files.disk import read_json, write_json
+from jaxseq.files.disk import read_json
+from jaxseq.files.writing import write_json
 from jaxseq.problems import TSP
 from jaxseq.runs.folder import environment
 from jaxseq.search import tune_temperature

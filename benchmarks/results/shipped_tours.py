@@ -12,7 +12,7 @@ from cells import load
 from record import run_test
 
 from jaxseq._support.console import use_all_cores
-from jaxseq.files.disk import write_json
+from jaxseq.files.writing import write_json
 from jaxseq.runs.folder import environment
 
 # size: seconds for each instance, instances, and those of them that the control searches

@@ -9,7 +9,7 @@ from jaxseq._support.console import use_all_cores
 from jaxseq._support.errors import InputError
 from jaxseq.cli import search_options
 from jaxseq.evaluation import Evaluation, evaluate, load_test_set
-from jaxseq.files.disk import PICTURE_SUFFIXES, check_output, write_csv
+from jaxseq.files.writing import PICTURE_SUFFIXES, check_output, write_csv
 from jaxseq.models.saving import Model, load_models
 from jaxseq.problems import Text
 from jaxseq.settings import DEFAULT_BEAM, choose_decoding

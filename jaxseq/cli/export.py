@@ -2,7 +2,7 @@
 
 import argparse
 
-from jaxseq.files.disk import check_output
+from jaxseq.files.writing import check_output
 from jaxseq.models.exporting import export_model
 from jaxseq.models.saving import load_model
 

@@ -12,10 +12,10 @@ from jaxseq._support.console import use_all_cores
 from jaxseq._support.errors import InputError
 from jaxseq.cli import search_options
 from jaxseq.files import Customers, Inventory
-from jaxseq.files.disk import PICTURE_SUFFIXES, check_output, write_json
 from jaxseq.files.inputs import Input
 from jaxseq.files.kinds import Posed
 from jaxseq.files.outputs import SUFFIXES, check_layout, write_solutions
+from jaxseq.files.writing import PICTURE_SUFFIXES, check_output, write_json
 from jaxseq.labels import GEOMETRY_SOLVERS
 from jaxseq.settings import choose_decoding, problem_name
 from jaxseq.solving import Solution, choose_models, is_many, is_thorough, read_instances, solve_each

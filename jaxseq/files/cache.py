@@ -9,7 +9,7 @@ import safetensors.numpy
 
 from jaxseq._support.console import cache_folder
 from jaxseq._support.errors import InputError
-from jaxseq.files.disk import write_file
+from jaxseq.files.writing import write_file
 
 
 def cached(name: str, compute: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:

@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
-from jaxseq.files.disk import MAX_FILE_BYTES, write_file
+from jaxseq.files.disk import MAX_FILE_BYTES
 from jaxseq.files.inputs import Input
 from jaxseq.files.matrices import square_table
 from jaxseq.files.points import has_example_lines, parse_example, parse_points
 from jaxseq.files.tsplib import read_tsplib
+from jaxseq.files.writing import write_file
 from jaxseq.metrics.polygons import is_simple, polygon_area, turn
 from jaxseq.metrics.triangles import most_triangles
 from jaxseq.names import POINT_PROBLEMS

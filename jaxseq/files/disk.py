@@ -1,15 +1,11 @@
-"""Bytes and text in and out, with failures as one-line errors."""
+"""Reading bytes and numbers, with failures as one-line errors."""
 
 import contextlib
-import csv
 import gzip
 import io
 import json
 import math
-import os
-import re
 import sys
-import uuid
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -19,7 +15,6 @@ from jaxseq._support.errors import InputError
 
 MAX_FILE_BYTES = 2**31
 MAX_MAGNITUDE = 1e100  # Squares of such numbers still fit a float64.
-PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 STANDARD_INPUT = Path("-")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # A spreadsheet runs a cell that starts so.
 
@@ -109,71 +104,3 @@ def parse_numbers(words: Sequence[str], where: str) -> list[float]:
 def excerpt(text: str) -> str:
     """Quotes the start of a user's text, on one line."""
     return repr(text if len(text) <= 40 else text[:40] + "...")
-
-
-def check_output(path: Path, suffixes: Sequence[str], inputs: Sequence[Path] = ()) -> None:
-    """Refuses, before any work is done, a file that cannot or must not be written.
-
-    `inputs` may hold folders, whose files count too, and standard input.
-    """
-    if path.suffix.lower() not in suffixes:
-        raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
-    with naming(path):
-        if path.is_dir():
-            raise InputError(f"{path}: this is a folder")
-        if not path.parent.is_dir():
-            raise InputError(f"{path}: the folder {path.parent} does not exist")
-        if not os.access(path.parent, os.W_OK):
-            raise InputError(f"{path}: the folder {path.parent} cannot be written to")
-        if path.exists() and any(os.path.samestat(path.stat(), x) for x in _statuses(inputs)):
-            raise InputError(f"{path}: this is an input, and will not be overwritten")
-
-
-def _statuses(inputs: Sequence[Path]) -> Iterator[os.stat_result]:
-    for source in inputs:
-        if source == STANDARD_INPUT:
-            with contextlib.suppress(OSError):  # It may be no file at all.
-                yield os.fstat(sys.stdin.fileno())
-        else:
-            files = source.glob("*") if source.is_dir() else [source]
-            yield from (file.stat() for file in files if file.exists())
-
-
-def write_file(path: Path, content: str | bytes) -> None:
-    """Writes a whole file, or leaves what was there."""
-    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
-    with naming(path):
-        try:
-            partial.write_bytes(data)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-
-
-def remove_partial_files(folder: Path) -> None:
-    """Removes what `write_file` left in a folder and those inside it, if it was killed."""
-    for path in folder.rglob(f".*.{'[0-9a-f]' * 8}.partial"):
-        path.unlink(missing_ok=True)
-
-
-def write_json(path: Path, content: dict[str, Any] | list[dict[str, Any]]) -> None:
-    """Writes one JSON object or a list of them, laid out for reading."""
-    write_file(path, json.dumps(content, indent=2) + "\n")
-
-
-def write_csv(path: Path, rows: Sequence[dict[str, Any]], header: Sequence[str] = ()) -> None:
-    """Writes a table from rows that all have the same keys. `header` is needed if there are none.
-
-    Text that a spreadsheet would run as a formula gets an apostrophe before it.
-    """
-    table = io.StringIO()
-    writer = csv.DictWriter(table, header or list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: _as_text(cell) for key, cell in row.items()} for row in rows)
-    write_file(path, table.getvalue())
-
-
-def _as_text(cell: Any) -> Any:
-    formula = isinstance(cell, str) and cell.startswith(FORMULA_STARTS)
-    return f"'{cell}" if formula and not re.fullmatch(r"-?\d+", cell) else cell

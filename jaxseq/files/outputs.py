@@ -8,10 +8,10 @@ import numpy as np
 
 from jaxseq.files.cities import Cities
 from jaxseq.files.datasets import check_planar, write_dataset
-from jaxseq.files.disk import write_csv
 from jaxseq.files.distances import GLOBE_RULES, degrees
 from jaxseq.files.kinds import Posed
 from jaxseq.files.tsplib import write_tour
+from jaxseq.files.writing import write_csv
 from jaxseq.tasks.knapsack.instance import Inventory
 from jaxseq.tasks.knapsack.reading import write_packings
 from jaxseq.tasks.routes.instance import Customers

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities, check_city_count, with_distances
-from jaxseq.files.disk import excerpt, parse_numbers, write_file
+from jaxseq.files.disk import excerpt, parse_numbers
 from jaxseq.files.distances import COORDINATE_RULES
 from jaxseq.files.inputs import Input
+from jaxseq.files.writing import write_file
 
 # For each layout, the half of the matrix that it lists row by row, and that half's offset from the
 # diagonal. One half read by columns is the other half read by rows.

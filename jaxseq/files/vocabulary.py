@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
 from jaxseq._support.errors import InputError
-from jaxseq.files.disk import read_json, write_json
+from jaxseq.files.disk import read_json
+from jaxseq.files.writing import write_json
 
 FORMAT, FILE_NAME = 1, "text.json"
 UNKNOWN_WORD = "<unk>"

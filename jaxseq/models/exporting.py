@@ -12,7 +12,7 @@ from jax import Array
 from jaxseq import problems
 from jaxseq._support.errors import InputError, import_extra
 from jaxseq.decoding import rollout
-from jaxseq.files.disk import write_file
+from jaxseq.files.writing import write_file
 from jaxseq.models.saving import Model
 from jaxseq.problems import Problem
 from jaxseq.types import PyTree

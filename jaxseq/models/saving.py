@@ -15,7 +15,8 @@ from flax import traverse_util
 from jaxseq._support.errors import InputError
 from jaxseq._support.trees import from_arrays, to_arrays
 from jaxseq.decoding import init_params, rollout
-from jaxseq.files.disk import naming, read_json, write_file, write_json
+from jaxseq.files.disk import naming, read_json
+from jaxseq.files.writing import write_file, write_json
 from jaxseq.models import shipped
 from jaxseq.networks import (
     NearestNeighbour,

@@ -14,7 +14,8 @@ from jaxseq._support.console import installed_version, usable_cores
 from jaxseq._support.errors import InputError
 from jaxseq._support.hosts import is_first_host, wait_for_all
 from jaxseq.decoding import init_params
-from jaxseq.files.disk import naming, read_json, remove_partial_files, write_json
+from jaxseq.files.disk import naming, read_json
+from jaxseq.files.writing import remove_partial_files, write_json
 from jaxseq.models.saving import Model, load_model, save_model
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem

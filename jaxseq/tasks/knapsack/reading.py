@@ -21,11 +21,12 @@ from jaxseq.files.columns import (
     named_columns,
     named_pairs,
 )
-from jaxseq.files.disk import excerpt, write_csv
+from jaxseq.files.disk import excerpt
 from jaxseq.files.inputs import Input
 from jaxseq.files.numerals import Rows, count_numbers
 from jaxseq.files.tables import trimmed
 from jaxseq.files.tsplib import is_tsplib
+from jaxseq.files.writing import write_csv
 from jaxseq.tasks.knapsack.instance import Inventory, check_item_count, parse_amount
 
 _NEEDS_HEADER = (

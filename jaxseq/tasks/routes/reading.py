@@ -9,8 +9,9 @@ import numpy as np
 
 from jaxseq._support.errors import InputError
 from jaxseq.files import tsplib
-from jaxseq.files.disk import excerpt, parse_numbers, write_file
+from jaxseq.files.disk import excerpt, parse_numbers
 from jaxseq.files.inputs import Input
+from jaxseq.files.writing import write_file
 from jaxseq.tasks.routes.instance import Customers
 
 _OTHER_LIMITS = re.compile("DISTANCE|TIME|DURATION")

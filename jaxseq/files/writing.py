@@ -1,0 +1,162 @@
+"""Writing files, whole or not at all. A bad path is an `InputError`; a full disk, an `OSError`."""
+
+import contextlib
+import csv
+import errno
+import io
+import json
+import os
+import re
+import shutil
+import sys
+import uuid
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from jaxseq._support.errors import InputError
+from jaxseq.files.disk import FORMULA_STARTS, STANDARD_INPUT
+
+PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
+_BAD_PATH = ("ENOENT", "ENOTDIR", "EISDIR", "EEXIST", "EACCES", "EROFS", "ELOOP", "ENAMETOOLONG")
+
+
+def local_path(path: str | Path) -> Path:
+    """Refuses an address such as `gs://bucket/run`, which would make a folder named `gs:`."""
+    # A `Path` keeps only one of the two slashes. One letter before the colon is a drive.
+    address = re.sub(r"^([\w+.:-]{2,}):(/+|$)", r"\1://", os.fspath(path))
+    if "://" in address:
+        raise InputError(
+            f"{address}: an address cannot be written to; "
+            "mount the bucket, as with gcsfuse or mount-s3, and give a path inside it"
+        )
+    return Path(path)
+
+
+@contextlib.contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Words the operating system's errors as one line about `path`."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        kind = InputError if errno.errorcode.get(error.errno or 0) in _BAD_PATH else OSError
+        raise kind(f"{path}: {(error.strerror or str(error)).lower()}") from error
+
+
+def check_output(path: Path, suffixes: Sequence[str], inputs: Sequence[Path] = ()) -> None:
+    """Refuses, before any work is done, a file that cannot or must not be written.
+
+    `inputs` may hold folders, whose files count too, and standard input.
+    """
+    if local_path(path).suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
+    with writing_to(path):
+        if path.is_dir():
+            raise InputError(f"{path}: this is a folder")
+        folder = (_linked(path) if path.is_symlink() else path).parent
+        if not _is_stream(path):
+            if not folder.is_dir():
+                raise InputError(f"{path}: the folder {folder} does not exist")
+            if not os.access(folder, os.W_OK):
+                raise InputError(f"{path}: the folder {folder} cannot be written to")
+        if path.exists() and any(os.path.samestat(path.stat(), x) for x in _statuses(inputs)):
+            raise InputError(f"{path}: this is an input, and will not be overwritten")
+
+
+def _statuses(inputs: Sequence[Path]) -> Iterator[os.stat_result]:
+    for source in inputs:
+        if source == STANDARD_INPUT:
+            with contextlib.suppress(OSError):  # It may be no file at all.
+                yield os.fstat(sys.stdin.fileno())
+        else:
+            files = source.glob("*") if source.is_dir() else [source]
+            yield from (file.stat() for file in files if file.exists())
+
+
+def _is_stream(path: Path) -> bool:
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+def _linked(path: Path) -> Path:
+    """The file that a path leads to, which need not exist yet. Links in a loop are an error."""
+    with contextlib.suppress(FileNotFoundError):
+        path.stat()
+    return path.resolve()
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Writes a whole file, or leaves what was there, even if the power fails.
+
+    A symbolic link is written through, and a file keeps its permissions. A device or a pipe is
+    written in place.
+    """
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    with writing_to(local_path(path)):
+        if _is_stream(path):
+            path.write_bytes(data)
+            return
+        target = _linked(path)
+        partial = target.with_name(f".{target.name[:40]}.{uuid.uuid4().hex[:8]}.partial")
+        try:
+            with partial.open("wb") as file:
+                with contextlib.suppress(OSError):  # It is new, or its disk has no permissions.
+                    shutil.copymode(target, partial)
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+        sync(target.parent)
+
+
+def make_folder(folder: Path) -> None:
+    """Makes a folder and those above it, if they are missing."""
+    with writing_to(local_path(folder)):
+        missing = [path for path in (folder, *folder.parents) if not path.exists()]
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in missing:
+            sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Returns once a file's bytes, or a folder's list of names, are on the disk."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:  # Some file systems cannot sync a folder.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EACCES, errno.EBADF):
+            raise
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Removes what `write_file` left in a folder and those inside it, if it was killed."""
+    for path in folder.rglob(f".*.{'[0-9a-f]' * 8}.partial"):
+        path.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: dict[str, Any] | list[dict[str, Any]]) -> None:
+    """Writes one JSON object or a list of them, laid out for reading."""
+    write_file(path, json.dumps(content, indent=2) + "\n")
+
+
+def write_csv(path: Path, rows: Sequence[dict[str, Any]], header: Sequence[str] = ()) -> None:
+    """Writes a table from rows that all have the same keys. `header` is needed if there are none.
+
+    Text that a spreadsheet would run as a formula gets an apostrophe before it.
+    """
+    table = io.StringIO()
+    writer = csv.DictWriter(table, header or list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({key: _as_text(cell) for key, cell in row.items()} for row in rows)
+    write_file(path, table.getvalue())
+
+
+def _as_text(cell: Any) -> Any:
+    formula = isinstance(cell, str) and cell.startswith(FORMULA_STARTS)
+    return f"'{cell}" if formula and not re.fullmatch(r"-?\d+", cell) else cell
