@@ -3,12 +3,9 @@
 Each function returns a figure and opens no window. A notebook shows one that ends a cell.
 """
 
-import io
 import math
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,7 +15,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from jaxseq._support.figures import Picture, rendered
 from jaxseq.files.writing import write_file
+from jaxseq.training.curves import plot_curves
 
 __all__ = [
     "plot_answers",
@@ -30,25 +29,10 @@ __all__ = [
     "save_figure",
 ]
 
-_OTHER_CURVES = (
-    "loss",
-    "step_accuracy",
-    "td_error",
-    "entropy",
-    "gradient_norm",
-    "explained_variance",
-)
 _TRUTH, _MODEL = "tab:orange", "tab:blue"
 _MOST_NAMES, _LONGEST_NAME = 100, 30
 
 Names = Sequence[Sequence[str] | None]  # For each instance, its points' names if it has any.
-
-
-class _Picture(Figure):
-    """A notebook shows a plain `Figure` only once pyplot has drawn something."""
-
-    def _repr_png_(self) -> bytes:
-        return as_png(self)
 
 
 def plot_tours(
@@ -170,7 +154,7 @@ def _panels(count: int, most_columns: int, inches: int = 3) -> tuple[Figure, lis
     """Square panels with no ticks, at equal scale in x and y."""
     columns = min(count, most_columns)
     rows, inches = math.ceil(count / columns), 6 if count <= 2 else inches
-    figure = _Picture((inches * columns, inches * rows), layout="constrained")
+    figure = Picture((inches * columns, inches * rows), layout="constrained")
     panels = [figure.add_subplot(rows, columns, i + 1, xticks=[], yticks=[]) for i in range(count)]
     for axes in panels:
         axes.set_aspect("equal", adjustable="datalim")
@@ -206,61 +190,6 @@ def _label(panels: Sequence[Axes], points: Sequence[ArrayLike], names: Names) ->
             )  # fmt: skip
 
 
-def plot_curves(
-    rows: Sequence[Mapping[str, Any]],
-    label: str = "score",
-    from_score: Callable[[float], float] = float,
-    groups: Sequence[str] = (),
-) -> Figure:
-    """Draws a run's metrics against its steps; for a sweep, their mean ± one standard deviation.
-
-    Args:
-        rows: from `read_metrics`.
-        label: names the panel of the training and validation scores, if the rows have any.
-        from_score: converts a score to what that panel shows, such as a length.
-        groups: a name for each model of a sweep. Those of one name share a curve.
-    """
-    others = [name for name in _OTHER_CURVES if any(name in row for row in rows)]
-    scores = {"score": "training", "validation_score": "validation"}
-    scores = {name: word for name, word in scores.items() if any(name in row for row in rows)}
-    if groups:
-        scores = dict([scores.popitem()]) if scores else {}
-    count = max(1, bool(scores) + len(others))
-    figure = _Picture((4 * count, 3.2), layout="constrained")
-    panels = figure.subplots(1, count, squeeze=False)[0]
-    curves = [(panels[0], name, from_score) for name in scores]
-    curves += [(panels[i], name, float) for i, name in enumerate(others, bool(scores))]
-    for axes, name, convert in curves:
-        logged = [row for row in rows if name in row]
-        steps = [row["step"] for row in logged]
-        values = np.vectorize(convert)([row.get(f"{name}_each", [row[name]]) for row in logged])
-        for group in dict.fromkeys(groups or [""]):
-            own = values[:, np.array(groups) == group] if group else values
-            mean, words = own.mean(axis=1), f"{scores.get(name)}, {group}".rstrip(", ")
-            [line] = axes.plot(steps, mean, ".-", label=words)
-            if own.shape[1] > 1:
-                spread, colour = own.std(axis=1, ddof=1), line.get_color()
-                axes.fill_between(steps, mean - spread, mean + spread, color=colour, alpha=0.2)
-        axes.set(xlabel="step", title=label if name in scores else name.replace("_", " "))
-        axes.locator_params(axis="x", nbins=5)
-    if scores:
-        panels[0].legend()
-    return figure
-
-
 def save_figure(figure: Figure, path: str | Path) -> None:
     """Writes a figure in the format of its suffix, such as `.png`, `.svg` or `.pdf`."""
-    write_file(Path(path), _rendered(figure, Path(path).suffix[1:].lower(), dpi=110))
-
-
-def as_png(figure: Figure) -> bytes:
-    """The figure at a size that suits a notebook."""
-    return _rendered(figure, "png", dpi=80)
-
-
-def _rendered(figure: Figure, kind: str, dpi: int) -> bytes:
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # It is drawn as a box.
-        figure.savefig(buffer, format=kind, dpi=dpi)
-    return buffer.getvalue()
+    write_file(Path(path), rendered(figure, Path(path).suffix[1:].lower(), dpi=110))

@@ -55,7 +55,7 @@ class Solution:
         """None, which makes a notebook show the fields, for one that `solve` did not make."""
         if (instance := getattr(self, "_instance", None)) is None:
             return None
-        from jaxseq.plots import as_png
+        from jaxseq._support.figures import as_png
 
         return as_png(draw([instance], [self]))
 
