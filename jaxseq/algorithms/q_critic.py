@@ -10,7 +10,7 @@ from jax.flatten_util import ravel_pytree
 
 from jaxseq.decoding import init_params, replay, rollout
 from jaxseq.networks import Policy
-from jaxseq.problems import Problem
+from jaxseq.problems.problem import Problem, ProblemWithCriticInputs, offers
 from jaxseq.types import Params, PyTree
 
 
@@ -68,8 +68,10 @@ class _CriticsView:
     problem: Problem
     actor_states: Array | None
 
-    def inputs(self, instance: PyTree) -> tuple[Array, Array]:
-        return getattr(self.problem, "critic_inputs", self.problem.inputs)(instance)
+    def inputs(self, instance: PyTree) -> tuple[PyTree, Array]:
+        if offers(self.problem, ProblemWithCriticInputs):
+            return self.problem.critic_inputs(instance)
+        return self.problem.inputs(instance)
 
     def max_steps(self, instance: PyTree) -> int:
         return self.problem.max_steps(instance)

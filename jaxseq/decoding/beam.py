@@ -7,7 +7,7 @@ from jax import Array
 from jaxseq._support.trees import rows
 from jaxseq.decoding.engine import NO_ACTION, Cursor, Decoder, Move, Trajectory
 from jaxseq.networks import Policy
-from jaxseq.problems import Problem
+from jaxseq.problems.problem import Problem, ProblemWithDeadEnds, is_feasible, offers
 from jaxseq.types import Params, PyTree
 
 
@@ -28,6 +28,9 @@ def beam_search(
     it is probable enough. `length_bonus` is added to the log-probability of each step, for the
     ranking alone, so that short outputs do not win by being short.
 
+    If the problem has dead ends, a beam that has met one gives way to any other, the most probable
+    solution so far always keeps its place, and the solutions are returned before the rest.
+
     Returns:
         Trajectories along a first axis [width], the most probable first. If there are fewer
         solutions than beams, the spare ones come last: they are not `finished`, take no step, and
@@ -38,6 +41,7 @@ def beam_search(
     decoder, start = Decoder.begin(policy, params, problem, instance, temperature)
     beams = jnp.arange(width)
     length = problem.max_steps(instance) if steps is None else steps
+    dead_ends = offers(problem, ProblemWithDeadEnds)
 
     def advance(loop: tuple[Cursor, Array], _: None) -> tuple[PyTree, PyTree]:
         cursors, totals = loop
@@ -48,7 +52,14 @@ def beam_search(
         gains = jnp.where(
             ended & (jnp.arange(actions) == 0), 0.0, proposed.log_probs + length_bonus
         )
-        totals, best = jax.lax.top_k(jax.lax.stop_gradient(totals[:, None] + gains).ravel(), width)
+        totals = jax.lax.stop_gradient(totals[:, None] + gains)
+        if dead_ends:
+            whole = jax.vmap(lambda state: is_feasible(problem, instance, state))(cursors.state)
+            ranks = _solutions_first(totals, ended, whole[:, None])
+            best = jax.lax.top_k(ranks.ravel(), width)[1]
+            totals = totals.ravel()[best]
+        else:
+            totals, best = jax.lax.top_k(totals.ravel(), width)
         parents, chosen = jnp.divmod(best, actions)
         cursors, proposed = rows((cursors, proposed), parents)
         cursors, moves = jax.vmap(decoder.take)(cursors, proposed, chosen)
@@ -64,7 +75,16 @@ def beam_search(
     (ends, totals), layers = jax.lax.scan(advance, loop, length=length)
     _, moves = jax.lax.scan(trace_back, beams, layers, reverse=True)
     found = jax.vmap(decoder.trajectory, (0, 1))(ends, moves)
-    return jax.vmap(_blank_if)(jnp.isneginf(totals), found)
+    found = jax.vmap(_blank_if)(jnp.isneginf(totals), found)
+    return rows(found, jnp.lexsort((-totals, ~found.finished))) if dead_ends else found
+
+
+def _solutions_first(totals: Array, ended: Array, whole: Array) -> Array:
+    """Ranks continuations [width, actions] by their totals, but for the beams that have ended."""
+    solutions = jnp.where(ended & whole, totals, -jnp.inf)
+    ranks = jnp.where(ended & ~whole, jnp.finfo(totals.dtype).min, totals)
+    ranks = jnp.where(ended & whole & (totals == jnp.max(solutions)), jnp.inf, ranks)
+    return jnp.where(jnp.isneginf(totals), -jnp.inf, ranks)
 
 
 def _blank_if(spare: Array, found: Trajectory) -> Trajectory:

@@ -10,8 +10,8 @@ from jax import Array
 
 from jaxseq.decoding.choosers import Chooser, given, greedy
 from jaxseq.decoding.precision import apply_policy
-from jaxseq.networks import Policy
-from jaxseq.problems import Problem
+from jaxseq.networks.policy import Policy, PolicyWithUnroll, settings_of
+from jaxseq.problems.problem import Problem, is_feasible, offers
 from jaxseq.rl import masked_log_softmax
 from jaxseq.types import Params, PyTree
 
@@ -45,7 +45,8 @@ class Trajectory(NamedTuple):
         rewards: [steps], each step's change in the problem's score.
         mask: [steps], False after the end.
         score: a scalar, the problem's score of the final state.
-        finished: a scalar, False if the episode ran out of steps.
+        finished: a scalar, whether the episode is a solution. It is False if the episode ran out of
+            steps, ended in a state that is not `feasible`, or took a `forbidden` action.
         final_state: the problem's.
         recorded: what `record` returned, stacked along a first axis of steps.
     """
@@ -59,6 +60,11 @@ class Trajectory(NamedTuple):
     final_state: PyTree
     recorded: PyTree
 
+    @property
+    def forbidden(self) -> Array:
+        """[steps], True where an action was not allowed. Its log-probability is -inf."""
+        return self.mask & jnp.isneginf(self.log_probs)
+
 
 def rollout(
     policy: Policy,
@@ -71,6 +77,7 @@ def rollout(
     temperature: float | Array = 1.0,
     steps: int | None = None,
     record: Callable[[Step], PyTree] | None = None,
+    state: PyTree = None,
 ) -> Trajectory:
     """Runs one episode.
 
@@ -87,8 +94,11 @@ def rollout(
         temperature: divides the scores, after the policy's `logit_clip` and before the mask.
         steps: the most steps to take; by default, the problem's `max_steps`.
         record: picks what else to keep of each step, as in `lambda step: step.log_probs`.
+        state: the problem's state to go on from; by default, that of `reset`. The policy starts
+            afresh, so it knows of earlier choices only through the view and the mask.
     """
     decoder, start = Decoder.begin(policy, params, problem, instance, temperature)
+    start = start if state is None else start._replace(state=state)
     return decoder.play(start, choose, key, steps, record)
 
 
@@ -108,7 +118,7 @@ def replay(
     returns every step's scores and carry. That lets it do large products outside its loop.
     """
     decoder, start = Decoder.begin(policy, params, problem, instance, 1.0)
-    if hasattr(policy, "unroll") and not getattr(policy, "remat", False):
+    if not settings_of(policy).remat and offers(policy, PolicyWithUnroll):
         return decoder.follow(start, jnp.asarray(actions, jnp.int32), record)
     return decoder.play(start, given(actions), None, len(actions), record)
 
@@ -163,8 +173,11 @@ class Decoder:
         return self._step(view, allowed, scores, carry)
 
     def _step(self, view: PyTree, allowed: Array, scores: Array, carry: PyTree) -> Step:
-        clip = getattr(self.policy, "logit_clip", None)  # A plain Flax module has none.
-        logits = clip * jnp.tanh(scores) if clip else scores
+        clip = settings_of(self.policy).logit_clip
+        if isinstance(clip, Array):  # In a sweep.
+            logits = jnp.where(clip == 0, scores, clip * jnp.tanh(scores))
+        else:
+            logits = clip * jnp.tanh(scores) if clip else scores
         # The mask comes last: its value would overflow if divided by a low temperature.
         log_probs = masked_log_softmax(logits / self.temperature, allowed)
         return Step(view, allowed, scores, log_probs, carry)
@@ -200,7 +213,7 @@ class Decoder:
             cursor, move = self.take(cursor, step, action)
             return cursor, (move, record(step) if record else None)
 
-        if getattr(self.policy, "remat", False):
+        if settings_of(self.policy).remat:
             advance = jax.checkpoint(advance, prevent_cse=False)
         clock = (jnp.arange(steps), None if key is None else jax.random.split(key, steps))
         end, (moves, recorded) = jax.lax.scan(advance, start, clock)
@@ -228,7 +241,9 @@ class Decoder:
 
     def trajectory(self, end: Cursor, moves: Move, recorded: PyTree = None) -> Trajectory:
         """Sums up an episode from its last cursor and its stacked moves."""
-        finished = ~jnp.any(self.problem.observe(self.instance, end.state)[1])
+        ended = ~jnp.any(self.problem.observe(self.instance, end.state)[1])
+        lawful = ~jnp.any(jnp.isneginf(moves.log_prob))
+        finished = ended & lawful & is_feasible(self.problem, self.instance, end.state)
         score = self.problem.score(self.instance, end.state)
         return Trajectory(*moves, score, finished, end.state, recorded)
 

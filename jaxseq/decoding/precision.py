@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
-from jaxseq.networks import Policy
+from jaxseq.networks.policy import Policy, settings_of
 from jaxseq.types import Params, PyTree
 
 
@@ -13,7 +13,7 @@ def apply_policy(policy: Policy, params: Params, method: str, *arguments: PyTree
 
     So whatever is summed over decoding steps, a gradient too, is summed in float32.
     """
-    if not getattr(policy, "bfloat16", False):  # A plain Flax module has no such field.
+    if not settings_of(policy).bfloat16:
         return policy.apply({"params": params}, *arguments, method=method)
     params, arguments = _cast((params, arguments), jnp.bfloat16)
     return _cast(policy.apply({"params": params}, *arguments, method=method), jnp.float32)

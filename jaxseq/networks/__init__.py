@@ -3,7 +3,13 @@
 from jaxseq.networks.critics import Critic, DuelingPointer, StateCritic
 from jaxseq.networks.pointer import PointerNetwork
 from jaxseq.networks.pointer_critic import PointerCritic
-from jaxseq.networks.policy import Policy
+from jaxseq.networks.policy import (
+    Policy,
+    PolicyWithBfloat16,
+    PolicyWithLogitClip,
+    PolicyWithRemat,
+    PolicyWithUnroll,
+)
 from jaxseq.networks.seq2seq import Seq2SeqLSTM
 from jaxseq.networks.shuffled import Shuffled
 from jaxseq.networks.text import Seq2SeqGRU
@@ -16,6 +22,10 @@ __all__ = [
     "PointerCritic",
     "PointerNetwork",
     "Policy",
+    "PolicyWithBfloat16",
+    "PolicyWithLogitClip",
+    "PolicyWithRemat",
+    "PolicyWithUnroll",
     "Seq2SeqGRU",
     "Seq2SeqLSTM",
     "Shuffled",

@@ -1,10 +1,12 @@
 """The interface of a policy."""
 
 import dataclasses
+from typing import NamedTuple, Protocol
 
 import flax.linen as nn
 from jax import Array
 
+from jaxseq.problems.problem import offers
 from jaxseq.types import PyTree
 
 
@@ -13,8 +15,8 @@ class Policy(nn.Module):
 
     It returns raw scores; `rollout` turns them into probabilities.
 
-    It may also define `unroll(memory, carry, previous_actions, views)`, which returns the scores
-    and carries of all steps at once, and must agree with `step`. `replay` then uses that.
+    Any Flax module with `encode` and `step` will do. Each optional member has a protocol of its
+    own, named `PolicyWith...`, and this class declares the three that are fields.
 
     Attributes:
         logit_clip: C in `C * tanh(scores)` (Bello et al., 2016, equation 16), or None. `rollout`
@@ -28,11 +30,11 @@ class Policy(nn.Module):
     bfloat16: bool = dataclasses.field(default=False, kw_only=True, metadata={"saved": False})
     remat: bool = dataclasses.field(default=False, kw_only=True, metadata={"saved": False})
 
-    def encode(self, features: Array, mask: Array) -> tuple[PyTree, PyTree]:
+    def encode(self, features: PyTree, mask: Array) -> tuple[PyTree, PyTree]:
         """Does all the work that is the same for every step.
 
         Args:
-            features: [n, ...]
+            features: from `Problem.inputs`; an array [n, ...], or any pytree.
             mask: [n], False on padding, which must not change the result.
 
         Returns:
@@ -56,3 +58,53 @@ class Policy(nn.Module):
             Scores [actions], and the next carry.
         """
         raise NotImplementedError(f"{type(self).__name__} must define step")
+
+
+class PolicyWithUnroll(Protocol):
+    """A policy that can score known actions all at once. `replay` then uses that."""
+
+    def unroll(
+        self, memory: PyTree, carry: PyTree, previous_actions: Array, views: PyTree
+    ) -> tuple[Array, PyTree]:
+        """Every step's scores and carry, as `step` gives them, along a first axis of steps."""
+
+
+class PolicyWithLogitClip(Protocol):
+    """A policy whose scores are to be bounded."""
+
+    @property
+    def logit_clip(self) -> float:
+        """C in `C * tanh(scores)`. At 0 nothing is clipped."""
+
+
+class PolicyWithBfloat16(Protocol):
+    """A policy that may compute in half precision."""
+
+    @property
+    def bfloat16(self) -> bool:
+        """Whether its weights and arguments are narrowed for each call."""
+
+
+class PolicyWithRemat(Protocol):
+    """A policy that may trade time for memory."""
+
+    @property
+    def remat(self) -> bool:
+        """Whether a gradient computes each decoding step again."""
+
+
+class Settings(NamedTuple):
+    """The fields of `Policy`, as any module has or lacks them."""
+
+    logit_clip: float | None
+    bfloat16: bool
+    remat: bool
+
+
+def settings_of(policy: object) -> Settings:
+    """Reads them, for the engine."""
+    return Settings(
+        policy.logit_clip if offers(policy, PolicyWithLogitClip) else None,
+        offers(policy, PolicyWithBfloat16) and policy.bfloat16,
+        offers(policy, PolicyWithRemat) and policy.remat,
+    )

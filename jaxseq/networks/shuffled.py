@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.networks.policy import Policy
+from jaxseq.networks.policy import Policy, settings_of
 from jaxseq.types import PyTree
 
 
@@ -25,8 +25,8 @@ class Shuffled(Policy):
     order: Array  # type: ignore[misc]
 
     def __post_init__(self) -> None:
-        for name in ("logit_clip", "bfloat16", "remat"):
-            object.__setattr__(self, name, getattr(self.policy, name, None))
+        for name, value in settings_of(self.policy)._asdict().items():
+            object.__setattr__(self, name, value)
         super().__post_init__()
 
     @classmethod

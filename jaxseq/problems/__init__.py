@@ -7,7 +7,18 @@ from jaxseq.problems.delaunay import Delaunay
 from jaxseq.problems.knapsack import Items, Knapsack, stack_items
 from jaxseq.problems.pointing import LabelledPoints, random_symmetry, stack_labelled
 from jaxseq.problems.points import Points, stack_points
-from jaxseq.problems.problem import Problem, ProblemWithTargets
+from jaxseq.problems.problem import (
+    Problem,
+    ProblemWithAnswerInScore,
+    ProblemWithCriticInputs,
+    ProblemWithDeadEnds,
+    ProblemWithExample,
+    ProblemWithGenerator,
+    ProblemWithScoreCaveat,
+    ProblemWithSolution,
+    ProblemWithTargets,
+    ProblemWithUnorderedInputs,
+)
 from jaxseq.problems.text import Text, TextPair, bucket_texts, corrupt, stack_texts
 from jaxseq.problems.tsp import TSP
 from jaxseq.problems.windowed_tsp import Segments, WindowedTSP, random_piece, stack_segments
@@ -24,7 +35,15 @@ __all__ = [
     "Orders",
     "Points",
     "Problem",
+    "ProblemWithAnswerInScore",
+    "ProblemWithCriticInputs",
+    "ProblemWithDeadEnds",
+    "ProblemWithExample",
+    "ProblemWithGenerator",
+    "ProblemWithScoreCaveat",
+    "ProblemWithSolution",
     "ProblemWithTargets",
+    "ProblemWithUnorderedInputs",
     "Segments",
     "SupervisedTSP",
     "Text",

@@ -9,7 +9,13 @@ import numpy as np
 from jax import Array
 
 from jaxseq._support.errors import InputError
-from jaxseq.problems.problem import Problem
+from jaxseq.problems.problem import (
+    Problem,
+    ProblemWithGenerator,
+    ProblemWithSolution,
+    ProblemWithTargets,
+    offers,
+)
 from jaxseq.types import PyTree
 
 _METHODS = ("inputs", "max_steps", "reset", "observe", "step", "score")
@@ -46,9 +52,10 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
     except TypeError:
         require(False, " must be hashable: make it a frozen dataclass, with tuples for lists")
     if instance is None:
-        require(hasattr(problem, "generate"), " has no method generate, so pass an instance")
+        if not offers(problem, ProblemWithGenerator):
+            raise InputError(f"{name} has no method generate, so pass an instance")
         traced("generate", jax.random.key(0))
-        instance = problem.generate(jax.random.key(0))  # type: ignore[attr-defined]
+        instance = problem.generate(jax.random.key(0))
 
     instance = jax.tree.map(lambda x: jnp.asarray(x) if isinstance(x, np.ndarray) else x, instance)
     inputs = traced("inputs", instance)
@@ -80,7 +87,7 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
         )
     same = len({jax.tree.structure(stepped), jax.tree.structure(state)}) == 1
     require(same, ".step changes the state's containers; they must stay as reset made them")
-    if hasattr(problem, "solution"):
+    if offers(problem, ProblemWithSolution):
         traced("solution", instance, state)
     score = _layout(traced("score", instance, state))
     require(score in ({"": "float32[]"}, {"": "float64[]"}), ".score must return one float")
@@ -91,7 +98,7 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
     faults = jax.jit(jax.vmap(play))(jax.random.split(jax.random.key(1), episodes))
     for fault, happened in faults.items():
         require(not np.any(happened), fault)
-    if hasattr(problem, "targets"):
+    if offers(problem, ProblemWithTargets):
         targets = traced("targets", instance)
         whole = np.ndim(targets) == 1 and jnp.issubdtype(targets.dtype, jnp.integer)
         require(whole, ".targets must return whole numbers [steps]")
@@ -121,7 +128,7 @@ def _faults(
 
     start = problem.reset(instance)
     end, (views, scores, wrong) = jax.lax.scan(advance, start, (jnp.arange(len(keys)), keys))
-    goes_on = jnp.any(problem.observe(instance, end)[1]) & (not hasattr(problem, "targets"))
+    goes_on = jnp.any(problem.observe(instance, end)[1]) & (not offers(problem, ProblemWithTargets))
     finite_scores = jnp.all(scores) & _finite(problem.score(instance, start))
     return {
         ".inputs gives a value that is not finite": ~_finite(problem.inputs(instance)[0]),

@@ -96,6 +96,10 @@ class SupervisedTSP(_Cycle):
         here, there = jnp.asarray(self.arranged(instance).xy)[edges.T]
         return -jnp.sum(optax.safe_norm(there - here, 0.0, axis=1), where=edges[:, 1] >= 0)
 
+    def score_caveat(self) -> str | None:
+        """An output that is no tour may well be short."""
+        return None if self.constrained else "a search that chooses by score must be constrained"
+
 
 def _simple_cycle(state: Output, points: Array, fewest: Array) -> Array:
     """Allows new points, or after `fewest` of them the first again, and then only the end."""

@@ -1,25 +1,33 @@
-"""The interface of a problem."""
+"""The interface of a problem, and every optional member that jaxseq looks for on one."""
 
-from typing import Any, Protocol
+import inspect
+import numbers
+import warnings
+from collections.abc import Callable
+from typing import Any, Protocol, TypeGuard, TypeVar
 
+import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxseq.types import PyTree
+
+_Offer = TypeVar("_Offer")
 
 
 class Problem(Protocol):
     """The rules for building a solution one discrete choice at a time.
 
     Write one as a frozen dataclass. Every method is pure and handles one instance, a pytree of
-    arrays; `jax.vmap` adds the batch. Where they apply, a problem also has `generate(key)`, which
-    draws an instance, and `solution(instance, state)`, which reads the answer from a final state.
-
-    It may set `unordered = True` if each action is one of the inputs, and neither their order nor
-    their places matter to the policy or to the view. Active search then shuffles them.
+    arrays; `jax.vmap` adds the batch. Each optional member has a protocol of its own, named
+    `ProblemWith...`. A problem need not inherit from any of them.
     """
 
-    def inputs(self, instance: Any) -> tuple[Array, Array]:
-        """What the policy encodes once: features [n, ...], and a mask [n], False on padding."""
+    def inputs(self, instance: Any) -> tuple[PyTree, Array]:
+        """What the policy encodes once: features, and a mask [n], False on padding.
+
+        The features are an array [n, ...], or any pytree of arrays that the policy can read.
+        """
 
     def max_steps(self, instance: Any) -> int:
         """The length of the longest episode. It must follow from shapes alone."""
@@ -40,6 +48,38 @@ class Problem(Protocol):
         """A scalar for the choices so far; higher is better. A step's reward is its change."""
 
 
+class ProblemWithGenerator(Problem, Protocol):
+    """A problem that can draw its own instances, for training and for tests."""
+
+    def generate(self, key: Array) -> PyTree:
+        """A random instance. Its shapes are the same for every key."""
+
+
+class ProblemWithExample(Problem, Protocol):
+    """A problem that cannot draw instances, but knows what one looks like."""
+
+    def example(self) -> PyTree:
+        """Any instance. Only its shapes are used, as in checking a saved model's weights."""
+
+
+class ProblemWithSolution(Problem, Protocol):
+    """A problem whose answer is not just the list of its actions."""
+
+    def solution(self, instance: Any, state: Any) -> Array:
+        """The answer that a final state holds."""
+
+
+class ProblemWithDeadEnds(Problem, Protocol):
+    """A problem whose episodes can run out of allowed actions before they are a solution.
+
+    Such an episode is not `finished`. Every search prefers any finished episode to it, and every
+    algorithm learns to avoid it.
+    """
+
+    def feasible(self, instance: Any, state: Any) -> Array:
+        """A scalar bool: whether a state in which the episode has ended is a whole solution."""
+
+
 class ProblemWithTargets(Problem, Protocol):
     """A problem whose instances hold their answer, so that it can be learned by imitation.
 
@@ -48,3 +88,74 @@ class ProblemWithTargets(Problem, Protocol):
 
     def targets(self, instance: Any) -> Array:
         """The right actions [steps], with -1 after the end. Training runs only that many steps."""
+
+
+class ProblemWithCriticInputs(Problem, Protocol):
+    """A problem that shows a Q critic something else than the policy, such as a reference."""
+
+    def critic_inputs(self, instance: Any) -> tuple[PyTree, Array]:
+        """Features and a mask, like `inputs`."""
+
+
+class ProblemWithUnorderedInputs(Problem, Protocol):
+    """A problem whose inputs active search may shuffle."""
+
+    @property
+    def unordered(self) -> bool:
+        """True if each action is an input, and neither the policy nor the view needs their order.
+
+        Every axis of the features that is as long as the mask is taken to count the inputs.
+        """
+
+
+class ProblemWithAnswerInScore(Problem, Protocol):
+    """A problem that says whether choosing by its score would be cheating."""
+
+    @property
+    def score_reads_answer(self) -> bool:
+        """If True, no search may choose by score. By default, whether there are `targets`."""
+
+
+class ProblemWithScoreCaveat(Problem, Protocol):
+    """A problem whose score, with some of its settings, is no way to compare solutions."""
+
+    def score_caveat(self) -> str | None:
+        """Why no search may choose by score, as the error is to say it; or None if one may."""
+
+
+def offers(part: object, protocol: Callable[..., _Offer]) -> TypeGuard[_Offer]:
+    """Whether a problem or a policy has the optional member that a protocol declares.
+
+    The name is not enough. A method must take the protocol's arguments, and a setting must have
+    its type. So a field of your own that is called `targets` or `example` switches nothing on.
+
+    >>> from jaxseq.problems import TSP
+    >>> offers(TSP(), ProblemWithGenerator), offers(TSP(), ProblemWithTargets)
+    (True, False)
+    """
+    members = {name: member for name, member in vars(protocol).items() if name[0] != "_"}
+    return all(_fits(getattr(part, name, None), member) for name, member in members.items())
+
+
+def _fits(found: Any, declared: Any) -> bool:
+    if isinstance(declared, property):
+        if inspect.get_annotations(declared.fget)["return"] is bool:  # type: ignore[arg-type]
+            return isinstance(found, bool | np.bool_)
+        return isinstance(found, numbers.Real | Array)
+    try:
+        inspect.signature(found).bind(*list(inspect.signature(declared).parameters)[1:])
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def is_feasible(problem: Problem, instance: PyTree, state: PyTree) -> Array:
+    """Whether a final state is a solution. Without `feasible`, every one is."""
+    if not offers(problem, ProblemWithDeadEnds):
+        return jnp.bool_(True)
+    verdict = jnp.asarray(problem.feasible(instance, state), bool)
+    if verdict.ndim:  # Such as a helper of `observe` that marks the feasible actions.
+        name = type(problem).__name__
+        warnings.warn(f"{name}.feasible is ignored, as it is not one bool", stacklevel=2)
+        return jnp.bool_(True)
+    return verdict

@@ -10,7 +10,7 @@ from jaxseq._support.trees import rows
 from jaxseq.algorithms.algorithm import descend
 from jaxseq.decoding import Trajectory, rollout, sample
 from jaxseq.networks import Policy, Shuffled
-from jaxseq.problems import Problem
+from jaxseq.problems.problem import Problem, ProblemWithUnorderedInputs, offers
 from jaxseq.rl import policy_gradient_loss
 from jaxseq.search.rounds import Progress, Search, check_counts, check_selectable
 from jaxseq.types import Params, PyTree
@@ -45,7 +45,7 @@ def active_search(
 
     Returns:
         The trajectory with the best score, as in `sample_search`, and the best score so far after
-        each batch, [⌈samples / batch_size⌉].
+        each batch, [⌈samples / batch_size⌉], which is -inf until an episode is `finished`.
     """
     check_counts(samples, batch_size)
     search = active_rounds(
@@ -54,7 +54,7 @@ def active_search(
 
     def advance(progress: Progress, _: None) -> tuple[Progress, Array]:
         progress = search.advance(progress, params, instance, key, samples)
-        return progress, progress.best.score
+        return progress, jnp.where(progress.best.finished, progress.best.score, -jnp.inf)
 
     start = search.begin(params, instance, key)
     end, curve = jax.lax.scan(advance, start, length=-(-samples // batch_size))
@@ -74,11 +74,13 @@ def active_rounds(
     """`active_search`, a batch at a time. The carry is the weights, their optimiser and b."""
     check_selectable(problem)
     chunk = default_chunk_size()
+    if shuffle is None:
+        shuffle = offers(problem, ProblemWithUnorderedInputs) and problem.unordered
 
     def play(params: Params, instance: PyTree, key: Array) -> Trajectory:
         order_key, key = jax.random.split(key)
         mask, shown = problem.inputs(instance)[1], policy
-        if getattr(problem, "unordered", False) if shuffle is None else shuffle:
+        if shuffle:
             shown = Shuffled.at_random(policy, order_key, mask)
         return rollout(
             shown, params, problem, instance, sample, key, temperature=temperature, steps=steps
@@ -101,4 +103,4 @@ def active_rounds(
         baseline = average_decay * baseline + (1 - average_decay) * jnp.mean(played.score)
         return (params, opt_state, baseline), played
 
-    return Search(batch_size, prepare, propose)
+    return Search(problem, batch_size, prepare, propose)

@@ -10,7 +10,14 @@ from jax import Array
 from jaxseq._support.errors import InputError
 from jaxseq._support.trees import rows
 from jaxseq.decoding import Trajectory
-from jaxseq.problems import Problem
+from jaxseq.problems.problem import (
+    Problem,
+    ProblemWithAnswerInScore,
+    ProblemWithDeadEnds,
+    ProblemWithScoreCaveat,
+    ProblemWithTargets,
+    offers,
+)
 from jaxseq.types import Params, PyTree
 
 
@@ -26,6 +33,7 @@ class Search(NamedTuple):
     """A source of candidates, which can be stopped after any round.
 
     Attributes:
+        problem: the rules.
         batch_size: the candidates in a round.
         prepare: maps (params, instance, the first round's keys [batch]) to the first carry, and
             any one trajectory, of which only the shapes are used.
@@ -33,6 +41,7 @@ class Search(NamedTuple):
             [batch].
     """
 
+    problem: Problem
     batch_size: int
     prepare: Callable[[Params, PyTree, Array], tuple[PyTree, Trajectory]]
     propose: Callable[[Params, PyTree, PyTree, Array], tuple[PyTree, Trajectory]]
@@ -50,8 +59,13 @@ class Search(NamedTuple):
         """One round. Candidates after the first `samples` of the whole search do not count."""
         numbers = progress.tried + jnp.arange(self.batch_size, dtype=jnp.int32)
         carry, candidates = self.propose(params, instance, progress.carry, self._keys(key, numbers))
-        winner = best_of(candidates._replace(finished=candidates.finished & (numbers < samples)))
-        better = winner.finished & (winner.score > progress.best.score)
+        # Without dead ends, an episode that is not finished was cut short, and is no candidate.
+        counted = candidates.finished | offers(self.problem, ProblemWithDeadEnds)
+        counted &= numbers < samples
+        scores = jnp.where(counted, candidates.score, -jnp.inf)
+        winner = best_of(candidates._replace(finished=candidates.finished & counted, score=scores))
+        level = winner.finished == progress.best.finished
+        better = jnp.where(level, winner.score > progress.best.score, winner.finished)
         best = jax.tree.map(lambda new, old: jnp.where(better, new, old), winner, progress.best)
         return Progress(jnp.minimum(numbers[-1] + 1, jnp.int32(samples)), best, carry)
 
@@ -72,19 +86,26 @@ class Search(NamedTuple):
 
 
 def best_of(candidates: Trajectory) -> Trajectory:
-    """The first of trajectories [batch] with the highest score, among those that ended."""
-    return rows(candidates, jnp.argmax(jnp.where(candidates.finished, candidates.score, -jnp.inf)))
+    """The first of trajectories [batch] with the highest score: a finished one, if there is any."""
+    return rows(candidates, best_index(candidates.finished, candidates.score))
+
+
+def best_index(feasibility: Array, scores: Array) -> Array:
+    """Where the score [batch] is highest, among those with the highest feasibility [batch]."""
+    scores = jnp.maximum(scores, jnp.finfo(jnp.result_type(scores, float)).min)
+    return jnp.argmax(jnp.where(feasibility == jnp.max(feasibility), scores, -jnp.inf))
 
 
 def check_selectable(problem: Problem) -> None:
-    """Raises `InputError` if choosing by the problem's score would look at the answer."""
-    if getattr(problem, "score_reads_answer", hasattr(problem, "targets")):
+    """Raises `InputError` if choosing by the problem's score would cheat or mislead."""
+    labelled = offers(problem, ProblemWithTargets)
+    if problem.score_reads_answer if offers(problem, ProblemWithAnswerInScore) else labelled:
         raise InputError(
             f"the score of {type(problem).__name__} reads the answer, so no search may choose by "
             "it: use greedy or beam search with one model"
         )
-    if not getattr(problem, "constrained", True):  # An output that is no tour may well be short.
-        raise InputError("a search that chooses by score must be constrained")
+    if offers(problem, ProblemWithScoreCaveat) and (caveat := problem.score_caveat()):
+        raise InputError(caveat)
 
 
 def check_counts(samples: int, batch_size: int) -> None:

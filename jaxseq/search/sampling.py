@@ -11,7 +11,7 @@ from jaxseq.decoding import Trajectory, sample
 from jaxseq.decoding.engine import Decoder
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
-from jaxseq.search.rounds import Search, check_counts, check_selectable
+from jaxseq.search.rounds import Search, best_index, check_counts, check_selectable
 from jaxseq.types import Params, PyTree
 
 
@@ -36,7 +36,8 @@ def sample_search(
         batch_size: how many to draw at once. It sets speed and memory, not the result.
 
     Returns:
-        The trajectory with the best score. If none ended, it is not `finished` and scores -inf.
+        The `finished` trajectory with the best score. If all met dead ends, it is the best of
+        those. If a problem has none and all ran out of steps, it is a blank that scores -inf.
     """
     check_counts(samples, batch_size)
     search = sampling_rounds(policy, problem, min(batch_size, samples), temperature, steps)
@@ -64,7 +65,7 @@ def sampling_rounds(
         chunk_size = default_sample_chunk_size(len(problem.inputs(instance)[1]))
         return encoded, map_batch(play, (params, instance, encoded), keys, chunk_size)
 
-    return Search(batch_size, prepare, propose)
+    return Search(problem, batch_size, prepare, propose)
 
 
 def tune_temperature(
@@ -84,19 +85,21 @@ def tune_temperature(
         temperatures: [t], those to try.
 
     Returns:
-        T*, and the mean best score [t] at each temperature.
+        T*, and the mean best score [t] at each temperature. T* is among those that solve the most
+        instances.
     """
     temperatures = jnp.asarray(temperatures, float)
     keys = jax.random.split(key, len(jax.tree.leaves(instances)[0]))
 
-    def mean_best(temperature: Array) -> Array:
-        def best(example: tuple[PyTree, Array]) -> Array:
+    def mean_best(temperature: Array) -> tuple[Array, Array]:
+        def best(example: tuple[PyTree, Array]) -> tuple[Array, Array]:
             found = sample_search(
                 policy, params, problem, *example, samples, temperature=temperature
             )
-            return found.score
+            return found.finished, found.score
 
-        return jnp.mean(jax.lax.map(best, (instances, keys)))
+        finished, scores = jax.lax.map(best, (instances, keys))
+        return jnp.sum(finished), jnp.mean(scores)
 
-    scores = jax.lax.map(mean_best, temperatures)
-    return temperatures[jnp.argmax(scores)], scores
+    solved, scores = jax.lax.map(mean_best, temperatures)
+    return temperatures[best_index(solved, scores)], scores
