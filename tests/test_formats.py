@@ -1,11 +1,13 @@
 """Files that a release wrote must open in every later one. Never write `samples/` again.
 
 `format-1/tsp` is a run of `TSP` below for 2 steps. `format-1/spelling` is the model of a tiny run
-on the toy corpus. Each `expected.json` holds what that release computed from it.
+on the toy corpus. `format-2/own` is an untrained model of the classes in `own.py`. Each
+`expected.json` holds what that release computed from it.
 """
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import jax
@@ -42,6 +44,15 @@ def first_distribution(name):
 def test_a_saved_model_computes_what_it_did(name):
     expected = json.loads((SAMPLES / name / "expected.json").read_text())
     assert_allclose(first_distribution(name), expected, atol=1e-5)
+
+
+def test_a_model_of_the_users_classes_computes_what_it_did(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    folder = SAMPLES.with_name("format-2") / "own"
+    model = jaxseq.load_model(folder, code=folder.with_suffix(".py"))
+    found = jax.jit(lambda: rollout(*model, cities(5), record=lambda step: step.log_probs))()
+    expected = json.loads((folder / "expected.json").read_text())
+    assert_allclose(found.recorded[0], expected, atol=1e-5)
 
 
 def test_a_saved_critic_opens():

@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import errno
 import io
 import json
 import os
@@ -15,34 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from jaxseq._support.errors import InputError
+from jaxseq._support.paths import local_path, sync, writing_to
 from jaxseq.files.disk import FORMULA_STARTS, STANDARD_INPUT
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
-_BAD_PATH = ("ENOENT", "ENOTDIR", "EISDIR", "EEXIST", "EACCES", "EROFS", "ELOOP", "ENAMETOOLONG")
-
-
-def local_path(path: str | Path) -> Path:
-    """Refuses an address such as `gs://bucket/run`, which would make a folder named `gs:`."""
-    # A `Path` keeps only one of the two slashes. One letter before the colon is a drive.
-    address = re.sub(r"^([\w+.:-]{2,}):(/+|$)", r"\1://", os.fspath(path))
-    if "://" in address:
-        raise InputError(
-            f"{address}: an address cannot be written to; "
-            "mount the bucket, as with gcsfuse or mount-s3, and give a path inside it"
-        )
-    return Path(path)
-
-
-@contextlib.contextmanager
-def writing_to(path: Path) -> Iterator[None]:
-    """Words the operating system's errors as one line about `path`."""
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        kind = InputError if errno.errorcode.get(error.errno or 0) in _BAD_PATH else OSError
-        raise kind(f"{path}: {(error.strerror or str(error)).lower()}") from error
 
 
 def check_output(path: Path, suffixes: Sequence[str], inputs: Sequence[Path] = ()) -> None:
@@ -110,28 +85,6 @@ def write_file(path: Path, content: str | bytes) -> None:
         finally:
             partial.unlink(missing_ok=True)
         sync(target.parent)
-
-
-def make_folder(folder: Path) -> None:
-    """Makes a folder and those above it, if they are missing."""
-    with writing_to(local_path(folder)):
-        missing = [path for path in (folder, *folder.parents) if not path.exists()]
-        folder.mkdir(parents=True, exist_ok=True)
-        for path in missing:
-            sync(path.parent)
-
-
-def sync(path: Path) -> None:
-    """Returns once a file's bytes, or a folder's list of names, are on the disk."""
-    try:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-    except OSError as error:  # Some file systems cannot sync a folder.
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EACCES, errno.EBADF):
-            raise
 
 
 def remove_partial_files(folder: Path) -> None:

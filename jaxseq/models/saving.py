@@ -1,49 +1,40 @@
-"""Saved models: `weights.safetensors` beside `model.json`. Loading one runs no code from it."""
+"""Saved models: `weights.safetensors` beside `model.json`. Loading runs no code unasked."""
 
-import dataclasses
-import json
+import logging
 import os
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import safetensors.numpy
-from flax import traverse_util
 
 from jaxseq._support.errors import InputError
-from jaxseq._support.trees import from_arrays, to_arrays
+from jaxseq._support.paths import local_path, make_folder
+from jaxseq._support.scripts import import_script
+from jaxseq._support.trees import to_arrays
 from jaxseq.decoding import init_params, rollout
 from jaxseq.files.disk import naming, read_json
-from jaxseq.files.writing import write_file, write_json
+from jaxseq.files.writing import write_json
 from jaxseq.models import shipped
-from jaxseq.networks import (
-    NearestNeighbour,
-    PointerNetwork,
-    Policy,
-    Seq2SeqGRU,
-    Seq2SeqLSTM,
-    WindowPointer,
+from jaxseq.models.describing import (
+    Description,
+    describe,
+    differences,
+    rebuild,
+    restored,
+    upgraded,
+    without_sizes,
 )
-from jaxseq.problems import (
-    CVRP,
-    TSP,
-    ConvexHull,
-    Delaunay,
-    Knapsack,
-    Problem,
-    SupervisedTSP,
-    Text,
-    WindowedTSP,
-)
+from jaxseq.models.weights import checksum, load_weights, read_arrays, save_weights
+from jaxseq.networks import Policy
+from jaxseq.problems import Problem
 from jaxseq.types import Params
 
-FORMAT = 1
-_BUILT_IN = {
-    "policy": (PointerNetwork, Seq2SeqLSTM, Seq2SeqGRU, WindowPointer, NearestNeighbour),
-    "problem": (TSP, ConvexHull, Delaunay, SupervisedTSP, Knapsack, Text, WindowedTSP, CVRP),
-}
+FORMAT = 2
+_WEIGHTS = "weights.safetensors"
+_log = logging.getLogger(__name__)
 
 
 class Model(NamedTuple):
@@ -59,97 +50,122 @@ Models = str | Path | Model | Sequence[str | Path | Model]
 
 def save_model(directory: str | Path, model: Model, info: dict[str, Any] | None = None) -> None:
     """Writes a model into `directory`. `info` is any JSON to keep with it, such as its step."""
-    directory = Path(directory)
-    description = {
-        "format": FORMAT,
-        "policy": _describe(model.policy, "policy"),
-        "problem": _describe(model.problem, "problem"),
-        "info": info or {},
-    }
-    with naming(directory):
-        directory.mkdir(parents=True, exist_ok=True)
-    save_weights(directory / "weights.safetensors", model.params)
+    directory = local_path(directory)
+    description = {"format": FORMAT, **_described(model.policy, model.problem), "info": info or {}}
+    make_folder(directory)
+    save_weights(directory / _WEIGHTS, model.params)
     write_json(directory / "model.json", description)
 
 
 def load_model(
-    directory: str | Path, *, policy: Policy | None = None, problem: Problem | None = None
+    directory: str | Path,
+    *,
+    policy: Policy | None = None,
+    problem: Problem | None = None,
+    code: str | Path | None = None,
 ) -> Model:
     """Reads a saved model.
 
     Args:
         directory: a model's folder, the folder of the run that made it, or a shipped model's name.
-        policy: replaces the saved one. It is needed if that was a class of your own.
-        problem: likewise.
+        policy: replaces the saved one. If it is of your own class, a field left at its default
+            takes the saved number, text or flag. A warning names the fields that still differ.
+        problem: replaces the saved one. A warning names the fields that differ, sizes aside.
+        code: a Python file that defines the model's classes, if they are your own. It is run, not
+            as `__main__`, and they are rebuilt with their saved fields.
 
     Raises:
-        InputError: if there is no model, or if its weights do not fit the policy. They are compared
-            on an instance from `problem.generate` or `problem.example`, if there is either.
+        InputError: if there is no model, if it is damaged, or if its weights do not fit the policy.
+            They are compared on an instance from `problem.generate` or `problem.example`.
+
+    >>> load_model("knapsack").policy.logit_clip
+    10.0
     """
-    path = model_folder(Path(directory)) / "model.json"
-    description = read_json(path)
-    if description.get("format") != FORMAT:
-        found = description.get("format")
-        raise InputError(f"{path}: format {found!r} is unknown; this jaxseq reads format {FORMAT}")
+    folder = model_folder(Path(directory))
+    saved, script = _read_description(folder), None if code is None else import_script(code)
+
+    def rebuilt(role: str) -> Any:
+        try:
+            return rebuild(saved[role], script, role)
+        except InputError as error:
+            raise InputError(f"{folder}: {error}") from error
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise _damaged(folder, role, error) from None
+
+    given = policy is not None or problem is not None
+    policy = rebuilt("policy") if policy is None else restored(policy, saved["policy"])
+    problem = rebuilt("problem") if problem is None else problem
     # Comparing shapes traces the network, which is slow, and a shipped model's are known to fit.
-    known = policy is None and problem is None and path.parent.parent == shipped.FOLDER
-    policy = _rebuild(description, "policy", path) if policy is None else policy
-    problem = _rebuild(description, "problem", path) if problem is None else problem
-    like = None if known else _expected_weights(policy, problem, path)
-    return Model(policy, load_weights(path.with_name("weights.safetensors"), like), problem)
+    known = not given and folder.parent == shipped.FOLDER
+    like = None if known else _expected_weights(policy, problem, folder / "model.json")
+    params = load_weights(folder / _WEIGHTS, like)
+    if given and (changed := _changes(saved, _described(policy, problem))):
+        warnings.warn(f"{folder}: not as it was saved: {changed}", stacklevel=2)
+    return Model(policy, params, problem)
 
 
-def save_weights(path: Path, params: Params) -> None:
-    """Writes a safetensors file."""
-    write_file(path, safetensors.numpy.save(to_arrays(params)))
+def load_params(directory: Path, policy: Policy, problem: Problem) -> Params:
+    """A model's weights, for a new run of this policy. What else differs is logged."""
+    folder = model_folder(directory)
+    changed = _changes(_read_description(folder), _described(policy, problem))
+    like = _expected_weights(policy, problem, folder / "model.json")
+    params = load_weights(folder / _WEIGHTS, like)
+    if changed:
+        _log.warning("%s: its weights were trained otherwise: %s", folder, changed)
+    return params
 
 
-def load_weights(path: Path, like: Params | None) -> Params:
-    """Reads one, whose names and shapes must be those of `like` if that is given."""
-    arrays = _read_weights(path)
-    like = traverse_util.unflatten_dict(arrays, sep=".") if like is None else like
-    return from_arrays(arrays, like, str(path))
-
-
-def load_models(models: Models) -> tuple[str, list[Model]]:
+def load_models(models: Models, code: str | Path | None = None) -> tuple[str, list[Model]]:
     """A name for one model or several, and each of them loaded. They must differ only in weights.
 
     A folder that is no model or run, but whose sub-folders are, stands for all of those.
     """
     if not (listed := _listed(models)):
         raise InputError("the list of models is empty")
+    names = [
+        _shipped_name(x) or type(x.policy).__name__ if isinstance(x, Model) else str(x)
+        for x in listed
+    ]
     named: list[tuple[str, Model]] = []
-    for item in listed:
+    for name, item in zip(names, listed, strict=True):
         if isinstance(item, Model):
-            named.append((type(item.policy).__name__, item))
+            named.append((name, item))
         else:
-            named += [(str(folder), load_model(folder)) for folder in _members(Path(item))]
+            named += [(str(x), load_model(x, code=code)) for x in _members(Path(item))]
     if len(named) > 1:
-        kinds = [(m.policy, _rules(m.problem), jax.tree.map(np.shape, m.params)) for _, m in named]
+        kinds = [
+            (describe(policy), without_sizes(describe(problem)), jax.tree.map(np.shape, params))
+            for _, (policy, params, problem) in named
+        ]
         for (name, _), kind in zip(named, kinds, strict=True):
             if kind != kinds[0]:
                 raise InputError(f"{name}: its network or problem is not that of {named[0][0]}")
-    names = (type(x.policy).__name__ if isinstance(x, Model) else str(x) for x in listed)
     return ", ".join(dict.fromkeys(names)), [model for _, model in named]
 
 
 def is_shipped(models: Models) -> bool:
-    """Whether they all come with the package. A user's folder goes before a shipped name."""
-    return all(
-        not isinstance(item, Model)
-        and model_folder(_members(Path(item))[0]).parent == shipped.FOLDER
-        for item in _listed(models)
-    )
+    """Whether each is a model that comes with the package: by name, loaded, or a copy of one."""
+    each = ([x] if isinstance(x, Model) else _members(Path(x)) for x in _listed(models))
+    return all(_shipped_name(model) for members in each for model in members)
+
+
+def _shipped_name(model: Model | Path) -> str | None:
+    if isinstance(model, Model):
+        description, weights = _described(model.policy, model.problem), None
+    else:
+        description, weights = _read_description(own := model_folder(model)), own / _WEIGHTS
+    for name in shipped.shipped_names():
+        saved = _read_description(shipped.FOLDER / name)
+        ours = all(description[role].get("built_in") for role in saved)
+        if ours and not _changes(saved, description):
+            arrays = read_arrays(weights) if weights else to_arrays(model.params)  # type: ignore[union-attr]
+            if checksum(arrays) == checksum(read_arrays(shipped.FOLDER / name / _WEIGHTS)):
+                return name
+    return None
 
 
 def _listed(models: Models) -> list[Model | str | Path]:
     return [models] if isinstance(models, Model | str | os.PathLike) else list(models)
-
-
-def _rules(problem: Problem) -> tuple[type, dict[str, Any]]:
-    """A problem without the fields that only `generate` reads."""
-    fields = _describe(problem, "problem")["fields"]
-    return type(problem), {k: v for k, v in fields.items() if not k.endswith(("size", "capacity"))}
 
 
 def _members(directory: Path) -> list[Path]:
@@ -177,49 +193,32 @@ def model_folder(directory: Path) -> Path:
     raise InputError(f"{directory}: no such model folder, and not a shipped model ({names})")
 
 
-def _describe(part: Any, role: str) -> dict[str, Any]:
-    """A policy's or problem's class and fields. Only those of a built-in class are read back."""
-    declared = dataclasses.fields(part) if dataclasses.is_dataclass(part) else ()
-    names = [field.name for field in declared if field.metadata.get("saved", True)]
-    fields = {name: getattr(part, name) for name in names if name not in ("parent", "name")}
-    return {
-        "class": type(part).__name__,
-        "built_in": type(part) in _BUILT_IN[role],
-        "fields": json.loads(json.dumps(fields, default=_plain)),
-    }
+def _described(policy: Policy, problem: Problem) -> dict[str, Description]:
+    return {"policy": describe(policy), "problem": describe(problem)}
 
 
-def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else repr(value)
+def _read_description(folder: Path) -> dict[str, Description]:
+    content = read_json(path := folder / "model.json")
+    if (found := content.get("format")) not in (1, FORMAT):
+        raise InputError(f"{path}: format {found!r} is unknown; this jaxseq reads 1 and {FORMAT}")
+    saved = {}
+    for role in ("policy", "problem"):
+        match content.get(role):
+            case {"class": str(), "fields": dict()} as entry:
+                saved[role] = upgraded(entry) if found == 1 else entry
+            case _:
+                raise _damaged(folder, role, "it needs a class and fields")
+    return saved
 
 
-def _rebuild(description: dict[str, Any], role: str, path: Path) -> Any:
-    try:
-        saved = description[role]
-        for built_in in _BUILT_IN[role]:
-            if saved["built_in"] and saved["class"] == built_in.__name__:
-                json.dumps(saved["fields"], allow_nan=False)  # Raises on NaN and infinity.
-                return built_in(**saved["fields"])
-        name = saved["class"]
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: the entry {role!r} is damaged: {error}") from None
-    raise InputError(
-        f"{path}: the {role} {name!r} is not part of jaxseq; "
-        f"load it in Python with jaxseq.load_model(directory, {role}=...)"
-    )
+def _damaged(folder: Path, role: str, cause: object) -> InputError:
+    return InputError(f"{folder / 'model.json'}: the entry {role!r} is damaged: {cause}")
 
 
-def _read_weights(path: Path) -> dict[str, np.ndarray]:
-    try:
-        with naming(path):
-            path.stat()  # The loader's own message for a missing file repeats the path.
-            arrays = safetensors.numpy.load_file(path)
-    except safetensors.SafetensorError as error:
-        raise InputError(f"{path}: the file is damaged: {error}") from None
-    for name, array in arrays.items():
-        if not np.isfinite(array).all():
-            raise InputError(f"{path}: {name!r} holds values that are not finite")
-    return arrays
+def _changes(saved: dict[str, Description], now: dict[str, Description]) -> str:
+    of_policy = differences(saved["policy"], now["policy"], "policy")
+    of_problem = differences(without_sizes(saved["problem"]), now["problem"], "problem")
+    return "; ".join([*of_policy, *of_problem])
 
 
 def _expected_weights(policy: Policy, problem: Problem, path: Path) -> Params | None:
@@ -235,6 +234,6 @@ def _expected_weights(policy: Policy, problem: Problem, path: Path) -> Params | 
 
     try:
         return jax.eval_shape(build_and_run, jax.random.key(0))
-    except (TypeError, ValueError, IndexError, ZeroDivisionError) as error:
+    except (TypeError, ValueError, IndexError, ZeroDivisionError, NotImplementedError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{path}: the model cannot be built as described: {cause}") from error

@@ -16,7 +16,7 @@ from jaxseq._support.hosts import is_first_host, wait_for_all
 from jaxseq.decoding import init_params
 from jaxseq.files.disk import naming, read_json
 from jaxseq.files.writing import remove_partial_files, write_json
-from jaxseq.models.saving import Model, load_model, save_model
+from jaxseq.models.saving import Model, load_params, save_model
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.training.checkpoints import resume_step
@@ -134,7 +134,7 @@ def first_weights(
     """
     if init_from is None or resume_step(workdir / "checkpoints", sys.maxsize) is not None:
         return lambda key: init_params(policy, key, problem, instance)
-    params = load_model(init_from, policy=policy, problem=problem).params
+    params = load_params(init_from, policy, problem)
     return lambda _: params
 
 

@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from jaxseq._support.errors import InputError
+from jaxseq._support.paths import make_folder
 from jaxseq.files.vocabulary import TextTask, load_text_task, save_text_task
-from jaxseq.models.saving import load_weights, model_folder, save_weights
+from jaxseq.models.saving import model_folder
+from jaxseq.models.weights import load_weights, save_weights
 from jaxseq.networks import Policy
 from jaxseq.problems import Text
 from jaxseq.runs.folder import model_saver
@@ -33,8 +35,9 @@ def text_model_saver(actor: Policy, problem: Text, task: TextTask) -> Save:
     """Like `model_saver`, and the vocabularies are saved too."""
 
     def save(folder: Path, params: Params, info: dict[str, Any]) -> None:
+        make_folder(folder)
+        save_text_task(folder, task)  # First, since `model.json` is what makes a folder a model.
         model_saver(actor, problem)(folder, params, info)
-        save_text_task(folder, task)
 
     return save
 

@@ -7,7 +7,8 @@ import pytest
 
 from jaxseq import InputError
 from jaxseq._support.console import exit_status
-from jaxseq.files.writing import check_output, local_path, make_folder, write_file
+from jaxseq._support.paths import local_path, make_folder
+from jaxseq.files.writing import check_output, write_file
 
 
 def test_a_link_is_written_through_and_the_file_keeps_its_permissions(tmp_path):
