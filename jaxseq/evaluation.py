@@ -23,13 +23,13 @@ from jaxseq.files import (
     read_routings,
 )
 from jaxseq.files.kinds import Posed
+from jaxseq.files.numerals import parse_amount
 from jaxseq.judging import Row, describe, judge, summarise
 from jaxseq.models.saving import Model
 from jaxseq.networks import NearestNeighbour
 from jaxseq.problems import WindowedTSP
 from jaxseq.problems.knapsack import paper_capacity
 from jaxseq.settings import Decoding, check_instance_count, choose_decoding, problem_name
-from jaxseq.tasks.knapsack.instance import parse_amount
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

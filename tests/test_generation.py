@@ -32,7 +32,13 @@ def writer(symbols, words, length=0, noise=0.0, haste=-99.0, **options):
 
 def test_a_long_line_is_corrected_piece_by_piece_and_unknown_characters_stay():
     lines = ["Cxt  tx cxë ttttttxxxxxc", "", "x"]
-    assert writer("axct ", False, 5).lines(lines) == ["cat ta caë ttttttaaaaac", "", "a"]
+    assert writer("axct ", False, 5).lines(lines) == ["cat ta cxë ttttttaaaaac", "", "a"]
+
+
+def test_figures_and_words_that_the_model_cannot_spell_stay_as_they_came():
+    line = "Cxt $1,1.1 X-11 tx1xt İx, x@x.cx tx! 1"
+    assert writer("axct 1,.-", False, 7).lines([line]) == ["cat $1,1.1 X-11 ta1at İx, x@x.cx ta! 1"]
+    assert writer("1xct ", False, 5).lines(["cxt"]) == ["cxt"]  # No letter becomes a digit.
 
 
 def test_a_character_that_the_model_drops_shifts_nothing(monkeypatch):
@@ -62,6 +68,6 @@ def test_the_error_rate_counts_the_models_errors_and_the_noise(tmp_path):
 
 
 def test_the_shipped_model_corrects_a_line(tmp_path, capsys):
-    (tmp_path / "in.txt").write_text("the prxsident of the unitzd states\n")
+    (tmp_path / "in.txt").write_text("the prxsident of the unitzd states\n$1,250.00 2026-03-15\n")
     assert main(["generate", "spelling", "--input", str(tmp_path / "in.txt")]) == 0
-    assert capsys.readouterr().out == "the president of the united states\n"
+    assert capsys.readouterr().out == "the president of the united states\n$1,250.00 2026-03-15\n"

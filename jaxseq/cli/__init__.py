@@ -133,6 +133,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = command("generate", "Correct or translate text, a line for a line.").add_argument
     add("model", type=Path, metavar="MODEL", help="a run's or a model's folder, or spelling")
     add("--input", type=Path, metavar="FILE", help="default: standard input")
+    add("--encoding", metavar="NAME", help="of text that is not Unicode, as in cp1251")
     add("--beam", type=int, default=1, metavar="N", help="the beam's width; default: 1, greedy")
     add("--length-bonus", type=float, default=0.0, metavar="B", help=bonus)
 

@@ -1,21 +1,26 @@
 """Arrays of numbers, from a `.npy` file or from a caller."""
 
+import functools
 import io
 import math
+import operator
 import tokenize
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
+from jaxseq.files.cities import check_city_count
 from jaxseq.files.disk import MAX_MAGNITUDE
 
 
-def parse_npy(name: str, data: bytes) -> np.ndarray:
+def parse_npy(name: str, chunks: Iterable[bytes]) -> np.ndarray:
     """Unpickles nothing, and unlike `np.load` allocates nothing on the header's word."""
-    file = io.BytesIO(data)
+    data = functools.reduce(operator.iadd, chunks, bytearray())  # The array will use this memory.
+    file = io.BytesIO(data[: 2**17])
     try:
         with warnings.catch_warnings(action="ignore"):
             old = npy.read_magic(file) == (1, 0)
@@ -32,15 +37,23 @@ def parse_npy(name: str, data: bytes) -> np.ndarray:
     return flat.reshape(tuple(map(int, shape)), order="F" if by_columns else "C")
 
 
-def checked_floats(name: str, array: ArrayLike) -> np.ndarray:
+def checked_floats(name: str, array: ArrayLike, copy: bool | None = None) -> np.ndarray:
     """A float64 table [n, m] with two columns or more, whose numbers are within the limit."""
+    if isinstance(array, np.ndarray) and array.size:
+        check_city_count(len(np.atleast_1d(array)), name)
     try:
         with np.errstate(over="ignore", invalid="ignore"):
-            table = np.array(array, np.float64)
+            table = np.array(array, np.float64, copy=copy)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name}: expected an array of numbers, of shape [n, 2]") from None
     if table.ndim != 2 or table.shape[1] < 2 or not len(table):
         raise InputError(f"{name}: the shape must be [n, 2] with n > 0, not {list(table.shape)}")
-    for row, column in np.argwhere(~(np.abs(table) <= MAX_MAGNITUDE))[:1]:
+    if not in_range(table):
+        row, column = np.argwhere(~(np.abs(table) <= MAX_MAGNITUDE))[0]
         raise InputError(f"{name}, row {row}: {table[row, column]} is not finite, or is too large")
     return table
+
+
+def in_range(numbers: np.ndarray) -> bool:
+    """Whether all are finite and within the limit."""
+    return bool(-MAX_MAGNITUDE <= numbers.min() <= numbers.max() <= MAX_MAGNITUDE)

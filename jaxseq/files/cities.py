@@ -168,6 +168,19 @@ class Cities:
         return KDTree(self.plane())
 
 
+def named_cities(
+    name: str,
+    rule: str,
+    xy: np.ndarray | None,
+    matrix: np.ndarray | None,
+    names: Sequence[str] | None,
+) -> Cities:
+    """Names that are different whole numbers also serve as ids, in a TSPLIB tour."""
+    whole = [int(x) for x in names or () if x.isascii() and x.isdigit() and len(x) < 16]
+    ids = np.array(whole) if names and len(set(whole)) == len(names) else None
+    return Cities(name, rule, xy, matrix, ids, (), names)
+
+
 def with_distances(cities: Cities, how: str | None) -> Cities:
     """The same places with distances "rounded", "exact" or "truncated"; or for None, unchanged."""
     if how is None or how == ("exact" if cities.rule in EXACT_RULES else None):

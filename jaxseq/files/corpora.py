@@ -1,19 +1,17 @@
 """Text with a sentence on each line: one side for spelling, two for translation."""
 
-import codecs
-import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from jaxseq._support.errors import InputError
-from jaxseq.files.disk import naming
+from jaxseq.files.disk import naming, read_chunks, shown
+from jaxseq.files.text import read_lines
 from jaxseq.files.toy_corpus import toy_pairs
 from jaxseq.files.vocabulary import normalised
 
 MAX_LINE = 1_000_000  # Characters.
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _SPLIT_NAMES = ("train(ing)?", "val(id(ation)?)?|dev(el|elopment)?", "test(ing)?")
 _NOTES = re.compile("readme|licen[cs]e", re.I)
 
@@ -28,41 +26,27 @@ class Splits(NamedTuple):
     test: Pairs
 
 
-def stream_lines(file: io.BufferedIOBase, name: str) -> Iterator[list[str]]:
-    """Yields blocks of the lines of UTF-8 or UTF-16 text as they arrive, empty ones too."""
-    chunk, rest, count = file.read1(2**14), "", 0
-    wide = chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    encoding = ("utf-16", "surrogatepass") if wide else ("utf-8-sig", "surrogateescape")
-    decoder = io.IncrementalNewlineDecoder(
-        codecs.getincrementaldecoder(encoding[0])(encoding[1]), True
-    )
-    while True:
-        try:
-            *lines, rest = (rest + decoder.decode(chunk, final=not chunk)).split("\n")
-        except UnicodeDecodeError:
-            raise InputError(f"{name}, line {count + 1}: cut off inside a character") from None
-        for number, line in enumerate([*lines, rest], count + 1):
-            if _NOT_TEXT.search(line):
-                raise InputError(f"{name}, line {number}: this is not UTF-8 text")
-            if len(line) > MAX_LINE:
-                raise InputError(f"{name}, line {number}: over the limit of {MAX_LINE} characters")
-        count += len(lines)
-        yield [*lines, rest] if rest and not chunk else lines
-        if not chunk:
-            return
-        chunk = file.read1(2**14)
+def stream_sentences(path: Path, encoding: str | None = None) -> Iterator[list[str]]:
+    """Yields blocks of lines as they arrive, empty ones too. Among LFs, a lone CR is a space."""
+    chunks = read_chunks(path, limit=2**62)
+    for lines in read_lines(shown(path), chunks, encoding, MAX_LINE, mixed_ends=False):
+        yield [line.rstrip("\r").replace("\r", " ") for line in lines]
 
 
-def read_pairs(path: Path, languages: Sequence[str]) -> Pairs:
+def read_pairs(path: Path, languages: Sequence[str], encoding: str | None = None) -> Pairs:
     """Reads a file for spelling; or with two `languages`, the files `NAME.de` and `NAME.en`.
 
     `path` may then be either file, or NAME. Pairs with nothing on one side are left out.
     """
+
+    def read(file: Path) -> list[str]:
+        return [line for block in stream_sentences(file, encoding) for line in block]
+
     if not languages:
-        return [(line, line) for line in _read_text(path) if normalised(line)]
+        return [(line, line) for line in read(path) if normalised(line)]
     stem = path.with_suffix("") if path.suffix[1:] in languages and path.is_file() else path
     files = [Path(f"{stem}.{language}") for language in languages]
-    sources, references = map(_read_text, files)
+    sources, references = map(read, files)
     shared = min(len(sources), len(references))
     if any(map(normalised, sources[shared:] + references[shared:])):
         short, long = files if len(sources) == shared else files[::-1]
@@ -110,8 +94,3 @@ def _split_files(path: Path, languages: Sequence[str]) -> list[list[Path]]:
     if not named[0]:
         raise InputError(f"{path}: no training file, such as {pattern.replace('[!.]', 'train')}")
     return named
-
-
-def _read_text(path: Path) -> list[str]:
-    with naming(path), path.open("rb") as file:
-        return [line for block in stream_lines(file, str(path)) for line in block]

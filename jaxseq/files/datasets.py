@@ -13,7 +13,7 @@ from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
 from jaxseq.files.disk import MAX_FILE_BYTES
 from jaxseq.files.inputs import Input
-from jaxseq.files.matrices import square_table
+from jaxseq.files.matrices import find_square
 from jaxseq.files.points import has_example_lines, parse_example, parse_points
 from jaxseq.files.tsplib import read_tsplib
 from jaxseq.files.writing import write_file
@@ -121,7 +121,7 @@ def _examples(source: Input) -> list[tuple[Cities, np.ndarray | None]]:
 
 def _is_matrix(source: Input) -> bool:
     square = len(source.lines) == len(source.lines[0][1].split())
-    return square and square_table(source.table) is not None
+    return square and find_square(source.table) is not None
 
 
 def _checked(problem: str, cities: Cities, numbers: np.ndarray) -> np.ndarray:

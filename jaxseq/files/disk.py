@@ -3,13 +3,14 @@
 import contextlib
 import gzip
 import io
+import itertools
 import json
 import math
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from jaxseq._support.errors import InputError
 
@@ -35,24 +36,23 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(f"{shown(path)}: {(error.strerror or str(error)).lower()}") from None
 
 
-def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
-    """Reads a file or standard input, unpacked if it is gzip's, up to `limit` bytes either way."""
+def read_chunks(path: Path, limit: int = MAX_FILE_BYTES) -> Iterator[bytes]:
+    """A file or standard input as it arrives, unpacked if it is gzip's, up to `limit` bytes."""
     name = shown(path)
-    with naming(path):
-        if path == STANDARD_INPUT:
-            data = _read_within(name, sys.stdin.buffer, limit, "file")
-        else:
+    with naming(path), contextlib.ExitStack() as stack:
+        file = sys.stdin.buffer
+        if path != STANDARD_INPUT:
             check_size(name, path.stat().st_size, limit, "file")
-            with path.open("rb") as file:
-                data = _read_within(name, file, limit, "file")
-    if data.startswith(b"\x1f\x8b"):
+            file = stack.enter_context(path.open("rb"))
+        chunks = _chunks(name, file, limit, "file")
+        if not (first := next(chunks, b"")).startswith(b"\x1f\x8b"):
+            yield from filter(None, itertools.chain([first], chunks))
+            return
+        packed = gzip.GzipFile(fileobj=io.BytesIO(b"".join([first, *chunks])))
         try:
-            data = _read_within(name, gzip.GzipFile(fileobj=io.BytesIO(data)), limit, "unpacked")
+            yield from _chunks(name, packed, limit, "unpacked")
         except (OSError, EOFError, zlib.error):
             raise InputError(f"{name}: the gzip file is damaged or cut off") from None
-    if not data or data.isspace():
-        raise InputError(f"{name}: the file is empty")
-    return data
 
 
 def check_size(name: str, size: int, limit: int, kind: str) -> None:
@@ -62,18 +62,19 @@ def check_size(name: str, size: int, limit: int, kind: str) -> None:
         raise InputError(f"{name}: {what} is over the limit of {limit >> 20:,} MiB")
 
 
-def _read_within(name: str, file: IO[bytes] | gzip.GzipFile, limit: int, kind: str) -> bytes:
-    """A pipe or a packed file does not say how much will come."""
-    data = io.BytesIO()
-    while chunk := file.read(2**20):
-        check_size(name, data.tell() + len(chunk), limit, kind)
-        data.write(chunk)
-    return data.getvalue()
+def _chunks(name: str, file: Any, limit: int, kind: str) -> Iterator[bytes]:
+    """Each ends where a line does, if one is near. A pipe does not say how much will come."""
+    size = 0
+    while chunk := file.read1(2**20):
+        chunk += b"" if chunk.endswith(b"\n") else file.readline(2**20)
+        check_size(name, size := size + len(chunk), limit, kind)
+        yield chunk
 
 
 def read_json(path: Path) -> dict[str, Any]:
     """Reads a file that holds one JSON object."""
-    data = read_bytes(path)
+    if not (data := b"".join(read_chunks(path))).strip():
+        raise InputError(f"{path}: the file is empty")
     try:
         content = json.loads(data)
     except (ValueError, RecursionError) as error:
@@ -104,3 +105,9 @@ def parse_numbers(words: Sequence[str], where: str) -> list[float]:
 def excerpt(text: str) -> str:
     """Quotes the start of a user's text, on one line."""
     return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def listed(parts: Iterable[str]) -> str:
+    """Names the first 20 for a message, and counts the rest."""
+    parts = list(parts)
+    return ", ".join(parts[:20]) + f" and {len(parts) - 20:,} more" * (len(parts) > 20)

@@ -1,28 +1,33 @@
 """What a user gives as an instance: a file, standard input, a folder or an array."""
 
 import dataclasses
-import functools
-import json
-from collections.abc import Sequence
+import itertools
+import logging
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
 from jaxseq._support.reading_flags import READING_OPTIONS
-from jaxseq.files.arrays import parse_npy
-from jaxseq.files.disk import STANDARD_INPUT, Lines, naming, read_bytes, shown
-from jaxseq.files.tables import Table, split_table
+from jaxseq.files.arrays import checked_floats, parse_npy
+from jaxseq.files.disk import STANDARD_INPUT, Lines, naming, read_chunks, shown
+from jaxseq.files.nested import nested_table
+from jaxseq.files.numerals import Rows, parse_capacity
+from jaxseq.files.tables import MAX_ROWS, Table, as_line, find_separator
+from jaxseq.files.text import read_lines
 from jaxseq.files.workbooks import workbook_lines
 
-MAX_INSTANCE_BYTES = 2**28
+MAX_INSTANCE_BYTES = 2**29
 MAX_LINES = 10_000_000
 MAX_LINE = 30_000_000  # Characters: the most cities, with their tour, on a data set's one line.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Input:
-    """It is read when first needed and only once, so that it may be a pipe.
+    """It is read only once, so that it may be a pipe, and only as far as is needed.
 
     Attributes:
         path: a file or a folder, or "-" for standard input.
@@ -34,6 +39,8 @@ class Input:
         encoding: of the text, as Python names it.
         distances: "rounded", "exact" or "truncated" to one decimal, in place of the file's rule.
         problem: its name, for the line that says what was read.
+        quiet: whether that line is left to the set that this input is part of.
+        opened: what has been read so far, which copies by `dataclasses.replace` share.
     """
 
     path: Path
@@ -45,6 +52,8 @@ class Input:
     encoding: str | None = None
     distances: str | None = None
     problem: str | None = None
+    quiet: bool = False
+    opened: "dict[Path, _Content]" = dataclasses.field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         for name, option in READING_OPTIONS.items():
@@ -83,58 +92,108 @@ class Input:
         """A folder's files in order of name, without the hidden ones."""
         with naming(self.path):
             paths = [path for path in sorted(self.path.glob("[!.]*")) if path.is_file()]
-        return [dataclasses.replace(self, path=path) for path in paths]
+        return [dataclasses.replace(self, path=path, quiet=True, opened={}) for path in paths]
 
     @property
     def array(self) -> ArrayLike | None:
         """The given one or a `.npy` file's, unchecked; None for any other file."""
-        return self._content[1]
+        return self._content.array if self.given is None else self.given
+
+    @property
+    def head(self) -> list[str]:
+        """The first lines that are not blank, which show the format. An array has none."""
+        return [] if self.array is not None else [line for _, line in self._first(50)]
 
     @property
     def lines(self) -> Lines:
-        """Those that are not blank, as they stand. A workbook's have tabs between the cells."""
-        if self.array is not None:
-            raise InputError(f"{self}: expected text, not an array")
-        return self._content[0]
+        """Those that are not blank, as they stand. A workbook's are those of a CSV file."""
+        return self._first(MAX_LINES)
 
-    @functools.cached_property
+    def take_lines(self) -> Iterator[tuple[int, str]]:
+        """`lines`, without keeping them. After this, only a file can be read again."""
+        self._first(1)
+        content = self.opened.pop(self.path)
+        return itertools.chain(content.lines, content.rest)
+
+    @property
     def table(self) -> Table:
-        """The lines split into cells."""
-        return split_table(str(self), self.lines, self.decimal)
+        """The content as cells. An array's numbers are as they print, so none is rounded."""
+        name = str(self)
+        if self.array is not None:
+            checked_floats(name, self.array)
+            rows = np.asarray(self.array, object if isinstance(self.array, list | tuple) else None)
+            return Table(name, list(enumerate(map(as_line, rows))), ",", None, "row")
+        if (content := self._content).table is None:
+            if len(lines := self._first(MAX_ROWS + 1)) > MAX_ROWS:
+                raise InputError(f"{name}: the table is over the limit of {MAX_ROWS:,} lines")
+            content.table = nested_table(name, lines, self.decimal) or Table(
+                name, lines, content.separator or find_separator(lines), self.decimal
+            )
+        return content.table
+
+    def capacity_or(self, stated: Fraction | None, rows: Rows) -> Fraction:
+        """The user's capacity, whose mark the table's `rows` may explain; or else the file's."""
+        if self.capacity is not None:
+            return parse_capacity(self.capacity, rows, self.decimal)
+        if stated is None:
+            raise InputError(
+                f"{self}: the capacity is missing", "give it with --capacity", "capacity"
+            )
+        return stated
+
+    def report(self, found: str) -> None:
+        """Logs the one line that says what was read."""
+        if not self.quiet:
+            problem = f" as {self.problem}" if self.problem else ""
+            logging.getLogger(__name__).info(f"read {self}{problem}: {found}")
 
     def check_no_table_options(self, kind: str) -> None:
         """Refuses options that would have no effect on this kind of input."""
-        if self.columns is not None or self.decimal is not None:
+        if self.columns is not None or (self.decimal is not None and self.capacity is None):
             flag = "--decimal" if self.columns is None else "--columns"
             raise InputError(f"{self}: {flag} is for a table, and this is {kind}")
 
-    @functools.cached_property
-    def _content(self) -> tuple[Lines, ArrayLike | None]:
-        if self.given is not None:
-            return [], self.given
-        data = read_bytes(self.path, self.limit)
-        if data.startswith(b"\x93NUMPY"):
-            return [], parse_npy(str(self), data)
-        workbook = data.startswith(b"PK\x03\x04")
-        lines = workbook_lines(str(self), data, self.limit) if workbook else _lines(str(self), data)
+    def _first(self, count: int) -> Lines:
+        if self.array is not None:
+            raise InputError(f"{self}: expected text, not an array")
+        lines = self._content.lines
+        lines += itertools.islice(self._content.rest, max(0, count - len(lines)))
         if not lines:
             raise InputError(f"{self}: the file is empty")
-        return lines, None
+        return lines[:count] if count < len(lines) else lines
+
+    @property
+    def _content(self) -> "_Content":
+        if self.path not in self.opened:
+            self.opened[self.path] = _open(self)
+        return self.opened[self.path]
 
 
-def _lines(name: str, data: bytes) -> Lines:
-    """Text that is not Unicode is taken for Latin-1, as Windows extends it."""
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        text = data.removeprefix(b"\xef\xbb\xbf").decode("cp1252", errors="replace")
-    if "\0" in text:
-        raise InputError(f"{name}: this is a binary file, not text, .npy or .xlsx")
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if text.count("\n") > MAX_LINES:
-        raise InputError(f"{name}: the file is over the limit of {MAX_LINES:,} lines")
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    for number, line in lines:
-        if len(line) > MAX_LINE:
-            raise InputError(f"{name}, line {number}: over the limit of {MAX_LINE:,} characters")
-    return lines
+@dataclasses.dataclass
+class _Content:
+    """An array; or the `lines` that have been read, and the `rest`."""
+
+    rest: Iterator[tuple[int, str]]
+    array: np.ndarray | None = None
+    separator: str | None = None
+    lines: Lines = dataclasses.field(default_factory=list)
+    table: Table | None = None
+
+
+def _open(source: Input) -> _Content:
+    name, chunks = str(source), read_chunks(source.path, source.limit)
+    first = next(chunks, b"")
+    chunks = filter(None, itertools.chain([first], chunks))
+    if first.startswith(b"\x93NUMPY"):
+        return _Content(iter([]), parse_npy(name, chunks))
+    if first.startswith(b"PK\x03\x04"):
+        return _Content(iter(workbook_lines(name, b"".join(chunks), source.limit)), separator=",")
+    return _Content(_numbered(name, read_lines(name, chunks, source.encoding, MAX_LINE)))
+
+
+def _numbered(name: str, blocks: Iterator[list[str]]) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(itertools.chain.from_iterable(blocks), 1):
+        if number >= MAX_LINES:
+            raise InputError(f"{name}: the file is over the limit of {MAX_LINES:,} lines")
+        if line and not line.isspace():
+            yield number, line

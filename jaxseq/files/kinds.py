@@ -1,5 +1,6 @@
 """The kinds of instance, and which of them an input poses."""
 
+import dataclasses
 from collections.abc import Sequence
 
 from jaxseq._support.errors import InputError
@@ -17,7 +18,7 @@ Posed = Cities | Inventory | Customers
 def parse_posed(source: Input, problem: str, capacity: float | str | None) -> Sequence[Posed]:
     """The instances of this problem. Only knapsacks come more than one at a time."""
     if problem == "knapsack":
-        return knapsack.parse_knapsacks(source, capacity)
+        return knapsack.parse(dataclasses.replace(source, capacity=capacity))
     return routes.parse(source) if problem == "cvrp" else [parse_points(source)]
 
 

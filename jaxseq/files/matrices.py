@@ -1,50 +1,158 @@
-"""Square tables of distances."""
+"""Distances as a square table, as half of one, or as a list of pairs."""
 
 import collections
+import itertools
+import logging
 import re
+from collections.abc import Sequence
+
+import numpy as np
 
 from jaxseq._support.errors import InputError
-from jaxseq.files.disk import excerpt
+from jaxseq.files.arrays import in_range
+from jaxseq.files.cities import Cities, named_cities
+from jaxseq.files.columns import UNIT, Columns, Roles, remark_on_rows
+from jaxseq.files.disk import excerpt, parse_numbers
 from jaxseq.files.numerals import Rows, count_numbers
-from jaxseq.files.tables import (
-    MAX_TITLE_LINES,
-    Table,
-    as_names,
-    counts_up,
-    is_word,
-    trimmed,
-)
+from jaxseq.files.tables import MAX_TITLE_LINES, Table, as_names, counts_up, is_word, trimmed
 
+PAIRS: Roles = {
+    "from": (r"(from|origin|source|src|start)([\W_]?(id|name|city|node|stop))?", r"i|[a-z_ ]+1"),
+    "to": (r"(to|dest(ination)?|target|dst|end)([\W_]?(id|name|city|node|stop))?", r"j|[a-z_ ]+2"),
+    "distance": (
+        rf"dist(ance)?{UNIT}",
+        rf"(.*[\W_])?(dist(ance)?|length|km|miles|met(re|er)s){UNIT}",
+        rf"(.*[\W_])?(cost|weight|time|duration|minutes|seconds|hours){UNIT}",
+    ),
+}
+_LARGE = 300  # Places.
 _ZERO = re.compile(r"-?0[0.,]*([eE][-+]?0+)?")
 _SPOILT_NUMBER = re.compile(r"\d|^#.|^(nan?|n/a|inf)$", re.IGNORECASE)
 
+Square = tuple[Rows, tuple[str, ...] | None]  # The cells that hold distances, and the names.
 
-def square_table(table: Table) -> tuple[Rows, tuple[str, ...] | None] | None:
-    """The distances between 3 places or more, and their names; None if this is no such table.
 
-    Names may stand above and to the left, under titles. A place's distance to itself must be the
-    same for all, or be left empty, and comes back as 0. An empty half mirrors the other.
+def find_square(table: Table) -> Square | None:
+    """The distances between 3 places or more, or 2 with names; None if this is no such table.
+
+    Names may stand above, and in one or two columns to the left. A place's distance to itself must
+    be the same for all, or be left empty.
     """
-    rows = _in_order(_rows(table))
+    rows = _in_order(_filled_out(_rows(table)))
     width = max((len(cells) for _, cells in rows[-2:]), default=0)
-    # The last shape is a lower half with names, which leaves its last column empty.
-    for size, margin in ((width, 0), (width - 1, 1), (width, 1)):
-        if size < 3 or not 0 <= len(rows) - size <= MAX_TITLE_LINES + 1:
+    # A lower half with names and no diagonal leaves its last column empty.
+    for size, margin in ((width, 0), (width - 1, 1), (width, 1), (width - 2, 2)):
+        if size < 2 or not 0 <= len(rows) - size <= MAX_TITLE_LINES + 1:
             continue
         above, body = [cells for _, cells in rows[:-size]], [cells for _, cells in rows[-size:]]
         diagonal = {"".join(cells[margin + i : margin + i + 1]) for i, cells in enumerate(body)}
         if len(diagonal) > 1 and not all(map(_ZERO.fullmatch, diagonal)):
             continue
-        labels = ["".join(cells[:1]) for cells in body]
+        labels = _labels(body, margin)
         if not (_is_margin(labels, above) if margin else _is_all_data(labels, above)):
             continue
-        if any(len(cells) > margin + size for cells in body):
+        headers = [cells[-size:] for cells in above if len(set(cells[-size:]) - {""}) == size]
+        if (size == 2 and labels not in headers) or (margin == 2 and not any(map(is_word, labels))):
             continue
-        square = _completed([[*cells[margin:], *[""] * size][:size] for cells in body])
-        numbers = [(where, cells) for (where, _), cells in zip(rows[-size:], square, strict=True)]
-        headers = [cells for cells in above if len(set(cells)) == len(cells) == size]
-        return table.plain(numbers), as_names(labels if margin else [[], *headers][-1])
+        if all(len(cells) <= margin + size for cells in body):
+            square = [(where, [*row[margin:], *[""] * size][:size]) for where, row in rows[-size:]]
+            return square, as_names(labels if margin else [[], *headers][-1])
     return None
+
+
+def read_square(name: str, table: Table, square: Square) -> Cities:
+    """The places of what `find_square` has found."""
+    rows, names = square
+    matrix = np.empty((len(rows), len(rows)))
+    for i, (_, cells) in enumerate(rows):
+        cells[i] = "0"
+    for row, (where, cells) in zip(matrix, table.plain(rows), strict=True):
+        filled = [cell not in ("", "-") for cell in cells]
+        row[:], row[filled] = np.nan, parse_numbers([*itertools.compress(cells, filled)], where)
+    headers = [where for where, cells in table.top if names and set(cells) >= set(names)]
+    remark_on_rows(table, rows, "".join(headers[-1:]))
+    return read_matrix(name, [where for where, _ in rows], matrix, names)
+
+
+def large_square(name: str, table: Table) -> Cities | None:
+    """A large, full square of plain numbers, which NumPy reads without a string for each cell."""
+    if len(table.top[-1][1] if table.top else []) < _LARGE:
+        return None
+    [(_, last)] = list(table.split(table.lines[-1:])) or [("", [])]
+    for margin in range(3):
+        size = len(trimmed(last)) - margin
+        if size < _LARGE or not 0 <= (start := len(table.lines) - size) <= 2:
+            continue
+        above, body = [cells for _, cells in table.top[:start]], table.top[start:]
+        if len({"".join(row[margin + i : margin + i + 1]) for i, (_, row) in enumerate(body)}) > 1:
+            continue
+        sample = table.plain([(where, cells[margin : margin + size]) for where, cells in body])
+        commas = table.separator != "," and "," in table.lines[-1][1][-1000:]
+        texts = (x.replace(",", ".") if commas else x for _, x in table.lines[start:])
+        labels: list[list[str]] = [[] for _ in range(margin)]
+        try:
+            matrix = np.loadtxt(
+                texts, delimiter=table.separator.strip(" ") or None, comments=None, quotechar='"',
+                usecols=range(margin + size), max_rows=size,
+                converters={i: lambda x, to=to: to.append(x) or 0 for i, to in enumerate(labels)},
+            )[:, margin:]  # fmt: skip
+            same = np.array_equal(matrix[: len(sample)], np.float64([x for _, x in sample]))
+        except ValueError:
+            return None
+        if same and len(matrix) == size and in_range(matrix) and not np.ptp(matrix.diagonal()):
+            names = _labels([*zip(*labels, strict=True)], margin) or [[], *above][-1][-size:]
+            rows = [f"{table.name}, line {number}" for number, _ in table.lines[start:]]
+            return read_matrix(name, rows, matrix, as_names(names) if len(names) == size else None)
+    return None
+
+
+def read_matrix(
+    name: str, rows: list[str], matrix: np.ndarray, names: Sequence[str] | None
+) -> Cities:
+    """Clears the diagonal, and mirrors a half that is empty or zero. `rows` are for messages."""
+    np.fill_diagonal(matrix, 0)
+    for half in (matrix, matrix.T):
+        if not any(np.nan_to_num(row[i:]).any() for i, row in enumerate(half)):
+            if half[0, -1] == 0:
+                logging.getLogger(__name__).warning(
+                    f"{name}: half the distances are zero, and are taken to mirror the other half"
+                )
+            for i, row in enumerate(half):
+                row[i:] = half[i:, i]
+            break
+    for where, row in zip(rows, matrix, strict=True):
+        if not (least := row.min()) >= 0:
+            cause = (
+                f"{least:g} is out of range for distances" if least < 0 else "a number is missing"
+            )
+            raise InputError(f"{where}: {cause}")
+    return named_cities(name, "EXPLICIT", None, matrix, names)
+
+
+def read_pair_list(name: str, found: Columns) -> Cities:
+    """Rows of from, to and distance. A pair that is given only one way is the same both ways."""
+    index: dict[str, int] = {}
+    roads: dict[tuple[int, ...], float] = {}
+    distances = found.table.plain(found.cells("distance"))
+    for (where, ends), (_, cells) in zip(found.cells("from", "to"), distances, strict=True):
+        if not all(ends):
+            raise InputError(f"{where}: a place is missing")
+        pair = tuple(index.setdefault(end, len(index)) for end in ends)
+        [distance] = parse_numbers(cells, where) if ends[0] != ends[1] else [0.0]
+        if roads.setdefault(pair, distance) != distance or distance < 0:
+            raise InputError(f"{where}: the distance is negative, or differs from an earlier row's")
+    for (a, i), (b, j) in itertools.combinations(index.items(), 2):
+        if (i, j) not in roads and (j, i) not in roads:
+            cause = (
+                f"{found.table.name}: no row gives the distance from {excerpt(a)} to {excerpt(b)}"
+            )
+            raise InputError(cause, "list every pair, and give a forbidden road a huge distance")
+    if not roads:
+        raise InputError(f"{found.table.name}: there are no points")
+    matrix, (starts, stops) = np.zeros((len(index), len(index))), np.array(list(roads)).T
+    matrix[stops, starts] = list(roads.values())
+    matrix[starts, stops] = list(roads.values())
+    return named_cities(name, "EXPLICIT", None, matrix, as_names(list(index)))
 
 
 def check_not_distances(name: str, table: Table) -> None:
@@ -68,9 +176,11 @@ def check_not_distances(name: str, table: Table) -> None:
                     f"{where}: {excerpt(cell)} is on the diagonal, where others have "
                     + excerpt(usual)
                 )
+    cause = f"{name}: {len(rows)} rows of {width} cells; a table of distances is square"
     raise InputError(
-        f"{name}: {len(rows)} rows of {width} cells; a table of distances is square, with one "
-        "number all along its diagonal, and a table of points needs a header or --columns"
+        f"{cause}, with one number all along its diagonal",
+        "a table of points needs a header or --columns",
+        "columns",
     )
 
 
@@ -79,22 +189,41 @@ def _rows(table: Table) -> Rows:
     widest = max((len(cells) for _, cells in table.rows[-3:]), default=0)
     if len(table.rows) > widest + 2 * MAX_TITLE_LINES:
         return []
-    rows = table.without_extras(table.rows)
-    return [(where, trimmed(table.joined(cells))) for where, cells in rows]
+    return [(where, trimmed(table.joined(cells))) for where, cells in table.data(table.rows)]
+
+
+def _labels(body: Sequence[Sequence[str]], margin: int) -> list[str]:
+    """The first column; or of two in the margin, the one with more words."""
+    columns = [["".join(cells[i : i + 1]) for cells in body] for i in range(max(margin, 1))]
+    return max(columns, key=lambda column: sum(map(is_word, column)))
+
+
+def _filled_out(rows: Rows) -> Rows:
+    """Gives a bare triangle of numbers the diagonal and the empty cells that it leaves out."""
+    bare = [(where, cells) for where, cells in rows if count_numbers(cells[:3]) == len(cells[:3])]
+    lengths = [len(cells) for _, cells in bare]
+    rising = list(range(1, len(bare) + 1))
+    if len(bare) < 3 or bare != rows[-len(bare) :] or lengths not in (rising, rising[::-1]):
+        return rows
+    above, lower = rows[: -len(bare)], lengths == rising
+    if len({cells[-lower] for _, cells in bare}) > 1:  # There is no diagonal.
+        extra: Rows = [(bare[0][0], [])]
+        bare = extra + bare if lower else bare + extra
+        bare = [(where, [*cells, "0"] if lower else ["0", *cells]) for where, cells in bare]
+    return above + [
+        (where, [""] * (0 if lower else i) + row) for i, (where, row) in enumerate(bare)
+    ]
 
 
 def _in_order(rows: Rows) -> Rows:
     """Where each row's name also heads a column, takes those columns in the rows' order."""
-    for start, (where, header) in enumerate(rows[: MAX_TITLE_LINES + 1]):
-        body, column = rows[start + 1 :], {cell: i for i, cell in enumerate(header) if i}
-        labels = ["".join(cells[:1]) for _, cells in body]
-        if len(set(labels)) == len(labels) > 2 and all(x in column and is_word(x) for x in labels):
+    for start, (_, header) in enumerate(rows[: MAX_TITLE_LINES + 1]):
+        body, column = [x for _, x in rows[start + 1 :]], {x: i for i, x in enumerate(header) if i}
+        labels = ["".join(cells[:1]) for cells in body]
+        named = all(label in column and is_word(label) for label in labels)
+        if named and len(set(labels)) == len(labels) > 2 and max(map(len, body)) <= len(header):
             order = [0, *(column[label] for label in labels)]
-            if all(len(cells) <= len(header) for _, cells in body):
-                return [
-                    (at, trimmed(["".join(cells[i : i + 1]) for i in order]))
-                    for at, cells in [(where, header), *body]
-                ]
+            return [(at, trimmed(["".join(x[i : i + 1]) for i in order])) for at, x in rows[start:]]
     return rows
 
 
@@ -116,19 +245,3 @@ def _is_margin(first: list[str], above: list[list[str]]) -> bool:
     named = len(above) > 1 and len(above[-2]) == size + 1
     same = ids == first and all(map(str.isdigit, ids)) and not _SPOILT_NUMBER.search(corner)
     return numeric == [len(above) - 1] and (counts_up(ids) or (same and not named))
-
-
-def _completed(square: list[list[str]]) -> list[list[str]]:
-    """Fills in the diagonal, and a half that is empty or all zeros."""
-    size = len(square)
-    for upper in (True, False):
-        halves = [range(i + 1, size) if upper else range(i) for i in range(size)]
-        cells = (square[i][j] for i, half in enumerate(halves) for j in half)
-        if all(not cell or _ZERO.fullmatch(cell) for cell in cells):
-            for i, half in enumerate(halves):
-                for j in half:
-                    square[i][j] = square[j][i]
-            break
-    for i in range(size):
-        square[i][i] = "0"
-    return square

@@ -1,32 +1,63 @@
 """Splits a table, as a spreadsheet or a person saves it, into cells."""
 
 import csv
+import dataclasses
+import functools
 import itertools
+import math
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 from jaxseq._support.errors import InputError
+from jaxseq.files.cities import MAX_REBUILT
 from jaxseq.files.disk import FORMULA_STARTS, Lines
-from jaxseq.files.numerals import Rows, count_numbers, is_number, is_sum, plain_numbers
+from jaxseq.files.numerals import Rows, count_numbers, is_number, plain_numbers, readings
 
 MAX_TITLE_LINES = 20
+MAX_ROWS = MAX_REBUILT + 1000
+TOTAL = re.compile(r"\b((grand |sub[- ]?)?totals?|sum|(zwischen)?summe|gesamt)\b:?", re.IGNORECASE)
 
 _SEPARATORS = "\t; ,"  # In order of preference: a later one may well stand inside a cell.
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 50, 2000
-_SUMMED_COLUMNS = 10  # The most that are added up to recognise a row of totals.
 _WORD = re.compile(r'"([^"]*)"(?!\S)|(\S+(?: [(\[]\S*[)\]](?!\S))?)')  # "a b" and x (km) are one.
 _CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
-_TOTAL = re.compile(r"\b((grand |sub)?totals?|sum)\b:?", re.IGNORECASE)
+_SUBTOTAL = re.compile(r"(grand |sub[- ]?)totals?\b.*|zwischensumme.*", re.IGNORECASE)
 
 
-class Table(NamedTuple):
-    """The rows that hold something. A space as `separator` stands for any white space."""
+@dataclasses.dataclass(eq=False)
+class Table:
+    """Lines that are split when they are needed. A space as `separator` is any white space."""
 
-    rows: Rows
+    name: str
+    lines: Lines
     separator: str
     decimal: str | None
+    noun: str = "line"  # What a message calls one of them.
+    guess: str = ""  # A remark to make if this table is used.
+
+    @functools.cached_property
+    def top(self) -> Rows:
+        """The first rows, among which the header is."""
+        return list(itertools.islice(self.split(self.lines), MAX_TITLE_LINES + 1))
+
+    @functools.cached_property
+    def rows(self) -> Rows:
+        """Those that hold something, without empty columns on the left."""
+        rows = list(self.split(self.lines))
+        if self.separator == "\t" and _is_aligned([cells for _, cells in rows[-_SAMPLE_LINES:]]):
+            rows = [(where, [cell for cell in cells if cell]) for where, cells in rows]
+        if rows and not rows[-1][1][0]:
+            wide = (cells for _, cells in rows if len(cells) - cells.count("") > 1)
+            margin = min((next(i for i, c in enumerate(cells) if c) for cells in wide), default=0)
+            rows = [(where, cells[margin:] or cells) for where, cells in rows]
+        return rows
+
+    def split(self, lines: Lines) -> Iterator[tuple[str, list[str]]]:
+        """The rows in some of the lines."""
+        for number, cells in _records(self.name, lines, self.separator):
+            if any(cells):
+                yield f"{self.name}, {self.noun} {number}", cells
 
     def joined(self, cells: list[str]) -> list[str]:
         """Between spaces, takes words that follow one another for one cell, as in New York."""
@@ -35,51 +66,67 @@ class Table(NamedTuple):
         runs = itertools.groupby(cells, is_word)
         return [cell for words, run in runs for cell in ([" ".join(run)] if words else run)]
 
-    def plain(self, rows: Rows, small: bool = False) -> Rows:
+    def plain(self, rows: Rows) -> Rows:
         """`plain_numbers`, for some of this table's cells."""
-        return plain_numbers(rows, self.decimal, self.separator, small)
+        return plain_numbers(rows, self.decimal, self.separator)
 
-    def without_extras(self, rows: Rows) -> Rows:
-        """Leaves out comments and a last row of totals."""
+    def data(self, rows: Rows, amounts: bool = False) -> Rows:
+        """Leaves out comments and totals.
+
+        A row with a word such as "total" is one if it adds up the rows since the last, or all of
+        them. In a table of `amounts`, a "Total" need only be as large as each of those.
+        """
         rows = [row for row in rows if not self._is_comment(row[1])]
-        return rows[:-1] if rows and self._ends_in_totals(rows) else rows
+        order = -1 if self.separator == " " else 1  # Between spaces, a name may be several cells.
+        marked = [i for i, (_, cells) in enumerate(rows) if TOTAL.search(" ".join(cells))]
+        if rows[2:] and is_word(rows[-2][1][0]) and not (last := rows[-1][1])[0]:
+            marked += [] if any(map(is_word, last)) else [len(rows) - 1]
+        totals, labelled = set(), set(marked)
+        for previous, index in itertools.pairwise([-1, *marked]):
+            cells = rows[index][1]
+            label, groups = next(filter(None, cells)), [rows[previous + 1 : index]]
+            if index == 0 or index >= len(rows) - 3:
+                groups.append([row for i, row in enumerate(rows) if i not in labelled])
+                groups.append([row for i, row in enumerate(rows) if i not in totals and i < index])
+            named = bool(TOTAL.fullmatch(label))
+            parts = ([row[::order] for _, row in group] for group in groups if group)
+            adds_up = (_adds_up(cells[::order], part, amounts and named) for part in parts)
+            if _SUBTOTAL.fullmatch(label) or (named and not count_numbers(cells)) or any(adds_up):
+                totals.add(index)
+        return [row for index, row in enumerate(rows) if index not in totals]
 
     def _is_comment(self, cells: list[str]) -> bool:
-        """A row such as `#1,0,0` is data."""
+        """A row such as `#1,0,0` or `# 1 Main St,0,0` is data."""
         if not cells[0].startswith("#"):
             return False
-        spaced = cells[0].startswith("# ") or (cells[0] == "#" and self.separator == " ")
-        return spaced or not count_numbers(cells)
-
-    def _ends_in_totals(self, rows: Rows) -> bool:
-        """A row that starts with "Total" alone is taken at its word; any other must add up."""
-        last = rows[-1][1]
-        if _TOTAL.fullmatch(next(filter(None, last), "")):
-            return True
-        labelled = any(map(_TOTAL.search, last))
-        unnamed = not last[0] and not any(map(is_word, last)) and is_word(rows[-2:][0][1][0])
-        if not labelled and not unnamed:
-            return False
-        order = -1 if self.separator == " " else 1  # Between spaces, a name may be several cells.
-        totals, *above = (cells[::order] for _, cells in reversed(rows))
-        places = [i for i, cell in enumerate(totals) if is_number(cell)][:_SUMMED_COLUMNS]
-        sums = sum(is_sum(totals[i], [row[i] for row in above if i < len(row)]) for i in places)
-        return sums >= min(2, len(places))
+        lone = cells[0] == "#" and self.separator == " "
+        return lone or count_numbers(cells) < 1 + cells[0].startswith("# ")
 
 
-def split_table(name: str, lines: Lines, decimal: str | None) -> Table:
-    """Finds the separator and splits at it. Empty rows, and empty columns on the left, go."""
+def find_separator(lines: Lines) -> str:
+    """The first that gives about as many rows with two numbers as any; failing that, two cells."""
     sample = [line[:_SAMPLE_CHARACTERS] for _, line in lines[-_SAMPLE_LINES:]]
-    separator = _separator(sample)
-    records = _records(name, lines, separator)
-    rows = [(f"{name}, line {number}", cells) for number, cells in records if any(cells)]
-    if separator == "\t" and _is_aligned([cells for _, cells in rows[-_SAMPLE_LINES:]]):
-        rows = [(where, [cell for cell in cells if cell]) for where, cells in rows]
-    if rows and not rows[-1][1][0]:
-        wide = (cells for _, cells in rows if len(cells) - cells.count("") > 1)
-        margin = min((next(i for i, c in enumerate(cells) if c) for cells in wide), default=0)
-        rows = [(where, cells[margin:] or cells) for where, cells in rows]
-    return Table(rows, separator, decimal)
+    split = {
+        mark: [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in sample]
+        for mark in "\t;,"
+    }
+    split[" "] = [
+        words
+        for line, words in zip(sample, map(_words, sample), strict=True)
+        if all(not re.search("[,;]", x) or is_number(x) or f'"{x}"' in line for x in words)
+    ]
+    for measure in (lambda cells: count_numbers([cell.strip() for cell in cells]), len):
+        scores = [sum(measure(cells) > 1 for cells in split[mark]) for mark in _SEPARATORS]
+        for mark, score in zip(_SEPARATORS, scores, strict=True):
+            if 2 * score > max(scores):
+                return mark
+    return " "
+
+
+def as_line(cells: Iterable[object]) -> str:
+    """For a table between commas."""
+    texts = (" ".join(str(cell).split()).replace('"', '""') for cell in cells)
+    return ",".join(f'"{text}"' if "," in text or '"' in text else text for text in texts)
 
 
 def is_word(cell: str) -> bool:
@@ -108,23 +155,14 @@ def as_names(cells: Sequence[str]) -> tuple[str, ...] | None:
     return tuple(name or str(i) for i, name in enumerate(names)) if any(names) else None
 
 
-def _separator(sample: list[str]) -> str:
-    """The first that gives about as many rows with two numbers as any; failing that, two cells."""
-    split = {
-        mark: [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in sample]
-        for mark in "\t;,"
-    }
-    split[" "] = [
-        words
-        for line, words in zip(sample, map(_words, sample), strict=True)
-        if all(not re.search("[,;]", x) or is_number(x) or f'"{x}"' in line for x in words)
-    ]
-    for measure in (lambda cells: count_numbers([cell.strip() for cell in cells]), len):
-        scores = [sum(measure(cells) > 1 for cells in split[mark]) for mark in _SEPARATORS]
-        for mark, score in zip(_SEPARATORS, scores, strict=True):
-            if 2 * score > max(scores):
-                return mark
-    return " "
+def _adds_up(total: list[str], parts: list[list[str]], roughly: bool) -> bool:
+    """Whether all of its first ten numbers are their columns' sums; or two, of several parts."""
+    sums = []
+    for i in [i for i, cell in enumerate(total) if is_number(cell) and cell.strip("0.,")][:10]:
+        either = readings([total[i], *(cells[i] for cells in parts if i < len(cells))])
+        exact = any(x and math.isclose(x, sum(rest), rel_tol=0.01) for x, *rest in either)
+        sums.append(exact or (roughly and any(x > max(rest, default=0) for x, *rest in either)))
+    return any(sums) and (all(sums) or (sum(sums) > 1 and len(parts) > 1))
 
 
 def _words(line: str) -> list[str]:

@@ -1,6 +1,8 @@
 """TSPLIB instances and tours (Reinelt, 1991)."""
 
+import array
 import dataclasses
+import logging
 import re
 from pathlib import Path
 
@@ -8,36 +10,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
+from jaxseq.files.arrays import in_range
 from jaxseq.files.cities import Cities, check_city_count, with_distances
-from jaxseq.files.disk import excerpt, parse_numbers
+from jaxseq.files.disk import Lines, excerpt, parse_numbers
 from jaxseq.files.distances import COORDINATE_RULES
 from jaxseq.files.inputs import Input
 from jaxseq.files.writing import write_file
 
-# For each layout, the half of the matrix that it lists row by row, and that half's offset from the
-# diagonal. One half read by columns is the other half read by rows.
-_TRIANGLES = {
-    "UPPER_ROW": (np.triu_indices, 1),
-    "LOWER_COL": (np.triu_indices, 1),
-    "LOWER_ROW": (np.tril_indices, -1),
-    "UPPER_COL": (np.tril_indices, -1),
-    "UPPER_DIAG_ROW": (np.triu_indices, 0),
-    "LOWER_DIAG_COL": (np.triu_indices, 0),
-    "LOWER_DIAG_ROW": (np.tril_indices, 0),
-    "UPPER_DIAG_COL": (np.tril_indices, 0),
-}
-_SECTION = re.compile(r"([A-Z_]+_SECTION)\s*:?\s*(.*)", re.IGNORECASE)
+PLACE_SECTIONS = ("NODE_COORD_SECTION", "DISPLAY_DATA_SECTION", "EDGE_WEIGHT_SECTION")
+_SECTION = re.compile(r"([A-Z_]+_SECTION|FIXED_EDGES)\s*:?\s*(.*)", re.IGNORECASE)
 _KEYWORD = re.compile(r"\s*(DIMENSION\s*:|EDGE_WEIGHT_|(NODE_COORD|TOUR)_SECTION)", re.IGNORECASE)
 _FIELD = re.compile(r"([A-Z_]+)\s*:\s*(.*)", re.IGNORECASE)
+_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass
-class _Document:
-    """A file split into `KEY : value` fields, and sections of (line number, numbers)."""
+class Document:
+    """A file split into `KEY : value` fields, the lines of its sections, and its edges' weights."""
 
     source: Input
     fields: dict[str, str]
-    sections: dict[str, list[tuple[int, list[float]]]]
+    sections: dict[str, Lines]
+    weights: array.array
 
     def word(self, key: str, default: str = "") -> str:
         """The first word of a field. Some files put a remark after it."""
@@ -46,15 +40,16 @@ class _Document:
             raise InputError(f"{self.source}: {key} is missing")
         return words[0]
 
-    def rows(self, section: str) -> list[tuple[int, list[float]]]:
+    def rows(self, section: str) -> list[tuple[str, list[float]]]:
+        """Each line of a section: where it is, and its numbers."""
         if section not in self.sections:
             raise InputError(f"{self.source}: {section} is missing; is the file cut off?")
-        return self.sections[section]
-
-    def numbers(self, section: str) -> np.ndarray:
-        return np.array([number for _, row in self.rows(section) for number in row])
+        name = str(self.source)
+        lines = ((f"{name}, line {number}", line) for number, line in self.sections[section])
+        return [(where, parse_numbers(line.split(), where)) for where, line in lines]
 
     def dimension(self) -> int:
+        """The number of places."""
         word = self.word("DIMENSION")
         if not re.fullmatch(r"0*[1-9][0-9]{0,17}", word):
             raise InputError(f"{self.source}: DIMENSION {excerpt(word)} is not a positive integer")
@@ -62,10 +57,17 @@ class _Document:
         return int(word)
 
     def cities(self) -> Cities:
+        """The places, under the file's own rule for distances."""
         size, rule = self.dimension(), self.word("EDGE_WEIGHT_TYPE")
         ids = coordinates = matrix = None
         if rule in COORDINATE_RULES:
             ids, coordinates = _nodes(self, "NODE_COORD_SECTION", size)
+            usual = np.hypot(*np.ptp(coordinates, axis=0)) / size**0.5
+            if rule not in ("EXACT_2D", "GEO") and 0 < usual < 1 and not self.source.distances:
+                _log.warning(
+                    f"{self.source}: {rule} rounds to whole numbers, and these places are less "
+                    "than 1 apart; --distances exact does not round"
+                )
         elif rule == "EXPLICIT":
             matrix = _matrix(self, size)
             for section in ("DISPLAY_DATA_SECTION", "NODE_COORD_SECTION"):
@@ -77,27 +79,26 @@ class _Document:
             raise InputError(
                 f"{self.source}: EDGE_WEIGHT_TYPE {excerpt(rule)} is not one of {known}"
             )
-        fixed_edges = _fixed_edges(self, ids, size)
-        cities = Cities(self.source.name, rule, coordinates, matrix, ids, fixed_edges)
-        return with_distances(cities, self.source.distances)
+        return Cities(self.source.name, rule, coordinates, matrix, ids)
 
-    def city_list(self, section: str, ids: np.ndarray | None, size: int) -> list[int]:
+    def city_list(self, section: str, cities: Cities) -> list[int]:
         """The indices of the cities that a section names, up to its closing -1."""
-        index = indices(ids, size)
+        index = indices(cities)
         found: list[int] = []
-        for number, row in self.rows(section):
+        for where, row in self.rows(section):
             for label in row:
                 if label == -1:
                     return found
                 if label not in index:
-                    raise InputError(f"{self.source}, line {number}: there is no city {label:g}")
+                    raise InputError(f"{where}: there is no city {label:g}")
                 found.append(index[label])
         return found
 
 
-def indices(ids: np.ndarray | None, size: int) -> dict[float, int]:
+def indices(cities: Cities) -> dict[float, int]:
     """Maps a file's numbers for its cities to their places in it."""
-    return {label: i for i, label in enumerate(range(1, size + 1) if ids is None else ids.tolist())}
+    labels = range(1, cities.size + 1) if cities.ids is None else cities.ids.tolist()
+    return {label: i for i, label in enumerate(labels)}
 
 
 def read_tsplib(path: str | Path) -> Cities:
@@ -108,7 +109,7 @@ def read_tsplib(path: str | Path) -> Cities:
 def is_tsplib(source: Input) -> bool:
     """Whether its name or its first lines say that it is a file of TSPLIB or CVRPLIB."""
     named = source.suffix in (".tsp", ".atsp")
-    return named or any(_KEYWORD.match(line) for _, line in source.lines[:50])
+    return named or any(_KEYWORD.match(line) for line in source.head)
 
 
 def parse_tsplib(source: Input) -> Cities:
@@ -117,13 +118,26 @@ def parse_tsplib(source: Input) -> Cities:
     kind = document.word("TYPE", "TSP")
     if kind not in ("TSP", "ATSP"):
         raise InputError(f"{source}: TYPE is {excerpt(kind)}, not TSP")
-    return document.cities()
+    cities = with_distances(document.cities(), source.distances)
+    for section in (x for x in document.sections if x not in PLACE_SECTIONS):
+        # `read_tsplib` hands fixed edges on, but no search here keeps to them.
+        if section == "EDGE_DATA_SECTION" or (section.startswith("FIXED") and source.problem):
+            raise InputError(f"{source}: no search can keep to its {section}")
+        if not section.startswith("FIXED"):
+            _log.warning(f"{source}: ignored the {section}")
+        elif len(ends := document.city_list(section, cities)) % 2:
+            raise InputError(f"{source}: {section} has an edge with one end")
+        else:
+            edges = tuple(zip(ends[::2], ends[1::2], strict=True))
+            cities = dataclasses.replace(cities, fixed_edges=edges)
+    source.report(f"{cities.size:,} places in TSPLIB's format, with {cities.rule} distances")
+    return cities
 
 
 def read_tour(path: str | Path, cities: Cities) -> np.ndarray:
     """Reads the first tour of a TSPLIB tour file, as indices [n] into `cities`."""
     document = parse(Input(Path(path)))
-    tour = document.city_list("TOUR_SECTION", cities.ids, cities.size)
+    tour = document.city_list("TOUR_SECTION", cities)
     if sorted(tour) != list(range(cities.size)):
         raise InputError(f"{path}: the tour does not visit each of the {cities.size} cities once")
     return np.array(tour)
@@ -145,36 +159,51 @@ def write_tour(path: str | Path, cities: Cities, tour: ArrayLike) -> None:
     write_file(Path(path), "\n".join(lines) + "\n")
 
 
-def parse(source: Input) -> _Document:
-    """Splits a file of TSPLIB or of CVRPLIB."""
+def parse(source: Input) -> Document:
+    """Splits a file of TSPLIB or of CVRPLIB. Weights become numbers a block at a time."""
     source.check_no_table_options("in TSPLIB's format")
-    document, name, rows = _Document(source, {}, {}), str(source), None
-    for number, text in source.lines:
-        where, line = f"{name}, line {number}", text.strip()
-        if line.upper() == "EOF":
-            break
-        if match := _SECTION.fullmatch(line):
-            if match[1].upper() in document.sections:
-                raise InputError(f"{where}: a second {match[1].upper()}")
-            rows = document.sections[match[1].upper()] = []
-            line = match[2]
-        elif match := _FIELD.fullmatch(line):
-            document.fields[match[1].upper()] = match[2]
-            if match[1].upper() == "DIMENSION":
-                document.dimension()  # One over the limit is refused before the data is parsed.
-            continue
-        if rows is None:
-            raise InputError(f"{where}: expected TSPLIB's 'KEY : value', found {excerpt(line)}")
+    document, name, section, size = Document(source, {}, {}, array.array("d")), str(source), "", 0
+    for number, text in source.take_lines():
+        if (line := text.strip())[0].isalpha():
+            if line.upper() == "EOF":
+                break
+            if match := _SECTION.fullmatch(line):
+                if (section := match[1].upper()) in document.sections:
+                    raise InputError(f"{name}, line {number}: a second {section}")
+                document.sections[section], line = [], match[2]
+            elif match := _FIELD.fullmatch(line):
+                document.fields[match[1].upper()] = match[2]
+                if match[1].upper() == "DIMENSION":
+                    document.dimension()  # One over the limit is refused before the data is read.
+                continue
+        if not section:
+            found = excerpt(line)
+            raise InputError(f"{name}, line {number}: expected TSPLIB's 'KEY : value', not {found}")
         if line:
-            rows.append((number, parse_numbers(line.split(), where)))
+            document.sections[section].append((number, line))
+        if section == "EDGE_WEIGHT_SECTION" and (size := size + len(line)) > 2**18:
+            _take_weights(document)
+            size = 0
+    _take_weights(document)
     return document
 
 
-def _nodes(document: _Document, section: str, size: int) -> tuple[np.ndarray, np.ndarray]:
+def _take_weights(document: Document) -> None:
+    if lines := document.sections.get("EDGE_WEIGHT_SECTION"):
+        try:
+            numbers = np.loadtxt([" ".join(line for _, line in lines)], comments=None, ndmin=1)
+        except ValueError:
+            numbers = np.array([np.nan])
+        if not in_range(numbers):  # This finds the line.
+            numbers = np.concatenate([row for _, row in document.rows("EDGE_WEIGHT_SECTION")])
+        document.weights.frombytes(numbers.tobytes())
+        lines.clear()
+
+
+def _nodes(document: Document, section: str, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The numbers [n] and coordinates [n, 2] in a section of `number x y` rows."""
-    rows, seen, name = document.rows(section), set(), str(document.source)
-    for number, row in rows:
-        where = f"{name}, line {number}"
+    rows, seen = document.rows(section), set()
+    for where, row in rows:
         if len(row) != 3:
             raise InputError(f"{where}: expected 3 numbers (city, x, y), found {len(row)}")
         if not (row[0].is_integer() and 0 <= row[0] < 2**53):
@@ -190,35 +219,24 @@ def _nodes(document: _Document, section: str, size: int) -> tuple[np.ndarray, np
     return table[:, 0].astype(np.int64), table[:, 1:]
 
 
-def _matrix(document: _Document, size: int) -> np.ndarray:
+def _matrix(document: Document, size: int) -> np.ndarray:
     layout = document.word("EDGE_WEIGHT_FORMAT")
-    if layout == "FULL_MATRIX":
-        expected = size * size
-    elif layout in _TRIANGLES:
-        expected = size * (size + 1 if "DIAG" in layout else size - 1) // 2
-    else:
+    if not re.fullmatch("FULL_MATRIX|(UPPER|LOWER)(_DIAG)?_(ROW|COL)", layout):
         raise InputError(f"{document.source}: unknown EDGE_WEIGHT_FORMAT {excerpt(layout)}")
-    weights = document.numbers("EDGE_WEIGHT_SECTION")
-    if len(weights) != expected:
+    weights, full, diagonal = (
+        np.array(document.weights, copy=False),
+        "FULL" in layout,
+        "DIAG" in layout,
+    )
+    if len(weights) != (expected := size * size if full else size * (size - 1 + 2 * diagonal) // 2):
         raise InputError(
             f"{document.source}: DIMENSION {size} in {layout} needs {expected} weights, "
             f"but EDGE_WEIGHT_SECTION has {len(weights)}"
         )
-    if layout == "FULL_MATRIX":
+    if full:
         return weights.reshape(size, size)
-    half, offset = _TRIANGLES[layout]
-    i, j = half(size, offset)
-    matrix = np.zeros((size, size))
-    matrix[i, j] = matrix[j, i] = weights
+    listed, matrix = np.tri(size, k=diagonal - 1, dtype=bool), np.zeros((size, size))
+    if ("UPPER" in layout) == ("ROW" in layout):  # One half by columns is the other by rows.
+        listed = listed.T
+    matrix[listed] = matrix.T[listed] = weights
     return matrix
-
-
-def _fixed_edges(
-    document: _Document, ids: np.ndarray | None, size: int
-) -> tuple[tuple[int, int], ...]:
-    if "FIXED_EDGES_SECTION" not in document.sections:
-        return ()
-    ends = document.city_list("FIXED_EDGES_SECTION", ids, size)
-    if len(ends) % 2:
-        raise InputError(f"{document.source}: FIXED_EDGES_SECTION has an edge with one end")
-    return tuple(zip(ends[::2], ends[1::2], strict=True))

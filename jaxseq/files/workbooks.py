@@ -1,7 +1,7 @@
-"""An Excel workbook's table, as lines with tabs between the cells."""
+"""An Excel workbook's table, as the lines of a CSV file."""
 
 import io
-import sys
+import logging
 import warnings
 import zipfile
 from typing import Any
@@ -9,9 +9,9 @@ from typing import Any
 from jaxseq._support.errors import InputError, import_extra
 from jaxseq.files.disk import Lines, check_size, excerpt
 from jaxseq.files.numerals import count_numbers
+from jaxseq.files.tables import MAX_ROWS, as_line
 
 MAX_CELLS = 20_000_000  # With the empty ones in each row that is used.
-_MAX_ROWS = 2**20  # Excel's own limit.
 
 
 def workbook_lines(name: str, data: bytes, limit: int) -> Lines:
@@ -40,12 +40,11 @@ def _table(name: str, sheets: list[Any]) -> Lines:
         if len(sheets) > 1 and not any(count_numbers(cells) > 1 for _, cells in rows):
             continue
         if sheets[index + 1 :]:
-            print(
+            logging.getLogger(__name__).warning(
                 f"{name}: reading the sheet {excerpt(sheet.title)}; "
-                "for another, save the workbook with that one open",
-                file=sys.stderr,
+                "for another, save the workbook with that one open"
             )
-        return [(number, "\t".join(cells)) for number, cells in rows]
+        return [(number, as_line(cells)) for number, cells in rows]
     raise InputError(f"{name}: no sheet holds a table of numbers")
 
 
@@ -55,15 +54,10 @@ def _rows(name: str, sheet: Any) -> list[tuple[int, list[str]]]:
     width = used = 0
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
         width, used = max(width, len(values)), used + bool(values)
-        if width * used > MAX_CELLS or number > _MAX_ROWS:
+        if width * used > MAX_CELLS or used > MAX_ROWS or number > 2**20:
             raise InputError(
-                f"{name}: the sheet is over the limit of {MAX_CELLS:,} cells or {_MAX_ROWS:,} rows"
+                f"{name}: the sheet is over the limit of {MAX_CELLS:,} cells or {MAX_ROWS:,} rows"
             )
-        if any(cells := ["" if value is None else _quoted(str(value)) for value in values]):
+        if any(cells := ["" if value is None else str(value).strip() for value in values]):
             rows.append((number, cells))
     return [(number, cells + [""] * (width - len(cells))) for number, cells in rows]
-
-
-def _quoted(text: str) -> str:
-    text = " ".join(text.split())
-    return '"{}"'.format(text.replace('"', '""')) if text.startswith('"') else text

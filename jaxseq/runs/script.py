@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from ml_collections import ConfigDict
 from jaxseq._support import hosts
 from jaxseq._support.console import exit_status, use_all_cores
 from jaxseq._support.errors import InputError
+from jaxseq._support.reading_flags import READING_OPTIONS
 from jaxseq._support.training_flags import PRESETS, read_flags, training_parser
 from jaxseq.runs.config import apply_overrides
 from jaxseq.training.guards import exclusive
@@ -64,9 +64,8 @@ def run_script(
 
 def _explained(error: Exception) -> Exception:
     """The machine's faults as one line, and a reader's error without advice that is for `solve`."""
-    if advice := re.search("; [^;]*--(capacity|columns|decimal)", str(error)):
-        cause = str(error)[: advice.start()]
-        return InputError(f"{cause}; training reads files of whole instances, not tables")
+    if isinstance(error, InputError) and error.option in READING_OPTIONS:
+        return InputError(error.cause, "training reads files of whole instances, not tables")
     if "RESOURCE_EXHAUSTED" in str(error):
         return OSError("out of memory: lower chunk_size, or set remat or bfloat16")
     if any(word in str(error) for word in ("Gloo", "NCCL", "UNAVAILABLE")):

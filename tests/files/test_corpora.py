@@ -1,10 +1,12 @@
 import io
+import sys
+from pathlib import Path
 
 import pytest
 
 from jaxseq import InputError
 from jaxseq.files import TextTask, Vocabulary, load_text_task, read_splits, save_text_task
-from jaxseq.files.corpora import stream_lines
+from jaxseq.files.corpora import read_pairs, stream_sentences
 
 
 class Trickle(io.BytesIO):
@@ -15,10 +17,19 @@ class Trickle(io.BytesIO):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("closed", [True, False])
-def test_lines_are_the_same_however_they_were_saved_and_arrive(encoding, end, closed):
+def test_lines_are_the_same_however_they_were_saved_and_arrive(encoding, end, closed, monkeypatch):
     lines = ["größer € x", "", "a\u2028b"]
     data = (end.join(lines) + end * closed).encode(encoding)
-    assert [line for block in stream_lines(Trickle(data), "") for line in block] == lines
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(Trickle(data)))
+    assert [line for block in stream_sentences(Path("-")) for line in block] == lines
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_lone_cr_ends_no_line_among_lfs(tmp_path, end):
+    (tmp_path / "t.de").write_bytes(f"eins\rrot{end}zwei blau{end}drei grau".encode())
+    (tmp_path / "t.en").write_bytes(f"one red{end}two blue{end}three\rgrey{end}".encode())
+    pairs = [("eins rot", "one red"), ("zwei blau", "two blue"), ("drei grau", "three grey")]
+    assert read_pairs(tmp_path / "t", ["de", "en"]) == pairs
 
 
 def test_a_vocabulary_ignores_case_and_spacing_and_is_saved_whole(tmp_path):
@@ -64,9 +75,9 @@ def test_longer_names_of_splits_and_empty_last_lines_are_understood(tmp_path):
     ("files", "cause"),
     [
         ({"train.de": b"a\nb\nc\n", "train.en": b"a\nb\n"}, "train.de, line 3: it has no partner"),
-        ({"train.de": b"a\n\xe4\n", "train.en": b"a\nb\n"}, "train.de, line 2: this is not UTF-8"),
-        ({"train.de": b"a\n", "train.en": b"\0"}, "train.en, line 1: this is not UTF-8"),
-        ({"train.de": "a\nb".encode("utf-16")[:-1]}, "line 2: cut off inside a character"),
+        ({"train.de": "ä\n".encode() * 400_000 + b"\xe4\n"}, "line 400001: this is not utf-8"),
+        ({"train.de": b"a\n", "train.en": b"\0"}, "train.en: this is a binary file"),
+        ({"train.de": "a\nb".encode("utf-16")[:-1]}, "line 2: this is not utf-16"),
         ({"train.de": b"a\n"}, "train.en: no such file"),
         ({"train.de": b"a\n", "train.en": b"a\n"}, "3 lines or more"),
         ({"test.de": b"a\n", "test.en": b"a\n"}, "no training file"),

@@ -75,7 +75,7 @@ def test_nothing_is_rounded(tmp_path):
         ("weight,value,profit\n4,5,6\n", 10, "more than one column is named value"),
         ("weight;value\n1.530;2,5\n", 10, "line 2: '1.530' is unclear"),
         ("id weight value cost\n4 5 3\n", 10, "line 2: expected weight and value, found 3"),
-        ("1,5\n6,7\n", 10, "line 1: this may be an item.*--columns"),
+        ("1,5\n6,7\n", 10, "line 1: '1 5' may be an item.*--columns"),
         ("Gewicht Wert\n1 5\n6 7\n", 10, "line 1: .*a table needs a header"),
         ("4,5\n6,7\n", 10, "a table needs a header"),
         ("weight value\n" + "1 1\n" * 20_001, 10, "over the limit of 20000"),

@@ -23,10 +23,12 @@ def test_the_baseline_goes_home_when_nothing_fits(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "solution", "cause"),
     [
-        ("4 7\n", "4 11\n", "", "line 15: a demand must be whole, and 0 to the capacity"),
-        ("4 7\n", "", "", "3 have a demand"),
-        ("CAPACITY : 10", "", "", "CAPACITY"),
-        ("CAPACITY", "DISTANCE : 5\nCAPACITY", "", "DISTANCE cannot be kept to"),
+        ("4 7\n", "4 11\n", "", "customer 4, .* carries 11, .* capacity of 10"),
+        ("4 7\n", "", "", "is 4, but DEMAND_SECTION has 3"),
+        ("CAPACITY : 10", "", "", "--capacity"),
+        ("CAPACITY", "DISTANCE : 5\nCAPACITY", "", "customer 2, .* is 6 long"),
+        ("CAPACITY", "MAX_DURATION : 5\nCAPACITY", "", "keep to its MAX_DURATION"),
+        ("DEPOT", "BACKHAUL_SECTION\n2\nDEPOT", "", "keep to its BACKHAUL"),
         ("1\n-1", "1\n2\n-1", "", "one depot"),
         ("", "", "Route #1: 1 2 3", "over the capacity"),
         ("", "", "Route #1: 1 2", "each of 3 customers"),

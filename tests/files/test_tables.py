@@ -105,7 +105,7 @@ def test_distances_read_the_same_however_they_are_saved(save, data, above, left)
         (",0,1\n0,1.5,2\n1,3,-4\n", ("0", "1")),
         ("2\n1.5 2\n3 -4\n", None),
         ("1.5 2\n# batch 2\n3 -4\n", None),
-        ("name,x,y\nAyr,1.5,2\n# Cork,30,40\nBath,3,-4\n", ("Ayr", "Bath")),
+        ("name,x,y\nAyr,1.5,2\n# Cork is closed\nBath,3,-4\n", ("Ayr", "Bath")),
         ("name,brand,x,y\nAyr,Esso,1.5,2\nBath,Total,3,-4\n", ("Ayr", "Bath")),
         ("Ayr 1.5 2\nNew Total 3 -4\nGrand Total 4.5 -2\n", ("Ayr", "New Total")),
         ('name x y\n"Troy, NY" 1.5 2\n"Bath, ME" 3 -4\n', ("Troy, NY", "Bath, ME")),
@@ -155,9 +155,9 @@ def test_x_and_y_that_are_called_degrees_too_are_degrees(save):
 @pytest.mark.parametrize(
     "text", ["Nr;Stadt;Breite;Länge\n1;Ayr;55,5;-4,6\n", "Ayr,UK,55.5,-4.6\n", "55.5 -4.6 Ayr\n"]
 )
-def test_the_columns_that_a_remark_suggests_fit_the_table(save, capsys, text):
+def test_the_columns_that_a_remark_suggests_fit_the_table(save, caplog, text):
     assert read_points(save(text)).rule == "EUCLIDEAN"
-    found = read_points(save(text), columns=capsys.readouterr().err.split()[-1])
+    found = read_points(save(text), columns=caplog.messages[0].split()[-1])
     assert (found.rule, found.names) == ("SPHERE", ("Ayr",))
     assert found.coordinates.tolist() == [[55.5, -4.6]]
 
@@ -224,9 +224,9 @@ def test_no_row_is_dropped_or_misread_in_silence(save, text, options, cause):
         read_points(save(text), **options)
 
 
-def test_named_places_that_may_be_degrees_get_a_remark(save, capsys):
+def test_named_places_that_may_be_degrees_get_a_remark(save, caplog):
     assert read_points(save("Perth;115.9;-31.9\nDili;125.6;-8.6\n")).rule == "EUCLIDEAN"
-    assert "--columns name,lon,lat" in capsys.readouterr().err
+    assert "--columns name,lon,lat" in caplog.text
 
 
 @pytest.mark.parametrize("text", ["3,10\n5,4\n7,6\n1,9\n", "My kit\n3\n10,0\n5;4\n7;6\n1;9\n"])

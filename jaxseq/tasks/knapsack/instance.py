@@ -4,19 +4,15 @@ import bisect
 import dataclasses
 import itertools
 from collections.abc import Sequence
-from decimal import Decimal
-from fractions import Fraction
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
-from jaxseq.files.disk import excerpt, parse_numbers
 from jaxseq.reference.packing import Number, Numbers, whole_numbers
 
 MAX_ITEMS = 20_000
-_MAX_DECIMALS = 100
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -101,20 +97,6 @@ class Inventory:
     def stated_capacity(self) -> int | float:
         """The capacity in the file's units."""
         return _plain(self.capacity, self.weight_unit)
-
-
-def parse_amount(word: str, kind: str, where: str) -> Fraction:
-    """Reads a weight, value or capacity, as `kind` says, exactly. `where` names file and line."""
-    parse_numbers([word], where)
-    try:
-        number = Decimal(word)
-    except ArithmeticError:
-        number = None  # The exponent is too long for a decimal.
-    if number is None or abs(int(number.as_tuple().exponent)) > _MAX_DECIMALS:
-        raise InputError(f"{where}: {excerpt(word)} is over the limit of {_MAX_DECIMALS} decimals")
-    if number < 0:
-        raise InputError(f"{where}: the {kind} {excerpt(word)} is negative")
-    return Fraction(number)
 
 
 def check_item_count(count: int, where: str) -> None:

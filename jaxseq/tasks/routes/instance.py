@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from decimal import Decimal
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +11,10 @@ from numpy.typing import ArrayLike
 from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
 from jaxseq.files.disk import excerpt
+from jaxseq.reference.packing import Number, Numbers, whole_numbers
 
 MAX_CAPACITY = 2**31 - 1
+NO_TIMES = (0.0, np.inf, 0.0)  # A ready, a due and a service time that set no limit.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -51,7 +54,8 @@ class Customers:
         if self.size < 2 or len(self.demands) != self.size:
             raise InputError(f"{self.name}: there must be a customer, and a demand for each place")
         if not 0 < self.capacity <= MAX_CAPACITY:
-            raise InputError(f"{self.name}: the capacity must be 1 to {MAX_CAPACITY}")
+            parts = f" parts of 1/{self.demand_unit}" * (self.demand_unit > 1)
+            raise InputError(f"{self.name}: the capacity must be 1 to {MAX_CAPACITY}{parts}")
         if min(self.demands) < 0 or (self.service is not None and min(self.service) < 0):
             raise InputError(f"{self.name}: a demand or a service time is negative")
         timed = self.windows is not None or self.max_length is not None
@@ -61,6 +65,27 @@ class Customers:
                     f"{self.name}: no vehicle can serve {self._called(place)}, "
                     f"since even a route for it alone {fault}"
                 )
+
+    @classmethod
+    def from_numbers(
+        cls,
+        cities: Cities,
+        demands: Numbers,
+        capacity: Number,
+        depot: int,
+        times: np.ndarray,
+        vehicles: int | None = None,
+        max_length: float | None = None,
+    ) -> Self:
+        """Takes fractions or floats, and each place's ready, due and service `times` [n, 3]."""
+        if min(*demands, capacity) < 0:
+            raise InputError(f"{cities.name}: a demand or the capacity is negative")
+        (*parts, room), unit = whole_numbers([*demands, capacity])
+        loads, service = np.array([min(x, 2**62) for x in parts]), times[:, 2].copy()
+        loads[depot] = service[depot] = 0
+        windows = times[:, :2] if np.any(times[:, :2] != NO_TIMES[:2]) else None
+        limits = (windows, service if service.any() else None, vehicles, max_length)
+        return cls(cities, loads, room, depot, None, *limits, demand_unit=unit)
 
     @property
     def name(self) -> str:

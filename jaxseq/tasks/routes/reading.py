@@ -1,101 +1,77 @@
-"""CVRPLIB's instances and solutions: TSPLIB with demands, a capacity and a depot."""
+"""Routing instances, in CVRPLIB's format, two layouts of text or a table; and their solutions."""
 
+import contextlib
 import dataclasses
+import logging
+import math
 import re
 from collections.abc import Sequence
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 
 from jaxseq._support.errors import InputError
+from jaxseq._support.reading_flags import DISTANCES
 from jaxseq.files import tsplib
+from jaxseq.files.cities import Cities, check_city_count, with_distances
 from jaxseq.files.disk import excerpt, parse_numbers
 from jaxseq.files.inputs import Input
+from jaxseq.files.numerals import count_numbers, parse_amount
+from jaxseq.files.starts import read_parts
 from jaxseq.files.writing import write_file
-from jaxseq.tasks.routes.instance import Customers
+from jaxseq.tasks.routes.deliveries import has_demands, read_deliveries
+from jaxseq.tasks.routes.instance import NO_TIMES, Customers
 
-_OTHER_LIMITS = re.compile("DISTANCE|TIME|DURATION")
-_SECTIONS = re.compile("(NODE_COORD|EDGE_WEIGHT|DISPLAY_DATA|DEMAND|DEPOT)_SECTION")
+_SECTIONS = (*tsplib.PLACE_SECTIONS, "DEMAND_SECTION", "DEPOT_SECTION")
+_SECTIONS += ("TIME_WINDOW_SECTION", "SERVICE_TIME_SECTION")
+_OTHER_LIMIT = re.compile("(?!DISTANCE$|SERVICE_TIME$).*(DISTANCE|TIME|DURATION)")
+_VRP_LINE = re.compile(r"(?im)^\s*(TYPE\s*:.*VRP|CAPACITY\s*:|DEMAND_SECTION|NUMBER\s+CAPACITY)")
+_TSP_LINE = re.compile(r"(?im)^\s*TYPE\s*:\s*A?TSP")
+_log = logging.getLogger(__name__)
+
+
+def read_cvrplib(path: str | Path, *, distances: str | None = None) -> Customers:
+    """Reads a `.vrp` file, or Solomon's layout. Places are counted from 0 in file order.
+
+    `distances` is "rounded", "exact" or "truncated" to one decimal, in place of the file's rule.
+    """
+    return _read_file(Input(Path(path), distances=distances))
+
+
+def read_routings(path: str | Path, *, distances: str | None = None) -> list[Customers]:
+    """Reads such a file or a folder of them, with `best_stops` from a `.sol` beside each."""
+    return parse(Input(Path(path), distances=distances), strict=True)
 
 
 def recognises(source: Input) -> bool:
     """Whether an input poses routes, if no problem is named."""
     if source.is_folder:
-        return any(file.suffix == ".vrp" for file in source.files())
-    if source.array is not None or source.headings:
-        return False
-    demands = (line for _, line in source.lines if "DEMAND_SECTION" in line.upper())
-    return source.suffix == ".vrp" or (tsplib.is_tsplib(source) and any(demands))
+        return bool(_files(source))
+    if _is_benchmark(source) or tsplib.is_tsplib(source):
+        return _is_benchmark(source)
+    if (demands := has_demands(source)) and source.capacity is None:
+        _log.warning(f"{source}: with --capacity, its demands would pose routes and not one tour")
+    return _is_counted(source) or (demands and source.capacity is not None)
 
 
-def parse(source: Input) -> list[Customers]:
-    """The instance in a file, or those in a folder."""
-    if source.is_folder:
-        return read_routings(source.path)
-    return [parse_cvrplib(source)]
-
-
-def read_cvrplib(path: str | Path) -> Customers:
-    """Reads a `.vrp` file. Places are counted from 0 in file order, whatever their numbers."""
-    return parse_cvrplib(Input(Path(path)))
-
-
-def parse_cvrplib(source: Input) -> Customers:
-    """As `read_cvrplib`."""
-    document, path = tsplib.parse(source), str(source)
-    if (kind := document.word("TYPE", "CVRP")) != "CVRP":
-        raise InputError(f"{path}: TYPE is {excerpt(kind)}, not CVRP")
-    limits = [key for key in document.fields if _OTHER_LIMITS.search(key)]
-    if limits := limits + [key for key in document.sections if not _SECTIONS.fullmatch(key)]:
-        raise InputError(f"{path}: {limits[0]} cannot be kept to; only a capacity can")
-    cities = document.cities()
-    [capacity] = parse_numbers([document.word("CAPACITY")], f"{path}, CAPACITY")
-    index, demands = tsplib.indices(cities.ids, cities.size), {}
-    for number, row in document.rows("DEMAND_SECTION"):
-        where = f"{path}, line {number}"
-        if len(row) != 2 or row[0] not in index or index[row[0]] in demands:
-            raise InputError(f"{where}: expected a place that has no demand yet, and its demand")
-        if not (row[1].is_integer() and 0 <= row[1] <= capacity):
-            raise InputError(f"{where}: a demand must be whole, and 0 to the capacity {capacity:g}")
-        demands[index[row[0]]] = row[1]
-    if len(demands) != cities.size:
-        raise InputError(f"{path}: DIMENSION is {cities.size}, but {len(demands)} have a demand")
-    depots = document.city_list("DEPOT_SECTION", cities.ids, cities.size)
-    if len(depots) != 1:
-        raise InputError(f"{path}: DEPOT_SECTION must name one depot, not {len(depots)}")
-    loads = np.array([min(demands[place], 2**62) for place in range(cities.size)], np.int64)
-    loads[depots] = 0
-    return Customers(cities, loads, int(capacity), depots[0])
-
-
-def read_routings(path: str | Path) -> list[Customers]:
-    """Reads a `.vrp` file or a folder of them, with `best_stops` from a `.sol` beside each."""
-    source, found = Input(Path(path)), []
-    files = [x for x in source.files() if x.suffix == ".vrp"] if source.is_folder else [source]
-    if not files:
-        raise InputError(f"{path}: the folder holds no .vrp file")
-    for file in (x.path for x in files):
-        customers = read_cvrplib(file)
-        solution = file.with_name(file.name.removesuffix(".gz")).with_suffix(".sol")
-        stops = _read_routes(solution, customers) if solution.is_file() else None
-        found.append(dataclasses.replace(customers, best_stops=stops))
+def parse(source: Input, strict: bool = False) -> list[Customers]:
+    """The instance in a file, or those in a folder. A bad `.sol` is a remark, unless `strict`."""
+    if not source.is_folder:
+        return [_with_solution(source, _read_file(source), strict)]
+    if not (files := _files(source)):
+        raise InputError(f"{source}: the folder holds no .vrp file")
+    found = [_with_solution(file, _read_file(file), strict) for file in files]
+    source.report(f"{len(found):,} instances, from the folder's files")
     return found
 
 
-def _read_routes(path: Path, customers: Customers) -> np.ndarray:
-    """Reads a `.sol` file as stops, and checks them."""
-    routes = []
-    for number, line in Input(path).lines:
-        if match := re.fullmatch(r"route[^:]*:(.*)", line.strip(), re.IGNORECASE):
-            route = parse_numbers(match[1].split(), where := f"{path}, line {number}")
-            if odd := [x for x in route if not (x.is_integer() and 0 <= x < customers.size)]:
-                raise InputError(f"{where}: there is no customer {odd[0]:g}")
-            routes.append([int(x) for x in route])
-    try:
-        customers.tour_length(stops := customers.stops(routes).astype(int))
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from None
-    return stops
+def read_start(path: str | Path, customers: Customers) -> list[list[int]]:
+    """Routes from a `.sol`, `.csv` or `.json` file, which must keep to every limit."""
+    routes = _read_routes(Input(Path(path)), customers)
+    if fault := customers.fault(routes):
+        raise InputError(f"{path}: not a solution: {fault}")
+    return routes
 
 
 def write_routes(path: str | Path, customers: Customers, routes: Sequence[Sequence[int]]) -> None:
@@ -103,3 +79,156 @@ def write_routes(path: str | Path, customers: Customers, routes: Sequence[Sequen
     lines = [f"Route #{i}: {' '.join(map(str, route))}" for i, route in enumerate(routes, 1)]
     cost = customers.tour_length(customers.stops(routes))
     write_file(Path(path), "".join(f"{line}\n" for line in [*lines, f"Cost {cost}"]))
+
+
+def _files(folder: Input) -> list[Input]:
+    """The `.vrp` files; or if there are none, the `.txt` files in a layout for routes."""
+    if files := [file for file in folder.files() if file.suffix == ".vrp"]:
+        return files
+    for file in (file for file in folder.files() if file.suffix == ".txt"):
+        with contextlib.suppress(InputError):
+            files += [dataclasses.replace(file, opened={})] * _is_benchmark(file)
+    return files
+
+
+def _is_benchmark(source: Input) -> bool:
+    """Whether its name or its first lines are CVRPLIB's or Solomon's."""
+    head = "\n".join(line[:200] for line in source.head)
+    return source.suffix == ".vrp" or bool(_VRP_LINE.search(head) and not _TSP_LINE.search(head))
+
+
+def _is_counted(source: Input) -> bool:
+    """`n vehicles capacity`, and then n lines of `demand x y`. The first is the depot."""
+    if source.headings or source.array is not None:
+        return False
+    top = [cells for _, cells in source.table.top if count_numbers(cells[:3])][:2]
+    if list(map(len, top)) != [3, 3] or top[1][0] != "0" or not "".join(top[0]).isdigit():
+        return False
+    return top[0][0] == str(sum(count_numbers(cells) > 0 for _, cells in source.table.rows) - 1)
+
+
+def _read_file(source: Input) -> Customers:
+    if tsplib.is_tsplib(source):
+        customers, how = _read_vrp(source), "in CVRPLIB's format"
+    elif _is_counted(source):
+        customers, how = _read_rows(source, 3, 3), "as demand, x and y under a count"
+    elif _is_benchmark(source):
+        customers, how = _read_rows(source, 2, 7), "in Solomon's layout"
+    else:
+        customers, how = read_deliveries(source)
+    limits = {
+        f"capacity {customers.capacity / customers.demand_unit:.15g}": True,
+        f"{customers.vehicles} vehicles": customers.vehicles is not None,
+        "time windows": customers.windows is not None,
+        f"routes up to {customers.max_length} long": customers.max_length is not None,
+        f"{customers.cities.rule} distances": True,
+    }
+    kept = ", ".join(filter(limits.get, limits))
+    source.report(f"{customers.size - 1:,} customers, {how}; {kept}")
+    return customers
+
+
+def _read_vrp(source: Input) -> Customers:
+    document, path = tsplib.parse(source), str(source)
+    if not re.fullmatch("[AD]{0,2}C?VRP(TW)?", kind := document.word("TYPE", "CVRP")):
+        raise InputError(f"{path}: TYPE is {excerpt(kind)}, not CVRP, ACVRP or VRPTW")
+    others = [key for key in document.fields if _OTHER_LIMIT.match(key)]
+    for other in others + [key for key in document.sections if key not in _SECTIONS]:
+        raise InputError(f"{path}: no search can keep to its {other}")
+
+    def field(key: str) -> Fraction:
+        return parse_amount(document.word(key, "0"), "number", f"{path}, {key}")
+
+    def section(name: str, width: int) -> np.ndarray:
+        index, found = tsplib.indices(cities), {}
+        for where, [label, *numbers] in document.rows(name):
+            if len(numbers) != width or label not in index or index[label] in found:
+                raise InputError(f"{where}: expected a new place and {width} more in the {name}")
+            found[index[label]] = numbers
+        if len(found) != cities.size:
+            raise InputError(f"{path}: DIMENSION is {cities.size}, but {name} has {len(found)}")
+        return np.array([found[place] for place in range(cities.size)])
+
+    cities = with_distances(document.cities(), source.distances)
+    times = np.tile(NO_TIMES, (cities.size, 1))
+    times[:, 2] = field("SERVICE_TIME")
+    if "SERVICE_TIME_SECTION" in document.sections:
+        times[:, 2:] = section("SERVICE_TIME_SECTION", 1)
+    if "TIME_WINDOW_SECTION" in document.sections or kind.endswith("TW"):
+        times[:, :2] = section("TIME_WINDOW_SECTION", 2)
+    demands = section("DEMAND_SECTION", 1)[:, 0]
+    if len(depots := document.city_list("DEPOT_SECTION", cities)) != 1:
+        raise InputError(f"{path}: DEPOT_SECTION must name one depot, not {len(depots)}")
+    capacity = source.capacity_or(field("CAPACITY") or None, [])
+    vehicles, longest = int(field("VEHICLES")) or None, float(field("DISTANCE")) or None
+    return Customers.from_numbers(cities, demands, capacity, depots[0], times, vehicles, longest)
+
+
+def _read_rows(source: Input, first: int, width: int) -> Customers:
+    """A line that ends in vehicles and capacity, and then a line for each place.
+
+    That is `demand x y`, or Solomon's `number x y demand ready due service`.
+    """
+    source.check_no_table_options("a layout with columns of its own")
+    rows: list[list[float]] = []
+    for where, cells in source.table.rows:
+        if len(rows) < 2 and count_numbers(cells) < 2:
+            continue  # The name and the headings.
+        if len(cells) != (expected := width if rows else first):
+            raise InputError(f"{where}: expected {expected} numbers, found {len(cells)}")
+        rows.append(parse_numbers(cells, where))
+    check_city_count(len(rows[1:]), str(source))
+    (*_, vehicles, stated), table = rows[0], np.array(rows[1:])
+    demands, times = table[:, 0], np.tile(NO_TIMES, (len(table), 1))
+    if width == 7:
+        demands, times = table[:, 3], table[:, 4:]
+    cities = Cities(source.name, "EXACT_2D", table[:, 1:3], ids=np.arange(len(table)))
+    cities = with_distances(cities, source.distances)
+    capacity = source.capacity_or(Fraction(str(stated)), [])
+    return Customers.from_numbers(cities, demands, capacity, 0, times, int(vehicles) or None)
+
+
+def _read_routes(source: Input, customers: Customers) -> list[list[int]]:
+    return customers.routes(customers.stops(read_parts(source, customers.size)))
+
+
+def _with_solution(source: Input, customers: Customers, strict: bool) -> Customers:
+    """Adds the `.sol` that lies beside a file, and remarks if it does not agree with the file."""
+    path = source.path.parent / f"{Path(source.path.name.removesuffix('.gz')).stem}.sol"
+    if source.given is not None or path == source.path or not path.is_file():
+        return customers
+    try:
+        routes = _read_routes(solution := Input(path), customers)
+        costs = (re.match(r"(?i)\s*cost[\s:=]+(\S+)", line) for _, line in solution.lines)
+        cost = next((parse_numbers([x[1]], str(path))[0] for x in costs if x), None)
+        if doubt := _doubt(customers, routes, cost):
+            how = _fitting_rule(customers, routes, cost)
+            if not how and customers.fault(routes):
+                raise InputError(f"{path}: {doubt}")
+            advice = f"it agrees with --distances {how}" if how else "--distances sets the rule"
+            _log.warning(f"{path}: {doubt}; {advice}")
+    except InputError as error:
+        if strict:
+            raise
+        _log.warning(f"{error}; it is not used")
+        return customers
+    stops = None if customers.fault(routes) else customers.stops(routes)
+    return dataclasses.replace(customers, best_stops=stops, best_cost=cost)
+
+
+def _doubt(customers: Customers, routes: list[list[int]], cost: float | None) -> str | None:
+    if fault := customers.fault(routes):
+        return f"not a solution: {fault}"
+    length = customers.cities.closed_length(customers.stops(routes))
+    if cost is None or math.isclose(length, cost, rel_tol=1e-5, abs_tol=0.01):
+        return None
+    return f"it states a cost of {cost:.10g}, and its routes measure {length:.10g}"
+
+
+def _fitting_rule(customers: Customers, routes: list[list[int]], cost: float | None) -> str | None:
+    for how in DISTANCES:
+        with contextlib.suppress(InputError):
+            cities = with_distances(customers.cities, how)
+            if not _doubt(dataclasses.replace(customers, cities=cities), routes, cost):
+                return how
+    return None

@@ -4,6 +4,8 @@ import dataclasses
 import functools
 import itertools
 import math
+import re
+import string
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
@@ -25,6 +27,7 @@ from jaxseq.settings import check_option
 from jaxseq.types import Params
 
 MAX_WORDS = 512  # In a line to translate.
+_NOISY = re.compile(r"(?=.{5})[a-z]+\d[a-z]+")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,10 +73,29 @@ class Writer:
             for edit in Levenshtein.editops(read, written):
                 old, new = edit.src_pos, edit.dest_pos
                 if edit.tag == "replace" and source.UNKNOWN not in (read[old], written[new]):
-                    fixed[old] = target.decode([written[new]])
+                    letter = target.decode([written[new]])
+                    fixed[old] = fixed[old] if letter.isdigit() else letter
             return "".join(fixed[: len(piece)])
 
-        return ["".join(corrected(*piece) for piece in line) for line in pieces]
+        spelt = ("".join(corrected(*piece) for piece in line) for line in pieces)
+        return [self._restored(*pair) for pair in zip(lines, spelt, strict=True)]
+
+    def _restored(self, line: str, spelt: str) -> str:
+        """Puts back, as they came and with their spaces, the words that the model cannot spell.
+
+        Those are figures, and words with a character that it does not know. One digit inside a
+        word is taken for noise.
+        """
+        source, start, letters = self.task.source, 0, list(f"{spelt} ")
+        for word in line.replace("\ufeff", "").split():
+            end = start + len(shown := normalised(word))
+            core = shown.strip(string.punctuation)
+            figure = any(map(str.isdigit, core)) and not _NOISY.fullmatch(core)
+            if figure or source.UNKNOWN in source.encode(core):
+                letters[start:end] = [word, *[""] * (end - start - 1)]
+                letters[start - 1] = letters[end] = " "
+            start = end + 1
+        return "".join(letters[:-1])
 
     def tokens(self, sources: Sequence[Sequence[int]]) -> list[list[int]]:
         """Each source's output, cut off if it never ends. Few shapes are compiled."""

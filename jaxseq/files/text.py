@@ -1,0 +1,73 @@
+"""The one place where bytes become text."""
+
+import codecs
+import io
+import itertools
+import logging
+import string
+from collections.abc import Iterator
+
+from jaxseq._support.errors import InputError
+
+# A few names cannot tell one Latin code page from another, so the rest need `--encoding`.
+_GUESSED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
+_FIGURES = (string.digits + string.punctuation).encode()  # They say nothing of a language.
+_WORDS_ONLY = bytes.maketrans(_FIGURES, b" " * len(_FIGURES))
+_ADVICE = "save it as UTF-8, or name its own with --encoding"
+
+
+def read_lines(
+    name: str, chunks: Iterator[bytes], encoding: str | None, longest: int, mixed_ends: bool = True
+) -> Iterator[list[str]]:
+    """Yields blocks of lines as the bytes arrive, empty lines too.
+
+    Args:
+        name: of the file.
+        chunks: its bytes.
+        encoding: by default, the one that chardet finds.
+        longest: the most characters in a line.
+        mixed_ends: whether a CR ends a line even in a text that has LFs.
+    """
+    ends, end, rest, count = io.IncrementalNewlineDecoder(None, mixed_ends), "", "", 0
+    try:
+        for piece in itertools.chain(_decoded(name, chunks, encoding), [""]):
+            if "\0" in piece:
+                raise InputError(f"{name}: this is a binary file, not text")
+            text = (rest + ends.decode(piece, final=not piece)).removeprefix("\ufeff")
+            end = end or ("\n" if "\n" in text else "\r" * (not piece or len(text) > longest))
+            *lines, rest = text.split(end or "\n")
+            for number, line in enumerate([*lines, rest], count + 1):
+                if len(line) > longest:
+                    raise InputError(
+                        f"{name}, line {number}: over the limit of {longest:,} characters"
+                    )
+            count += len(lines)
+            yield [*lines, rest] if rest and not piece else lines
+    except UnicodeError as error:
+        count += getattr(error, "object", b"")[: getattr(error, "start", 0)].count(b"\n")
+        cause = f"{name}, line {count + 1}: this is not {getattr(error, 'encoding', encoding)} text"
+        raise InputError(cause, _ADVICE) from None
+
+
+def _decoded(name: str, chunks: Iterator[bytes], encoding: str | None) -> Iterator[str]:
+    """The choice waits for the first chunk that is more than plain ASCII."""
+    for chunk in chunks:
+        if encoding is None and chunk.isascii() and b"\0" not in chunk:
+            yield chunk.decode()
+            continue
+        if encoding is None:
+            import chardet  # It is slow to import.
+
+            words = chunk.translate(_WORDS_ONLY)
+            found = chardet.detect(words, max_bytes=len(words), include_encodings=_GUESSED)
+            if (encoding := found["encoding"]) is None:
+                raise InputError(f"{name}: this is a binary file, not text")
+            if not encoding.lower().startswith("utf"):
+                logging.getLogger(__name__).warning(
+                    f"{name}: the encoding is a guess, {encoding}; if it is wrong, {_ADVICE}"
+                )
+        try:
+            " ".encode(encoding)
+        except (LookupError, ValueError):
+            raise InputError(f"--encoding: {encoding!r} is no encoding of text") from None
+        yield from codecs.iterdecode(itertools.chain([chunk], chunks), encoding)
