@@ -38,8 +38,9 @@ class Table:
 
     @functools.cached_property
     def top(self) -> Rows:
-        """The first rows, among which the header is."""
-        return list(itertools.islice(self.split(self.lines), MAX_TITLE_LINES + 1))
+        """The first rows, among which the header is. A data set's endless line is cut short."""
+        lines = [(number, line[: 2**19]) for number, line in self.lines[:10_000]]
+        return list(itertools.islice(self.split(lines), MAX_TITLE_LINES + 1))
 
     @functools.cached_property
     def rows(self) -> Rows:
