@@ -2,20 +2,24 @@
 
 import collections
 import functools
-import sys
+import itertools
+import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+import jax
 import numpy as np
 
 from jaxseq import reference
+from jaxseq._support.console import usable_cores
 from jaxseq._support.errors import InputError
-from jaxseq.files.cache import cached
+from jaxseq._support.hosts import gather_arrays
+from jaxseq.files.cache import cache_path, keep, recall
 from jaxseq.problems import LabelledPoints, stack_labelled
 from jaxseq.problems.pointing import pad_labels
 from jaxseq.reference.tour_solvers import MAX_EXACT_SIZE
 
-__all__ = ["length_buckets", "make_labels", "uniform_instances", "varied_instances"]
+__all__ = ["TOUR_SOLVERS", "length_buckets", "make_labels", "uniform_instances", "varied_instances"]
 
 TOUR_SOLVERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "exact": reference.optimal_tours,
@@ -33,6 +37,8 @@ GEOMETRY_SOLVERS = {"convex_hull": reference.convex_hull, "delaunay": reference.
 _VERSION = 1  # Raise it when a solver's answers change, so that cached ones are not used.
 _BLOCK = 500
 _SECONDS_BETWEEN_LINES = 10
+_SECONDS_ALONE = 1.0  # Starting other processes takes about as long.
+_log = logging.getLogger(__name__)
 
 
 def uniform_instances(seed: int, count: int, min_size: int, size: int) -> list[np.ndarray]:
@@ -83,9 +89,14 @@ def _on_a_grid(rng: np.random.Generator, size: int) -> np.ndarray:
 
 
 def make_labels(
-    solver: str, instances: Sequence[np.ndarray], *, exact_up_to: int = 0, cache: bool = True
+    solver: str,
+    instances: Sequence[np.ndarray],
+    *,
+    exact_up_to: int = 0,
+    cache: bool = True,
+    all_hosts: bool = False,
 ) -> list[np.ndarray]:
-    """Solves each set of points [n, 2]. Work that takes long reports on standard error.
+    """Solves each set of points [n, 2]. Work that takes long uses every core, and logs progress.
 
     Args:
         solver: "convex_hull" or "delaunay"; or for tours, "exact", "lkh", "lkh_once", "ortools",
@@ -93,6 +104,8 @@ def make_labels(
         instances: of any sizes.
         exact_up_to: tours of up to this many cities are "exact", whatever the solver.
         cache: whether to look for the labels on disk, and keep them there.
+        all_hosts: the hosts of a run divide the work, and each gets all the labels. Every host
+            must then make the same call.
 
     Returns:
         For each instance, indices counted from 0. Triangles come as one flat list of triples.
@@ -108,26 +121,90 @@ def make_labels(
             f"exact tours have a limit of {MAX_EXACT_SIZE} cities, and here are {most}"
         )
 
-    labels: dict[int, np.ndarray] = {}
-    reported = time.monotonic()
-    for size, rows in by_size.items():
-        name = names[size]
-        for block in (rows[i : i + _BLOCK] for i in range(0, len(rows), _BLOCK)):
-            points = np.array([instances[row] for row in block], np.float64)
-            solve = functools.partial(_solve, name)
-            solved = cached(f"{name}-{_VERSION}", solve, points) if cache else solve(points)
-            labels |= {row: label[label >= 0] for row, label in zip(block, solved, strict=True)}
-            if time.monotonic() - reported > _SECONDS_BETWEEN_LINES:
-                print(f"labels {len(labels)}/{len(instances)}  {name}, n = {size}", file=sys.stderr)
-                reported = time.monotonic()
+    blocks = [
+        (names[size], rows[i : i + _BLOCK])
+        for size, rows in by_size.items()
+        for i in range(0, len(rows), _BLOCK)
+    ]
+    if all_hosts and (hosts := jax.process_count()) > 1:
+        shares = [blocks[host::hosts] for host in range(hosts)]
+        own = _labelled(shares[jax.process_index()], instances, cache)
+        labels = _of_all_hosts(own, [sorted(r for _, rows in x for r in rows) for x in shares])
+    else:
+        labels = _labelled(blocks, instances, cache)
     return [labels[row] for row in range(len(instances))]
 
 
-def _solve(name: str, points: np.ndarray) -> np.ndarray:
-    """Maps [batch, n, 2] to labels [batch, m], padded with -1."""
+def _labelled(
+    blocks: list[tuple[str, list[int]]], instances: Sequence[np.ndarray], cache: bool
+) -> dict[int, np.ndarray]:
+    """Labels by row. A block is a solver's name and the rows that are cached together."""
+
+    def points(rows: list[int]) -> np.ndarray:
+        return np.array([instances[row] for row in rows], np.float64)
+
+    labels: dict[int, np.ndarray] = {}
+    missing = []
+    for name, rows in blocks:
+        path = cache_path(f"{name}-{_VERSION}", points(rows)) if cache else None
+        if path and (found := recall(path)) is not None:
+            labels |= {row: label[label >= 0] for row, label in zip(rows, found, strict=True)}
+        else:
+            missing.append((name, rows, path))
+
+    total, reported = sum(len(rows) for _, rows in blocks), time.monotonic()
+    piece = min(100, 1 + (total - len(labels)) // (16 * usable_cores()))
+    jobs = (
+        _job(name, points(rows[i : i + piece]))
+        for name, rows, _ in missing
+        for i in range(0, len(rows), piece)
+    )
+    solved = itertools.chain.from_iterable(_on_all_cores(jobs))
+    for name, rows, path in missing:
+        for row in rows:
+            labels[row] = np.ravel(next(solved)).astype(np.int32)
+            if time.monotonic() - reported > _SECONDS_BETWEEN_LINES:
+                _log.info("labels %d/%d  %s, n = %d", len(labels), total, name, len(instances[row]))
+                reported = time.monotonic()
+        if path:
+            keep(path, pad_labels([labels[row] for row in rows]))
+    next(solved, None)  # Lets the processes go.
+    return labels
+
+
+def _job(name: str, points: np.ndarray) -> Callable[[], Iterable[np.ndarray]]:
+    """It names nothing of this module, so the process that runs it need not import JAX."""
     if name in TOUR_SOLVERS:
-        return TOUR_SOLVERS[name](points).astype(np.int32)
-    return pad_labels([GEOMETRY_SOLVERS[name](xy) for xy in points])
+        return functools.partial(TOUR_SOLVERS[name], points)
+    solve = GEOMETRY_SOLVERS[name]
+    return lambda: [solve(xy) for xy in points]
+
+
+def _on_all_cores(jobs: Iterator[Callable[[], Iterable]]) -> Iterator[Iterable]:
+    """Each job's result, in order. Short work stays in this process.
+
+    Joblib's processes are fresh ones, which neither inherit JAX's threads nor run `__main__` again.
+    """
+    began = time.monotonic()
+    for job in jobs:
+        if time.monotonic() - began < _SECONDS_ALONE or usable_cores() == 1:
+            yield job()
+            continue
+        import joblib
+
+        cores = joblib.Parallel(-1, "loky", return_as="generator", idle_worker_timeout=10)
+        yield from cores(joblib.delayed(each)() for each in itertools.chain([job], jobs))
+
+
+def _of_all_hosts(own: dict[int, np.ndarray], shares: list[list[int]]) -> dict[int, np.ndarray]:
+    """Every host's labels by row. `shares` lists each host's rows in ascending order."""
+    ordered = [own[row] for row in sorted(own)]
+    lengths = gather_arrays(np.array([len(label) for label in ordered], np.int32))
+    joined = gather_arrays(np.concatenate([np.zeros(0, np.int32), *ordered]))
+    labels: dict[int, np.ndarray] = {}
+    for rows, sizes, numbers in zip(shares, lengths, joined, strict=True):
+        labels.update(zip(rows, np.split(numbers, np.cumsum(sizes))[:-1], strict=True))
+    return labels
 
 
 def length_buckets(

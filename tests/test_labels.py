@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from helpers import brute_hull
@@ -37,11 +40,11 @@ def test_a_label_is_made_once_and_again_only_if_its_file_is_damaged(cache, monke
     instances = labels.uniform_instances(0, 4, 4, 5)
     first = labels.make_labels("a1", instances, exact_up_to=4)
     assert_array_equal(labels.make_labels("a1", instances, exact_up_to=4)[3], first[3])
-    assert calls == [(2, 5, 2)]
+    assert calls == [(1, 5, 2)] * 2
     [file] = cache.glob("a1*/*")
     file.write_bytes(file.read_bytes()[:-4])
     assert_array_equal(labels.make_labels("a1", instances, exact_up_to=4)[3], first[3])
-    assert len(calls) == 2
+    assert len(calls) == 4
 
 
 def test_a_cache_that_cannot_be_written_stops_nothing(cache):
@@ -54,3 +57,29 @@ def test_an_unknown_solver_and_too_large_an_exact_tour_are_refused():
         labels.make_labels("a4", [np.eye(2)])
     with pytest.raises(InputError, match="limit of 100"):
         labels.make_labels("exact", [np.zeros((101, 2))])
+
+
+UNGUARDED = """
+import os, jax, numpy as np
+from jaxseq import labels, reference
+print("started", jax.numpy.ones(2).sum())
+labels._SECONDS_ALONE, labels.usable_cores = 0, lambda: 2
+import joblib._parallel_backends
+joblib._parallel_backends.cpu_count = lambda: 2
+xy = np.array(labels.uniform_instances(0, 40, 9, 9))
+for name in ("exact", "random", "a1", "a2", "a3", "christofides"):
+    assert np.array_equal(labels.make_labels(name, xy), labels.TOUR_SOLVERS[name](xy)), name
+for found, one in zip(labels.make_labels("delaunay", xy), xy, strict=True):
+    assert np.array_equal(found, reference.delaunay(one).ravel())
+where = lambda xy: [[os.getpid(), "jax" in __import__("sys").modules]] * len(xy)
+labels.TOUR_SOLVERS["where"] = where
+workers, loaded = np.transpose(labels.make_labels("where", xy))
+assert os.getpid() not in workers and not loaded.any()
+"""
+
+
+@pytest.mark.slow
+def test_other_processes_make_the_same_labels_for_a_script_with_no_main_guard(cache, tmp_path):
+    (script := tmp_path / "script.py").write_text(UNGUARDED)
+    ended = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert (ended.stdout, ended.stderr) == ("started 2.0\n", "")

@@ -1,8 +1,6 @@
 """Several processes that train one model, through `jax.distributed`. The first one writes."""
 
-import importlib.util
 import os
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -12,10 +10,11 @@ from jaxseq._support.errors import InputError
 from jaxseq.types import PyTree
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+_MOST_GATHERED = 2**24  # Numbers that a device holds while the hosts share an array.
 
 
-def join(coordinator: str | None, hosts: int | None, index: int | None) -> None:
-    """Joins the other processes: as the arguments say, or else under SLURM or on a TPU pod.
+def join(coordinator: str | None, hosts: int | None, index: int | None, pod: bool = False) -> None:
+    """Joins the other processes: as the arguments say, or else if the environment names several.
 
     This sets global flags, so only an entry point may call it, before JAX has run anything.
     """
@@ -23,9 +22,7 @@ def join(coordinator: str | None, hosts: int | None, index: int | None) -> None:
     if any(given) and not all(given):
         raise InputError("--coordinator, --hosts and --host-index must be given together")
     if coordinator is None or hosts is None or index is None:
-        if _launched_in_a_group() and not jax.distributed.is_initialized():
-            _leave_sigterm_to_fit()
-            jax.distributed.initialize()
+        _join_by_detection(pod)
         return
     name, _, port = coordinator.rpartition(":")
     if not (name and port.isdecimal() and 0 < int(port) < 2**16):
@@ -42,13 +39,35 @@ def join(coordinator: str | None, hosts: int | None, index: int | None) -> None:
     )
 
 
+def _join_by_detection(pod: bool) -> None:
+    """On any TPU, JAX's detection asks the cloud's metadata server, and fails where there is none.
+
+    So a host starts alone unless it is known to have company.
+    """
+    if jax.distributed.is_initialized():
+        return
+    if pod or _launched_in_a_group():
+        _leave_sigterm_to_fit()
+        try:
+            jax.distributed.initialize()
+        except (ValueError, RuntimeError, OSError) as error:
+            cause = str(error).partition("\n")[0][:200]
+            raise InputError(
+                f"the other hosts were not found: {cause}; "
+                "name them with --coordinator, --hosts and --host-index"
+            ) from error
+    elif (count := jax.process_count()) > 1:  # The TPU's own runtime has found them.
+        raise InputError(f"this host is one of {count} in a pod; start every one with --pod")
+
+
 def _launched_in_a_group() -> bool:
-    """Whether `srun` started several tasks, or this is a TPU machine, which may be one of a pod."""
+    """Whether `srun` started several tasks, or a TPU's variables list several workers or slices."""
+    variable = os.environ.get
     if "SLURM_STEP_NODELIST" in os.environ:
-        return os.environ.get("SLURM_STEP_NUM_TASKS", os.environ.get("SLURM_NTASKS", "1")) != "1"
-    chips = [*Path("/dev").glob("accel[0-9]*"), *Path("/dev/vfio").glob("[0-9]*")]
-    wanted = "tpu" in (os.environ.get("JAX_PLATFORMS") or "tpu")
-    return bool(chips) and wanted and importlib.util.find_spec("libtpu") is not None
+        return variable("SLURM_STEP_NUM_TASKS", variable("SLURM_NTASKS", "1")) != "1"
+    workers = variable("TPU_PROCESS_ADDRESSES", variable("TPU_WORKER_HOSTNAMES", ""))
+    several = "," in workers or variable("MEGASCALE_NUM_SLICES", "1") not in ("", "1")
+    return several and "tpu" in (variable("JAX_PLATFORMS") or "tpu")
 
 
 def _leave_sigterm_to_fit() -> None:
@@ -62,11 +81,22 @@ def is_first_host() -> bool:
 
 def gather(*numbers: int) -> np.ndarray:
     """Every host's numbers, [hosts, numbers]. It returns once all hosts have called it."""
-    own = np.array([numbers], np.int32)
+    return _gathered(np.array(numbers, np.int32))
+
+
+def gather_arrays(own: np.ndarray) -> list[np.ndarray]:
+    """Like `gather`, for an array of int32 [n] whose length differs between hosts."""
+    sizes, step = gather(len(own))[:, 0], _MOST_GATHERED // jax.process_count()
+    padded = np.pad(own, (0, sizes.max() + 1 - len(own)))
+    whole = np.hstack([_gathered(padded[i : i + step]) for i in range(0, len(padded), step)])
+    return [row[:size] for row, size in zip(whole, sizes, strict=True)]
+
+
+def _gathered(own: np.ndarray) -> np.ndarray:
     if jax.process_count() == 1:
-        return own
+        return own[None]
     with jax.set_mesh(None):
-        return multihost_utils.process_allgather(own, tiled=True)
+        return multihost_utils.process_allgather(own[None], tiled=True)
 
 
 def wait_for_all() -> None:

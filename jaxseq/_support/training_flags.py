@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jaxseq._support.console import Parser
 from jaxseq._support.errors import InputError
+from jaxseq._support.paths import local_path
 
 PRESETS = ("quick", "cpu", "paper")
 _PREFIX = "--config."
@@ -22,10 +23,11 @@ def training_parser(program: str, experiment: str) -> Parser:
     add = parser.add_argument
     add("-h", "--help", action="store_true", help="show this, and the config's keys")
     add("--preset", choices=PRESETS, default="quick", help="default: quick")
-    add("--workdir", type=Path, metavar="DIR", help=f"default: runs/{experiment}-PRESET")
+    add("--workdir", type=str, metavar="DIR", help=f"default: runs/{experiment}-PRESET")
     add("--init-from", type=Path, metavar="DIR", help="start from this model's weights")
     add("--profile", action="store_true", help="write a trace of two steps to DIR/profile")
-    add = parser.add_argument_group("several hosts, other than by SLURM or a pod").add_argument
+    add = parser.add_argument_group("several hosts, other than by SLURM").add_argument
+    add("--pod", action="store_true", help="join the other workers of a Cloud TPU pod")
     add("--coordinator", metavar="HOST:PORT", help="the first host, and a free port on it")
     add("--hosts", type=int, metavar="N", help="how many processes there are")
     add("--host-index", type=int, metavar="I", help="which one this is, from 0")
@@ -35,6 +37,7 @@ def training_parser(program: str, experiment: str) -> Parser:
 def read_flags(parser: Parser, arguments: Sequence[str] | None) -> argparse.Namespace:
     """The flags, and as `overrides`, the text of each `--config.KEY=VALUE` by its key."""
     flags, rest = parser.parse_known_args(arguments)
+    flags.workdir = None if flags.workdir is None else local_path(flags.workdir)
     flags.overrides = dict(_overrides(rest)) | ({"profile": "true"} if flags.profile else {})
     return flags
 

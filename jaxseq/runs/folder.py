@@ -13,26 +13,27 @@ from ml_collections import ConfigDict
 from jaxseq._support.console import installed_version, usable_cores
 from jaxseq._support.errors import InputError
 from jaxseq._support.hosts import is_first_host, wait_for_all
+from jaxseq._support.paths import local_path, make_folder
 from jaxseq.decoding import init_params
 from jaxseq.files.disk import naming, read_json
 from jaxseq.files.writing import remove_partial_files, write_json
 from jaxseq.models.saving import Model, load_params, save_model
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
-from jaxseq.training.checkpoints import resume_step
+from jaxseq.training.checkpoints import refuse_kept_model, resume_step
 from jaxseq.types import Params, PyTree
 
 FORMAT = 1
 _LIBRARIES = ("jaxseq", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 # These change no result beyond rounding, so a run may resume with others, as on other hardware.
 _FREE_KEYS = ("steps", "chunk_size", "remat", "tensorboard", "profile")
+_PHASES = ("likelihood", "critic", "imitation")
 _WRITTEN_BY_A_RUN = (
     "checkpoints",
     "model",
+    "model.json",
     "seeds",
-    "likelihood",
-    "critic",
-    "imitation",
+    *_PHASES,
     "searched.txt",
     "tensorboard",
     "profile",
@@ -57,8 +58,8 @@ def start_run(workdir: Path, config: ConfigDict, init_from: Path | None = None) 
         content = saved | {"config": content["config"], "last_resumed_on": environment()}
     wait_for_all()
     if is_first_host():
+        make_folder(workdir)
         with naming(workdir):
-            workdir.mkdir(parents=True, exist_ok=True)
             remove_partial_files(workdir)
         write_json(workdir / "config.json", content)
 
@@ -71,12 +72,16 @@ def check_folder(
     Returns:
         What `config.json` holds, if there is a checkpoint to resume from.
     """
-    path = workdir / "config.json"
+    path = local_path(workdir) / "config.json"
     with naming(workdir):
+        if resume_step(workdir / "checkpoints", sys.maxsize) is None:
+            for folder in (workdir, *(workdir / phase for phase in _PHASES)):
+                refuse_kept_model(folder)
         if not path.exists():
             if taken := [name for name in _WRITTEN_BY_A_RUN if (workdir / name).exists()]:
                 raise InputError(
-                    f"{workdir}: holds {taken[0]} but no run; choose another --workdir"
+                    f"{workdir}: holds {taken[0]} but no run; choose another --workdir, "
+                    "and give --init-from to start from a model"
                 )
             return None
         saved = read_json(path)

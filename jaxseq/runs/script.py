@@ -1,5 +1,6 @@
 """The command line of an experiment script, which `jaxseq train` shares."""
 
+import argparse
 import contextlib
 import os
 import sys
@@ -40,12 +41,14 @@ def run_script(
         program = Path(sys.argv[0]).name if arguments is None else f"jaxseq train {name}"
         flags = read_flags(parser := training_parser(program, name), arguments)
         if flags.help:
-            print(parser.format_help(), _key_table(get_config), sep="\n")
+            parser.epilog = _key_table(get_config)
+            parser.formatter_class = argparse.RawDescriptionHelpFormatter
+            parser.print_help()
             return
         config = get_config(flags.preset).lock()
         apply_overrides(config, flags.overrides)
         use_all_cores()
-        hosts.join(flags.coordinator, flags.hosts, flags.host_index)
+        hosts.join(flags.coordinator, flags.hosts, flags.host_index, flags.pod)
         workdir = flags.workdir or Path("runs", f"{name}-{flags.preset}")
         try:
             printed = sys.stdout if hosts.is_first_host() else None

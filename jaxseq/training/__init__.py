@@ -8,6 +8,7 @@ from jaxseq.training.batches import (
     resampled_batches,
     stacked_batches,
 )
+from jaxseq.training.loaders import host_batches
 from jaxseq.training.log import read_metrics
 from jaxseq.training.loop import fit
 from jaxseq.training.tensorboard import tensorboard_logger
@@ -20,6 +21,7 @@ __all__ = [
     "fit",
     "generated_batches",
     "greedy_validation",
+    "host_batches",
     "read_metrics",
     "resampled_batches",
     "stacked_batches",

@@ -1,7 +1,7 @@
 """Checkpoints, through Orbax. They hold plain named arrays, so any devices can resume them."""
 
+import logging
 import shutil
-import sys
 import zlib
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from jaxseq._support.errors import InputError
+from jaxseq._support.paths import make_folder, sync, writing_to
 from jaxseq._support.trees import from_arrays, to_arrays
 from jaxseq.types import PyTree
 
@@ -17,6 +18,8 @@ FORMAT = 1
 _KEEP = 2
 _UNFINISHED = "unfinished-"
 _CHECKSUM = "checksum"
+_NONE_YET = "none-yet"  # Tells a run that was killed early from one whose checkpoints were removed.
+_log = logging.getLogger(__name__)
 
 
 def save_checkpoint(directory: Path, step: int, tree: PyTree, notes: dict[str, Any]) -> None:
@@ -36,12 +39,16 @@ def save_checkpoint(directory: Path, step: int, tree: PyTree, notes: dict[str, A
         with _checkpointer() as checkpointer:
             checkpointer.save(draft.resolve(), items)
         (draft / _CHECKSUM).write_bytes(_checksum(draft))
+        for path in (*draft.rglob("*"), draft):
+            sync(path)
         draft.rename(directory / str(step))
+        sync(directory)
     except (OSError, ValueError) as error:  # TensorStore raises the latter.
         _remove_unfinished(directory)
         causes = ("No space left on device", "Disk quota exceeded", "File too large")
         cause = next((c.lower() for c in causes if c in str(error)), str(error)[:200])
         raise OSError(f"{directory}: step {step} was not saved: {cause}") from error
+    (directory / _NONE_YET).unlink(missing_ok=True)
     for old in _steps(directory)[_KEEP:]:
         # A kill must not leave half of it under a step's name.
         (directory / str(old)).rename(directory / f"{_UNFINISHED}{old}")
@@ -56,6 +63,19 @@ def resume_step(directory: Path, steps: int) -> int | None:
     return step
 
 
+def refuse_kept_model(workdir: Path) -> None:
+    """Refuses a folder with a trained model and no checkpoint, where a run would start over."""
+    checkpoints = workdir / "checkpoints"
+    if _steps(checkpoints) or (checkpoints / _NONE_YET).exists():
+        return
+    for pattern in ("model/*.safetensors", "seeds/*/*.safetensors"):
+        for weights in sorted(workdir.glob(pattern)):
+            raise InputError(
+                f"{workdir}: holds a trained model and no checkpoint to resume from; to go on from "
+                f"its weights, give --init-from {weights.parent} and another --workdir"
+            )
+
+
 def restore_checkpoint(directory: Path, like: PyTree) -> tuple[PyTree, dict[str, Any]]:
     """Reads the latest checkpoint that is whole: the tree, shaped like `like`, and the JSON."""
     damaged = []
@@ -65,17 +85,24 @@ def restore_checkpoint(directory: Path, like: PyTree) -> tuple[PyTree, dict[str,
             damaged.append(source)
             continue
         for path in damaged:
-            print(f"warning: {path} is damaged; resuming from step {step}", file=sys.stderr)
+            _log.warning("warning: %s is damaged; resuming from step %d", path, step)
         return from_arrays(found[0], like, str(source)), found[1]
     raise InputError(
         f"{directory}: every checkpoint is damaged and cannot be read; "
-        "remove that folder to start again"
+        "start again in another --workdir, with --init-from to keep a model's weights"
     )
 
 
 def rewind_checkpoints(directory: Path, step: int) -> None:
-    """Sets aside the damaged ones after `step`, and removes what a killed save left."""
+    """Readies the folder: sets aside damaged ones after `step`, and removes what a kill left."""
     _remove_unfinished(directory)
+    if _steps(directory):
+        (directory / _NONE_YET).unlink(missing_ok=True)
+    else:
+        make_folder(directory)
+        with writing_to(directory):
+            (directory / _NONE_YET).touch()
+            sync(directory)
     for later in filter(lambda found: found > step, _steps(directory)):
         aside = directory / f"damaged-{later}"
         shutil.rmtree(aside, ignore_errors=True)
@@ -125,9 +152,10 @@ def _checkpointer() -> Any:
 
     host = jax.process_index()
     alone = ocp.options.MultiprocessingOptions(host, {host}, f"host{host}")
-    handler = ocp.CompositeCheckpointHandler(
-        composite_options=ocp.CompositeOptions(multiprocessing_options=alone),
+    registry = ocp.handlers.create_default_handler_registry(
         arrays=ocp.StandardCheckpointHandler(multiprocessing_options=alone),
         notes=ocp.JsonCheckpointHandler(multiprocessing_options=alone),
     )
+    options = ocp.CompositeOptions(multiprocessing_options=alone)
+    handler = ocp.CompositeCheckpointHandler(composite_options=options, handler_registry=registry)
     return ocp.Checkpointer(handler, multiprocessing_options=alone)

@@ -1,5 +1,6 @@
 """`metrics.jsonl`: one JSON object a line, each with its step."""
 
+import contextlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
+from jaxseq._support.paths import sync
 
 Row = dict[str, Any]
 _NAME = "metrics.jsonl"
@@ -33,6 +35,12 @@ def append_metrics(workdir: Path, row: Row) -> None:
             file.write(json.dumps(row) + "\n")
     except OSError as error:
         raise OSError(f"{workdir / _NAME}: {str(error.strerror).lower()}") from error
+
+
+def sync_metrics(workdir: Path) -> None:
+    """Puts the rows on the disk, so that a power cut keeps those that a checkpoint covers."""
+    with contextlib.suppress(FileNotFoundError):
+        sync(workdir / _NAME)
 
 
 def rewind_metrics(workdir: Path, step: int) -> None:

@@ -9,9 +9,11 @@ from jax import Array
 
 from jaxseq._support.errors import Stopped
 from jaxseq._support.hosts import gather, is_first_host
+from jaxseq._support.paths import local_path
 from jaxseq.algorithms import Algorithm, TrainState
 from jaxseq.training.batches import Batches, Buckets
 from jaxseq.training.guards import deferred_signals, exclusive
+from jaxseq.training.loaders import check_batches
 from jaxseq.training.log import Row, as_row
 from jaxseq.training.progress import progress_bar
 from jaxseq.training.records import Records, Validate
@@ -57,11 +59,11 @@ def fit(
         algorithm: what to do with a batch.
         state: from `algorithm.init`. It is left as it is.
         batches: maps (step, key) to a batch; or `Buckets` of such functions. It is compiled
-            together with the update.
+            together with the update, so a NumPy loader must come through `host_batches`.
         steps: the step to stop at.
         key: the source of all randomness.
         workdir: where to keep `metrics.jsonl` and `checkpoints/`. If it holds a checkpoint,
-            training resumes from there. SIGTERM and Ctrl-C then save before they stop.
+            training resumes from there. SIGTERM, SIGHUP and Ctrl-C then save before they stop.
             None keeps nothing.
         log_every: steps between rows of metrics. A row holds their means since the row before.
         checkpoint_every: steps between checkpoints. The last step gets one too.
@@ -81,12 +83,15 @@ def fit(
 
     Raises:
         FloatingPointError: if a metric or a weight is not finite. The step before is saved.
-        InputError: if another run is using `workdir`, or its checkpoint does not fit `state`.
-        KeyboardInterrupt: after SIGTERM or Ctrl-C, once the state is saved.
+        InputError: if `batches` draws on the host; if another run is using `workdir`, if it holds
+            a `model/` and no checkpoint, or if its checkpoint does not fit `state`.
+        KeyboardInterrupt: after one of those signals, once the state is saved.
     """
     if min(log_every, checkpoint_every, validate_every) < 1:
         raise ValueError("log_every, checkpoint_every and validate_every must be at least 1")
-    folder = None if workdir is None else Path(workdir)
+    folder = None if workdir is None else local_path(workdir)
+    profile = None if profile is None else local_path(profile)
+    check_batches(batches, key)
     intervals = log_every, checkpoint_every, validate, validate_every
     records = Records(steps, folder, *intervals, on_best, on_metrics)
     with contextlib.ExitStack() as stack:

@@ -3,8 +3,10 @@
 import contextlib
 import datetime
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator
+from typing import IO, Any, cast
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
@@ -23,7 +25,7 @@ def progress_bar(start: int, steps: int, show: bool) -> Iterator[Report]:
     if show and in_notebook():
         yield _notebook_bar(start, steps)
         return
-    console = Console(stderr=True, quiet=not show)
+    console = Console(file=cast(IO[str], _Unfailing(sys.stderr)), quiet=not show)
     live = show and console.is_terminal
     description = TextColumn("{task.description}", markup=False)
     columns = BarColumn(_BAR_WIDTH), MofNCompleteColumn(), description
@@ -41,6 +43,24 @@ def progress_bar(start: int, steps: int, show: bool) -> Iterator[Report]:
 
     with bar if live else contextlib.nullcontext():
         yield report
+
+
+class _Unfailing:
+    """A stream for progress. If its terminal or pipe has closed, the run must still go on."""
+
+    def __init__(self, stream: IO[str]) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> None:
+        with contextlib.suppress(OSError):
+            self._stream.write(text)
+
+    def flush(self) -> None:
+        with contextlib.suppress(OSError):
+            self._stream.flush()
 
 
 def _notebook_bar(start: int, steps: int) -> Report:

@@ -10,10 +10,11 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jaxseq._support.batching import batch_mesh
-from jaxseq._support.hosts import is_first_host, wait_for_all
+from jaxseq._support.errors import InputError
+from jaxseq._support.hosts import gather, is_first_host, wait_for_all
 from jaxseq.algorithms import TrainState
 from jaxseq.training import checkpoints
-from jaxseq.training.log import Row, append_metrics, as_row, rewind_metrics
+from jaxseq.training.log import Row, append_metrics, as_row, rewind_metrics, sync_metrics
 from jaxseq.training.stepping import Stepper, Tally
 from jaxseq.types import Params
 
@@ -53,13 +54,15 @@ class Records:
         if self.workdir is None:
             return state, None
         folder = self.workdir / "checkpoints"
+        checkpoints.refuse_kept_model(self.workdir)
         if checkpoints.resume_step(folder, self.steps) is not None:
             like = {"state": state, "best": state.params}
             tree, notes = checkpoints.restore_checkpoint(folder, like)
             state, self._earlier_seconds = tree["state"], notes["seconds"]
             self._best = _Best(tree["best"], notes["best_step"], notes["best_score"])
             tally, self.saved_step = Tally(**notes["tally"]), int(state.step)
-        wait_for_all()
+        if len(set(found := gather(int(state.step))[:, 0].tolist())) > 1:
+            raise InputError(f"{folder}: the hosts read different checkpoints, of steps {found}")
         if is_first_host():
             checkpoints.rewind_checkpoints(folder, int(state.step))
             rewind_metrics(self.workdir, int(state.step))
@@ -104,6 +107,7 @@ class Records:
                 "tally": jax.tree.map(lambda x: np.asarray(x).tolist(), stepper.tally._asdict()),
             }
             tree = {"state": stepper.state, "best": self._best.params}
+            sync_metrics(self.workdir)
             checkpoints.save_checkpoint(self.workdir / "checkpoints", stepper.step, tree, notes)
         wait_for_all()
         self.saved_step = stepper.step

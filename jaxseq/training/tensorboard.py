@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from jaxseq._support.errors import import_extra
+from jaxseq._support.paths import local_path
 from jaxseq.training.log import Row
 
 
@@ -14,6 +15,7 @@ def tensorboard_logger(folder: str | Path) -> Iterator[Callable[[Row], None]]:
 
     A resumed run's rows replace those that TensorBoard holds from the same step on.
     """
+    folder = local_path(folder)
     library = import_extra("tensorboardX", "tensorboard", "TensorBoard output")
     writers: list = []  # One, once the first row has told where the run resumes.
 

@@ -1,6 +1,7 @@
 import json
 import os
 import runpy
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -37,15 +38,74 @@ def test_a_checkpoint_of_8_devices_resumes_on_one_and_back(tmp_path):
     assert len((tmp_path / "metrics.jsonl").read_text().splitlines()) == 3
 
 
-@pytest.mark.parametrize(("tasks", "joins"), [("1", False), ("4", True)])
-def test_several_tasks_of_srun_join_each_other(monkeypatch, tasks, joins):
+@pytest.fixture
+def joined(monkeypatch):
+    """The calls of `initialize`, which never really runs: on a TPU it would ask the cloud."""
     calls = []
     monkeypatch.setattr(jax.distributed, "initialize", lambda: calls.append("joined"))
     monkeypatch.setattr(hosts, "_leave_sigterm_to_fit", lambda: None)
-    monkeypatch.setenv("SLURM_STEP_NODELIST", "localhost")
-    monkeypatch.setenv("SLURM_STEP_NUM_TASKS", tasks)
+    monkeypatch.delenv("JAX_PLATFORMS", raising=False)
+    return calls
+
+
+@pytest.mark.parametrize(
+    ("variables", "joins"),
+    [
+        ("SLURM_STEP_NODELIST=localhost SLURM_STEP_NUM_TASKS=1", False),
+        ("SLURM_STEP_NODELIST=localhost SLURM_STEP_NUM_TASKS=4", True),
+        ("", False),
+        ("TPU_WORKER_HOSTNAMES=localhost TPU_WORKER_ID=0 TPU_SKIP_MDS_QUERY=1", False),
+        ("TPU_PROCESS_ADDRESSES=local TPU_SKIP_MDS_QUERY=1", False),
+        ("TPU_WORKER_HOSTNAMES=a,b", True),
+        ("TPU_WORKER_HOSTNAMES=a,b TPU_PROCESS_ADDRESSES=local", False),
+        ("TPU_WORKER_HOSTNAMES=a,b JAX_PLATFORMS=cpu", False),
+        ("TPU_PROCESS_ADDRESSES=a:1,b:1", True),
+        ("TPU_WORKER_HOSTNAMES=a MEGASCALE_NUM_SLICES=2", True),
+    ],
+)
+def test_a_host_joins_others_only_if_it_has_some(monkeypatch, joined, variables, joins):
+    jax.devices()
+    for variable in variables.split():
+        monkeypatch.setenv(*variable.split("="))
     hosts.join(None, None, None)
-    assert bool(calls) == joins
+    assert bool(joined) == joins
+
+
+def test_a_pod_that_no_variable_shows_is_told_its_flag(monkeypatch, joined):
+    monkeypatch.setattr(jax, "process_count", lambda: 4)
+    with pytest.raises(InputError, match=r"one of 4 .* --pod"):
+        hosts.join(None, None, None)
+    hosts.join(None, None, None, pod=True)
+    assert joined == ["joined"]
+
+
+def test_a_pod_that_is_not_found_gives_one_line(monkeypatch, joined):
+    def initialize():
+        raise ValueError("coordinator_address should be defined.")
+
+    monkeypatch.setattr(jax.distributed, "initialize", initialize)
+    with pytest.raises(InputError, match=r"not found: .* --coordinator"):
+        hosts.join(None, None, None, pod=True)
+
+
+@pytest.mark.slow
+def test_two_hosts_divide_the_labels_and_refuse_folders_of_their_own(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    processes = []
+    for index in "01":
+        (home := tmp_path / index).mkdir()
+        variables = os.environ | {"JAX_PLATFORMS": "cpu", "JAXSEQ_CACHE": str(home / "cache")}
+        command = [sys.executable, SCRIPT.with_name("on_hosts.py"), address, index]
+        processes.append(subprocess.Popen(command, cwd=home, env=variables))
+    try:
+        assert [process.wait(300) for process in processes] == [0, 0]
+    finally:
+        for process in processes:
+            process.kill()
+    made = [{path.name for path in tmp_path.glob(f"{index}/cache/*/*")} for index in "01"]
+    assert (len(made[0]), len(made[1]), made[0] & made[1]) == (4, 2, set())
+    assert not list(tmp_path.glob("*/run"))
 
 
 @pytest.mark.parametrize(

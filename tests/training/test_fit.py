@@ -219,7 +219,7 @@ def test_ctrl_c_saves_the_step_that_it_finds_and_the_rows_are_as_without_it(tmp_
 
 
 @pytest.mark.parametrize("damage", ["cut", "missing", "changed"])
-def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path, capsys, damage):
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path, caplog, damage):
     run(4, workdir=tmp_path, checkpoint_every=2)
     latest = tmp_path / "checkpoints" / "4"
     if damage == "changed":
@@ -230,7 +230,7 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path, capsys, dam
         for file in files:
             file.unlink() if damage == "missing" else file.write_bytes(file.read_bytes()[:9])
     assert_array_equal(run(6, workdir=tmp_path, checkpoint_every=2).params, run(6).params)
-    assert "4 is damaged; resuming from step 2" in capsys.readouterr().err
+    assert "4 is damaged; resuming from step 2" in caplog.text
     assert [row["step"] for row in read_metrics(tmp_path)] == [2, 4, 6]
 
 
