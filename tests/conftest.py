@@ -24,7 +24,7 @@ configure(jax_disable_most_optimizations=True, jax_traceback_in_locations_limit=
 PROGRAMS = Path(__file__).parents[1] / ".programs_cache" / platform.node()
 configure(jax_compilation_cache_dir=os.getenv("JAX_COMPILATION_CACHE_DIR", str(PROGRAMS)))
 configure(jax_persistent_cache_min_compile_time_secs=0)
-if jax.__version_info__ < (0, 11):  # Its older code generator takes half as long.
+if jax.__version_info__ < (0, 11):  # Its older code generator compiles in half the time.
     os.environ["XLA_FLAGS"] = f"{os.getenv('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

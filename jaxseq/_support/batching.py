@@ -12,10 +12,12 @@ import numpy as np
 from jax import Array
 from jax.sharding import AxisType, Mesh, PartitionSpec
 
+from jaxseq._support.memory import parts_that_fit
 from jaxseq.types import Params, PyTree
 
 AXIS = "batch"
 _CPU_INSTANCES, _CPU_EPISODES = 16, 128  # The most of each in a chunk.
+_CPU_INPUTS = 64  # Of larger instances, half as many fit the cache.
 _CPU_SCORES = 1600  # Episodes times inputs: their attention then takes under a megabyte.
 
 
@@ -25,11 +27,22 @@ def batch_mesh(all_hosts: bool = False) -> Mesh:
     return Mesh(np.array(devices), (AXIS,), axis_types=(AxisType.Auto,))
 
 
-def default_chunk_size(episodes_per_instance: int = 1) -> int | None:
-    """Instances to run at once: few enough for a CPU's cache, and all (None) on an accelerator."""
+def compiler_options() -> dict[str, str | int] | None:
+    """For an outermost `jit`: a CPU uses its widest vectors."""
     if jax.default_backend() != "cpu":
         return None
-    return max(1, min(_CPU_INSTANCES, _CPU_EPISODES // episodes_per_instance))
+    options: dict[str, str | int] = {"xla_cpu_prefer_vector_width": 512}
+    if jax.__version_info__ < (0, 11):  # Its library of kernels is very slow at some sums.
+        options["xla_cpu_experimental_ynn_fusion_type"] = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"
+    return options
+
+
+def default_chunk_size(episodes_per_instance: int = 1, inputs: int = 1) -> int | None:
+    """Instances to run at once: few enough for a CPU's cache, and elsewhere all that fit (None)."""
+    if jax.default_backend() != "cpu":
+        return None
+    instances = _CPU_INSTANCES if inputs <= _CPU_INPUTS else _CPU_INSTANCES // 2
+    return max(1, min(instances, _CPU_EPISODES // episodes_per_instance))
 
 
 def default_sample_chunk_size(inputs: int) -> int | None:
@@ -56,11 +69,15 @@ def map_batch(
 def map_weights(function: Callable[..., PyTree], *stacked: PyTree) -> PyTree:
     """Like `vmap`, for arguments that hold a set of weights for each row.
 
-    A CPU takes one row at a time, since its batched matrix products are slow.
+    A CPU takes one row at a time, since its batched matrix products are slow. An accelerator takes
+    as many as fit its memory.
     """
+    together = None
     if jax.default_backend() != "cpu":
-        return jax.vmap(function)(*stacked)
-    return jax.lax.map(lambda row: function(*row), stacked)
+        if (parts := parts_that_fit(jax.vmap(function), *stacked)) == 1:
+            return jax.vmap(function)(*stacked)
+        together = max(1, len(jax.tree.leaves(stacked)[0]) // parts)
+    return jax.lax.map(lambda row: function(*row), stacked, batch_size=together)
 
 
 def mean_gradient(
@@ -75,7 +92,7 @@ def mean_gradient(
         loss: maps (params, one instance) to a scalar and any auxiliary output.
         params: what to differentiate.
         batch: instances, stacked along a first axis.
-        chunk_size: instances that a device runs at once; None for its whole share.
+        chunk_size: instances that a device runs at once; None for as many as fit its memory.
 
     Returns:
         The gradient, and the auxiliary outputs stacked along a first axis.
@@ -103,7 +120,17 @@ def _over_chunks(
     mesh = jax.sharding.get_abstract_mesh()
     devices = mesh.shape[AXIS] if AXIS in mesh.auto_axes else 1
     share = -(-size // devices)
-    chunks = -(-share // (chunk_size or share))
+    # Tracing `run_chunk` for its shapes and again in the scan costs one trace under jit.
+    run_chunk = jax.jit(run_chunk)
+    if chunk_size:
+        chunks = -(-share // chunk_size)
+    else:
+        whole = jax.tree.map(lambda x: jax.ShapeDtypeStruct((share, *x.shape[1:]), x.dtype), batch)
+        with jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), ())):  # On one device.
+            like = jax.tree.map(
+                lambda x: jax.ShapeDtypeStruct(jnp.shape(x), jnp.result_type(x)), params
+            )
+            chunks = min(share, parts_that_fit(run_chunk, like, whole, np.zeros(share, np.float32)))
     shape = (devices * chunks, -(-share // chunks))
     filled = shape[0] * shape[1]
 
@@ -122,8 +149,6 @@ def _over_chunks(
         total, outputs = jax.lax.scan(add_chunk, zero, share)
         return (jax.lax.psum(total, AXIS) if devices > 1 else total), outputs
 
-    # Tracing `run_chunk` for its shapes and again in the scan costs one trace under jit.
-    run_chunk = jax.jit(run_chunk)
     run = run_share
     if devices > 1:
         # Left to itself, the partitioner would sum weight gradients across devices at every

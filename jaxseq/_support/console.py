@@ -2,17 +2,21 @@
 
 import argparse
 import contextlib
+import glob
 import importlib.metadata
 import logging
 import os
 import platform
+import re
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from jaxseq._support.errors import InputError, Stopped
 
+_DAMAGED_ENTRY = "Error reading persistent compilation cache entry for '([^']*)'"
 _MAX_CPU_DEVICES = 8  # Beyond this, the presets' batches leave each device too little to do.
 
 
@@ -88,16 +92,33 @@ def cache_folder() -> Path:
 
 
 def keep_compiled_programs() -> None:
-    """Turns on JAX's persistent cache, unless the user has one. Call it before importing JAX.
+    """Turns on JAX's persistent cache, unless the user has one. Only an entry point may call it.
 
     A program suits only the processor that it was compiled on, so each host has its own folder.
     """
-    with contextlib.suppress(OSError, RuntimeError):  # There may be no home to write in.
-        folder = cache_folder() / "programs" / platform.node()
-        folder.mkdir(parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
-            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    import jax
+
+    if not jax.config.values["jax_compilation_cache_dir"]:
+        with contextlib.suppress(OSError, RuntimeError):  # There may be no home to write in.
+            folder = cache_folder() / "programs" / platform.node()
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                jax.config.update("jax_compilation_cache_dir", str(folder))
+                jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    show = warnings.showwarning
+
+    def replace_damaged(message: Warning | str, *rest: Any) -> None:
+        """JAX only warns of a damaged entry, and names only its function. It writes a missing one."""
+        if not (damaged := re.match(_DAMAGED_ENTRY, str(message))):
+            return show(message, *rest)
+        folder = Path(jax.config.values["jax_compilation_cache_dir"])
+        with contextlib.suppress(OSError):
+            for entry in folder.glob(f"{glob.escape(damaged[1])}-*-cache"):
+                entry.unlink()
+        return None
+
+    warnings.filterwarnings("always", _DAMAGED_ENTRY)
+    warnings.showwarning = replace_damaged  # type: ignore[assignment]
 
 
 def installed_version(package: str) -> str:

@@ -142,7 +142,8 @@ class AdditiveAttention(nn.Module):
     """u_j = vᵀ tanh(W_ref r_j + W_q q) (Bello et al., 2016, equation 8).
 
     Since tanh(a + b) = 1 - 2 / (1 + e²ᵃ e²ᵇ), the keys are kept as exponentials, and a step pays a
-    division for each of their entries in place of a tanh.
+    division for each of their entries in place of a tanh. In bfloat16 they are not: the
+    exponential of a small number is near 1, and eight bits would keep almost nothing of it.
     """
 
     width: int
@@ -156,11 +157,15 @@ class AdditiveAttention(nn.Module):
 
     def keys(self, references: Array) -> Array:
         """Maps references [n, d] to keys [n, width], once for all queries."""
-        return exponential(self.reference(references))
+        return self.as_keys(self.reference(references))
+
+    def as_keys(self, projections: Array) -> Array:
+        """The keys [n, width] of references that are projected already."""
+        return projections if self.v.dtype == jnp.bfloat16 else _exponential(projections)
 
     def __call__(self, keys: Array, query: Array) -> Array:
         """Scores keys [n, width] against a query [d]: [n]."""
-        return _additive_scores(keys, exponential(self.query(query)), self.v[:, 0])
+        return _additive_scores(keys, self.query(query), self.v[:, 0])
 
     def glimpse(self, keys: Array, references: Array, query: Array, mask: Array) -> Array:
         """The mean [d] of the references in `mask` [n], weighted by attention (equation 12)."""
@@ -168,7 +173,7 @@ class AdditiveAttention(nn.Module):
         return weights.astype(references.dtype) @ references
 
 
-def exponential(projection: Array) -> Array:
+def _exponential(projection: Array) -> Array:
     """e²ˣ, with x held within ±30 so that gradients stay finite. Trained models reach about 12."""
     return jnp.exp(2 * jnp.clip(projection, -30, 30))
 
@@ -177,4 +182,21 @@ def exponential(projection: Array) -> Array:
 # every step, and takes memory from O(n² width) to O(n width).
 @functools.partial(jax.checkpoint, prevent_cse=False)
 def _additive_scores(keys: Array, query: Array, v: Array) -> Array:
+    if v.dtype == jnp.bfloat16:  # Summed in float32: the scores differ by far less than their size.
+        return jnp.sum(jnp.tanh(jnp.float32(keys) + query) * v, axis=1)
+    return _exponential_scores(keys, _exponential(query), v)
+
+
+@jax.custom_jvp
+def _exponential_scores(keys: Array, query: Array, v: Array) -> Array:
     return (1 - 2 / (1 + keys * query)) @ v
+
+
+@_exponential_scores.defjvp
+def _exponential_scores_jvp(primals: PyTree, tangents: PyTree) -> tuple[Array, Array]:
+    """In the gradient, each sum over the keys is a product. jax 0.10 is very slow at plain sums."""
+    (keys, query, v), (dkeys, dquery, dv) = primals, tangents
+    s = 1 / (1 + keys * query)
+    by_keys = jnp.sum(dkeys * (s * s) * (2 * v * query), axis=1)
+    by_query = keys / (1 + keys * query) ** 2 @ (2 * v * dquery)
+    return _exponential_scores(*primals), by_keys + by_query + jnp.sum(dv) - s @ (2 * dv)

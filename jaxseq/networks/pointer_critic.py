@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.networks.layers import GRU, AdditiveAttention, exponential
+from jaxseq.networks.layers import GRU, AdditiveAttention
 from jaxseq.networks.policy import Policy
 
 _LONGEST = 4  # Longer runs and higher counts look the same.
@@ -89,7 +89,9 @@ class PointerCritic(Policy):
         read = same @ memory.annotations / jnp.maximum(jnp.sum(same), 1)
         seen = [read, carry.context] if view is None else [read, carry.context, view]
         state = self.decoder.step(carry.state, jnp.concatenate(seen))
-        context = self.attention.glimpse(exponential(keys), memory.annotations, state, mask)
+        context = self.attention.glimpse(
+            self.attention.as_keys(keys), memory.annotations, state, mask
+        )
 
         summary = jnp.concatenate([state, context])
         advantages = mask * self.advantage(jnp.tanh(keys + self.query(summary)))[:, 0]

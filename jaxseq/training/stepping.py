@@ -12,7 +12,7 @@ from jax import Array
 from jax.sharding import Mesh, NamedSharding
 from jax.tree_util import Partial
 
-from jaxseq._support.batching import AXIS, batch_mesh
+from jaxseq._support.batching import AXIS, batch_mesh, compiler_options
 from jaxseq._support.hosts import own_copy
 from jaxseq.algorithms import Algorithm, TrainState
 from jaxseq.training.batches import Batches, Buckets, Strata
@@ -77,7 +77,7 @@ class Stepper:
             metrics = step.eval_shape(self._state, *self._arguments)[1]
         self._zeros = {name: np.zeros(x.shape, np.float32) for name, x in metrics.items()}
         everywhere = NamedSharding(self._mesh, jax.P())
-        self._program = jax.jit(run, out_shardings=everywhere, compiler_options=_compiler_options())
+        self._program = jax.jit(run, out_shardings=everywhere, compiler_options=compiler_options())
         self._compiled: jax.stages.Compiled | None = None
         self.rate = self.seconds = 0.0
         self.restart_tally()
@@ -146,13 +146,6 @@ def _not_finite(tally: Tally) -> str:
             whose = f" of model {member}" if sums[name].ndim else ""
             return f"{name}{whose} became {sums[name].flat[member]}"
     return "the weights are not finite"
-
-
-def _compiler_options() -> dict[str, bool] | None:
-    """In jax 0.10 the CPU's fusion emitters take 300 MB to compile this loop, and gain no speed."""
-    if jax.default_backend() == "cpu" and jax.__version_info__ < (0, 11):
-        return {"xla_cpu_use_fusion_emitters": False}
-    return None
 
 
 def _placed(tree: PyTree, mesh: Mesh) -> PyTree:

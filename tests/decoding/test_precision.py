@@ -8,7 +8,8 @@ from helpers import cities, flat, row
 from jax.extend.core import jaxprs_in_params
 
 from jaxseq import networks, problems
-from jaxseq.decoding import init_params, replay, rollout
+from jaxseq.decoding import init_params, replay, rollout, sample
+from jaxseq.networks import layers
 
 KEY = jax.random.key(0)
 TEXT = row(problems.stack_texts([[1, 2, 3]], [[2, 1]]))
@@ -76,3 +77,54 @@ def test_remat_keeps_the_gradient_in_less_memory_and_bfloat16_nearly_keeps_it(na
     np.testing.assert_allclose(again, plain, atol=1e-5)
     assert kept < plain_kept
     assert 1e-5 < np.linalg.norm(narrow - plain) / np.linalg.norm(plain) < 0.05
+
+
+PAPER = {"width": 128, "init_scale": 0.08}
+AT_FIRST_WEIGHTS = CASES | {
+    "pointer": (networks.PointerNetwork(**PAPER, logit_clip=10.0), problems.TSP(), cities(20)),
+    "view": (networks.PointerNetwork(**PAPER), problems.Knapsack(20), None),
+    "lstm": (networks.Seq2SeqLSTM(20, attention=True, **PAPER), problems.TSP(), cities(20)),
+    "gru": (networks.Seq2SeqGRU(4, 4, 100), problems.Text(4), TEXT),
+    "convolution": (networks.Seq2SeqGRU(4, 4, 100, "convolutional"), problems.Text(4), TEXT),
+    "tied": (networks.Seq2SeqGRU(4, 4, 100, readout="tied", hidden=8), problems.Text(4), TEXT),
+}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(x, marks=[] if x == "pointer" else pytest.mark.slow) for x in AT_FIRST_WEIGHTS],
+)
+def test_bfloat16_keeps_the_preferences_and_the_gradient_at_the_papers_first_weights(name):
+    """Those weights are so small that every action is almost equally likely."""
+    policy, problem, instance = AT_FIRST_WEIGHTS[name]
+    instance = problem.generate(KEY) if instance is None else instance
+    params = init_params(policy, KEY, problem, instance)
+    actions = rollout(policy, params, problem, instance, sample, KEY).actions
+
+    def preferences_and_gradient(policy):
+        def likelihood(params):
+            played = replay(policy, params, problem, instance, actions, record=lambda step: step)
+            return played.log_probs.sum(), played.recorded
+
+        gradient, steps = jax.jit(jax.grad(likelihood, has_aux=True))(params)
+        allowed = np.asarray(steps.allowed)
+        uniform = -np.log(np.maximum(allowed.sum(axis=1, keepdims=True), 1))
+        return (np.asarray(steps.log_probs) - uniform)[allowed], flat(gradient)
+
+    narrow, wide = map(preferences_and_gradient, (policy.clone(bfloat16=True), policy))
+    errors = [np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in zip(narrow, wide, strict=True)]
+    assert max(errors) < 0.1, errors
+
+
+def test_the_attentions_own_derivative_is_that_of_tanh():
+    keys, query, v = jax.random.normal(KEY, (3, 5, 4)) * jnp.array([3, 3, 1])[:, None, None]
+
+    def ours(keys, query, v):
+        return layers._additive_scores(jnp.exp(2 * keys), query, v)
+
+    def plain(keys, query, v):
+        return jnp.tanh(keys + query) @ v
+
+    for jacobian in (jax.jacfwd, jax.jacrev):
+        found, true = (jax.jit(jacobian(f, (0, 1, 2)))(keys, query[0], v[0]) for f in (ours, plain))
+        np.testing.assert_allclose(flat(found), flat(true), atol=1e-5)
