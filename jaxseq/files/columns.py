@@ -162,10 +162,10 @@ def find_header(table: Table, layouts: Sequence[Roles]) -> int | None:
     """The index of the row that names one of the layouts. A title may too, so the last wins."""
     found = None
     for index, (_, cells) in enumerate(table.top):
+        if found is not None and count_numbers(cells) > 1:
+            break
         if named_layouts(cells, layouts):
             found = index
-        elif found is not None and count_numbers(cells) > 1:
-            break
     return found
 
 

@@ -12,7 +12,7 @@ from jaxseq._support.errors import InputError
 from jaxseq.files.arrays import in_range
 from jaxseq.files.cities import Cities, named_cities
 from jaxseq.files.columns import UNIT, Columns, Roles, remark_on_rows
-from jaxseq.files.disk import excerpt, parse_numbers
+from jaxseq.files.disk import excerpt, listed, parse_numbers
 from jaxseq.files.numerals import Rows, count_numbers
 from jaxseq.files.tables import MAX_TITLE_LINES, Table, as_names, counts_up, is_word, trimmed
 
@@ -52,7 +52,9 @@ def find_square(table: Table) -> Square | None:
         if not (_is_margin(labels, above) if margin else _is_all_data(labels, above)):
             continue
         headers = [cells[-size:] for cells in above if len(set(cells[-size:]) - {""}) == size]
-        if (size == 2 and labels not in headers) or (margin == 2 and not any(map(is_word, labels))):
+        if (size == 2 and labels not in headers) or (
+            2 in (size, margin) and not is_word(labels[0])
+        ):
             continue
         if all(len(cells) <= margin + size for cells in body):
             square = [(where, [*row[margin:], *[""] * size][:size]) for where, row in rows[-size:]]
@@ -69,8 +71,13 @@ def read_square(name: str, table: Table, square: Square) -> Cities:
     for row, (where, cells) in zip(matrix, table.plain(rows), strict=True):
         filled = [cell not in ("", "-") for cell in cells]
         row[:], row[filled] = np.nan, parse_numbers([*itertools.compress(cells, filled)], where)
-    headers = [where for where, cells in table.top if names and set(cells) >= set(names)]
-    remark_on_rows(table, rows, "".join(headers[-1:]))
+    above = itertools.takewhile(lambda row: row[0] != rows[0][0], table.top)
+    where, header = [("", []), *above][-1]
+    remark_on_rows(table, rows, where if len(header) >= len(rows) else "")
+    known = {"", *map(str.casefold, names or header)}
+    others = listed(excerpt(x) for x in header[1:] if x.casefold() not in known)
+    if others and len(header) > len(rows) + 1:
+        logging.getLogger(__name__).warning(f"{table.name}: ignored {others}")
     return read_matrix(name, [where for where, _ in rows], matrix, names)
 
 
@@ -137,7 +144,7 @@ def read_pair_list(name: str, found: Columns) -> Cities:
     for (where, ends), (_, cells) in zip(found.cells("from", "to"), distances, strict=True):
         if not all(ends):
             raise InputError(f"{where}: a place is missing")
-        pair = tuple(index.setdefault(end, len(index)) for end in ends)
+        pair = tuple(index.setdefault(end, len(index)) for end in as_names(ends) or ())
         [distance] = parse_numbers(cells, where) if ends[0] != ends[1] else [0.0]
         if roads.setdefault(pair, distance) != distance or distance < 0:
             raise InputError(f"{where}: the distance is negative, or differs from an earlier row's")
@@ -152,7 +159,7 @@ def read_pair_list(name: str, found: Columns) -> Cities:
     matrix, (starts, stops) = np.zeros((len(index), len(index))), np.array(list(roads)).T
     matrix[stops, starts] = list(roads.values())
     matrix[starts, stops] = list(roads.values())
-    return named_cities(name, "EXPLICIT", None, matrix, as_names(list(index)))
+    return named_cities(name, "EXPLICIT", None, matrix, tuple(index))
 
 
 def check_not_distances(name: str, table: Table) -> None:
@@ -205,6 +212,8 @@ def _filled_out(rows: Rows) -> Rows:
     rising = list(range(1, len(bare) + 1))
     if len(bare) < 3 or bare != rows[-len(bare) :] or lengths not in (rising, rising[::-1]):
         return rows
+    if counts_up([cells[0] for _, cells in bare]):
+        return rows  # These are ids.
     above, lower = rows[: -len(bare)], lengths == rising
     if len({cells[-lower] for _, cells in bare}) > 1:  # There is no diagonal.
         extra: Rows = [(bare[0][0], [])]
@@ -216,14 +225,16 @@ def _filled_out(rows: Rows) -> Rows:
 
 
 def _in_order(rows: Rows) -> Rows:
-    """Where each row's name also heads a column, takes those columns in the rows' order."""
-    for start, (_, header) in enumerate(rows[: MAX_TITLE_LINES + 1]):
-        body, column = [x for _, x in rows[start + 1 :]], {x: i for i, x in enumerate(header) if i}
-        labels = ["".join(cells[:1]) for cells in body]
-        named = all(label in column and is_word(label) for label in labels)
-        if named and len(set(labels)) == len(labels) > 2 and max(map(len, body)) <= len(header):
-            order = [0, *(column[label] for label in labels)]
-            return [(at, trimmed(["".join(x[i : i + 1]) for i in order])) for at, x in rows[start:]]
+    """Where each row's name also heads a column, takes just those columns, in the rows' order."""
+    for start, side in itertools.product(range(min(len(rows), MAX_TITLE_LINES + 1)), range(3)):
+        (at, header), *body = rows[start:]
+        column = {heading.casefold(): i for i, heading in enumerate(header) if i != side}
+        labels = ["".join(cells[side : side + 1]) for _, cells in body]
+        order = [side, *(column.get(label.casefold(), side) for label in labels)]
+        named = len(set(order)) == len(order) > 2 and all(map(is_word, labels))
+        if named and all(len(cells) <= len(header) for _, cells in body):
+            picked = [(where, trimmed(["".join(x[i : i + 1]) for i in order])) for where, x in body]
+            return [(at, ["", *labels]), *picked]
     return rows
 
 

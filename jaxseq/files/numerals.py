@@ -24,7 +24,7 @@ _FORMS = {
 _MARKS = {"point": ".", "comma": ","}
 _PLAIN = re.compile(r"[-+.\deE]*")
 _WHOLE = re.compile(rf"{_SIGN}[1-9]\d*{_UNIT}")
-_PART = r"(\d+(?:[.,]\d*)?)\s?"
+_PART = r"(\d+(?:[.,]\d*)?(?:E[-+]\d\d?)?)\s?"
 _ANGLE = re.compile(  # As in -4.6°, 4.6 W, W4.6 and 4°36'0"W.
     rf"([NSEW]?)\s?([-+\u2212]?){_PART}"
     rf"(?:[°º˚]\s?(?:{_PART}['\u2019\u2032]\s?(?:{_PART}(?:''|[\"\u201d\u2033]))?)?)?\s?([NSEW]?)",
@@ -83,13 +83,16 @@ def parse_degrees(cell: str, letters: str, where: str) -> float:
     return -angle if negative or letter == letters[1] else angle
 
 
-def plain_numbers(rows: Rows, decimal: str | None, separator: str) -> Rows:
+def plain_numbers(
+    rows: Rows, decimal: str | None, separator: str, hints: Rows | None = None
+) -> Rows:
     """Rewrites numbers as Python reads them, and leaves any other cell as it is.
 
     Args:
         rows: of cells that should all be numbers.
         decimal: "point" or "comma". By default the cells must show which it is.
         separator: of the cells. Semicolons and tabs are usual where commas are decimal.
+        hints: other cells of the table, which may show the mark if these do not.
     """
     pointed = (cell for _, cells in rows for cell in cells if "." in cell)
     shown = decimal == "point" or (not decimal and separator == ",")
@@ -107,6 +110,8 @@ def plain_numbers(rows: Rows, decimal: str | None, separator: str) -> Rows:
     ]
     chosen = decimal
     if unclear and not decimal:
+        if all(len(fits) != 1 for fits in forms.values()):
+            forms |= {cell: _fits(cell) for _, cells in (hints or [])[:1000] for cell in cells}
         chosen, guessed = _decimal(rows, forms, set(unclear), separator)
         either = " or ".join(_plain(unclear[0], name) for name in _FORMS)
         doubt = f"{places[unclear[0]]}: {excerpt(unclear[0])} is unclear, as it may be {either}"
@@ -129,10 +134,7 @@ def parse_capacity(value: float | str, rows: Rows, decimal: str | None) -> Fract
     if isinstance(value, str) and len(fits := _fits(text)) == 1:
         text = _plain(text, fits[0])
     elif isinstance(value, str):
-        clear = [
-            (at, [x]) for at, cells in rows for x in cells if len(_fits(x)) == 1 or x.isdigit()
-        ]
-        [text] = plain_numbers([("--capacity", [text]), *clear], decimal, " ")[0][1]
+        [(_, [text])] = plain_numbers([("--capacity", [text])], decimal, " ", rows)
     return parse_amount(text, "capacity", "--capacity")
 
 

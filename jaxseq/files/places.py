@@ -1,6 +1,7 @@
 """Tables with a place on each row."""
 
 import copy
+import itertools
 import re
 
 import numpy as np
@@ -35,9 +36,13 @@ def place_table(source: Input) -> Table:
         return table
     sample = [cells[:_MAX_UNNAMED] for _, cells in table.top[-6:]]
     found = [i for cells in sample for i, cell in enumerate(cells) if _both(cell)]
-    if not found or 2 * found.count(at := max(found, key=found.count)) < len(sample):
+    at = max(found, key=found.count, default=0)
+    column = [
+        *itertools.dropwhile(lambda x: not _both(x), ("".join(x[at : at + 1]) for x in sample))
+    ]
+    if 2 * found.count(at) < len(sample) or not column or not all(map(_both, filter(None, column))):
         return table
-    numbers = [x for cells in sample for x in _both("".join(cells[at : at + 1])) or []]
+    numbers = [number for cell in column for number in _both(cell) or []]
     degrees = any(map(_FRACTION.search, numbers)) and not any(map(_LARGE.match, numbers))
     table, guess = copy.copy(table), ["lat", "lon"] if degrees else ["x", "y"]
 

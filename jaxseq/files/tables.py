@@ -51,7 +51,7 @@ class Table:
         if rows and not rows[-1][1][0]:
             wide = (cells for _, cells in rows if len(cells) - cells.count("") > 1)
             margin = min((next(i for i, c in enumerate(cells) if c) for cells in wide), default=0)
-            rows = [(where, cells[margin:] or cells) for where, cells in rows]
+            rows = [(where, x[margin:] if any(x[margin:]) else x) for where, x in rows]
         return rows
 
     def split(self, lines: Lines) -> Iterator[tuple[str, list[str]]]:
@@ -67,34 +67,35 @@ class Table:
         runs = itertools.groupby(cells, is_word)
         return [cell for words, run in runs for cell in ([" ".join(run)] if words else run)]
 
-    def plain(self, rows: Rows) -> Rows:
+    def plain(self, rows: Rows, hints: Rows | None = None) -> Rows:
         """`plain_numbers`, for some of this table's cells."""
-        return plain_numbers(rows, self.decimal, self.separator)
+        return plain_numbers(rows, self.decimal, self.separator, hints)
 
     def data(self, rows: Rows, amounts: bool = False) -> Rows:
         """Leaves out comments and totals.
 
-        A row with a word such as "total" is one if it adds up the rows since the last, or all of
-        them. In a table of `amounts`, a "Total" need only be as large as each of those.
+        A row with a word such as "total", or with no name, is one if it adds up the rows since the
+        last total, or all of them. Among `amounts`, a "Total" need only be larger than each.
         """
         rows = [row for row in rows if not self._is_comment(row[1])]
         order = -1 if self.separator == " " else 1  # Between spaces, a name may be several cells.
-        marked = [i for i, (_, cells) in enumerate(rows) if TOTAL.search(" ".join(cells))]
-        if rows[2:] and is_word(rows[-2][1][0]) and not (last := rows[-1][1])[0]:
-            marked += [] if any(map(is_word, last)) else [len(rows) - 1]
-        totals, labelled = set(), set(marked)
-        for previous, index in itertools.pairwise([-1, *marked]):
-            cells = rows[index][1]
-            label, groups = next(filter(None, cells)), [rows[previous + 1 : index]]
-            if index == 0 or index >= len(rows) - 3:
-                groups.append([row for i, row in enumerate(rows) if i not in labelled])
-                groups.append([row for i, row in enumerate(rows) if i not in totals and i < index])
-            named = bool(TOTAL.fullmatch(label))
-            parts = ([row[::order] for _, row in group] for group in groups if group)
-            adds_up = (_adds_up(cells[::order], part, amounts and named) for part in parts)
-            if _SUBTOTAL.fullmatch(label) or (named and not count_numbers(cells)) or any(adds_up):
-                totals.add(index)
-        return [row for index, row in enumerate(rows) if index not in totals]
+        kept: Rows = []
+        start, named = 0, any(is_word(cells[0]) for _, cells in rows[:3])
+        for index, (where, cells) in enumerate(rows):
+            unnamed = named and not cells[0] and not any(map(is_word, cells))
+            if unnamed or TOTAL.search(" ".join(cells)):
+                label, outer = next(filter(None, cells)), index == 0 or index >= len(rows) - 3
+                groups = [kept[start:]] if len(kept) < start + 1000 else []
+                groups += [kept or rows[1:]] if outer else []
+                parts = ([x[::order] for _, x in group] for group in groups if len(group) > unnamed)
+                plain = bool(TOTAL.fullmatch(label))
+                sums = (_adds_up(cells[::order], x, amounts and plain and outer) for x in parts)
+                empty = plain and sum(any(map(str.isalnum, cell)) for cell in cells) == 1
+                if _SUBTOTAL.fullmatch(label) or empty or any(sums):
+                    start = len(kept)
+                    continue
+            kept.append((where, cells))
+        return kept
 
     def _is_comment(self, cells: list[str]) -> bool:
         """A row such as `#1,0,0` or `# 1 Main St,0,0` is data."""
@@ -157,13 +158,13 @@ def as_names(cells: Sequence[str]) -> tuple[str, ...] | None:
 
 
 def _adds_up(total: list[str], parts: list[list[str]], roughly: bool) -> bool:
-    """Whether all of its first ten numbers are their columns' sums; or two, of several parts."""
+    """Whether most of its first ten numbers are their columns' sums; or all, of a single part."""
     sums = []
-    for i in [i for i, cell in enumerate(total) if is_number(cell) and cell.strip("0.,")][:10]:
+    for i in [i for i, cell in enumerate(total) if is_number(cell)][:10]:
         either = readings([total[i], *(cells[i] for cells in parts if i < len(cells))])
-        exact = any(x and math.isclose(x, sum(rest), rel_tol=0.01) for x, *rest in either)
-        sums.append(exact or (roughly and any(x > max(rest, default=0) for x, *rest in either)))
-    return any(sums) and (all(sums) or (sum(sums) > 1 and len(parts) > 1))
+        fits = (math.isclose(x, sum(rest), rel_tol=0.01) for x, *rest in either if x or any(rest))
+        sums.append(any(fits) or (roughly and any(x > max(rest, default=0) for x, *rest in either)))
+    return 2 * sum(sums) > len(sums) and (all(sums) or (len(parts) > 1))
 
 
 def _words(line: str) -> list[str]:

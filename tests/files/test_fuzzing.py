@@ -10,11 +10,12 @@ import pytest
 from helpers import cvrplib_text, tsplib_text
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from inputs import posed_problem, read
 
 from jaxseq import InputError, files
 from jaxseq.files.corpora import read_pairs
 from jaxseq.files.inputs import Input
-from jaxseq.files.kinds import posed_problem
+from jaxseq.files.starts import read_start
 
 XY = [[0, 0], [3, 0], [3, 4.5], [-2, 1]]
 SQUARE = files.Cities("", "EUCLIDEAN", np.array(XY))
@@ -32,10 +33,20 @@ TEXTS = [
     "3 10\n5 4\n7 6\n1 9\n1 1 0\n",
     "2\n0 5 4\n1 7 6\n10\n",
     "one\nn 2\nc 10\n1,5,4,1\n2,7,6,1\n-----\n",
+    "name,x,y,demand,ready,due,service\ndepot,0,0,,0,99,0\nAyr,3,4,2.5,1,20,1\nBath,6,8,4,0,50,2\n",
+    "T\nVEHICLE\nNUMBER CAPACITY\n2 9\nCUSTOMER\n0 0 0 0 0 99 0\n1 3 4 5 10 20 2\n",
+    "3 2 9\n0 0 0\n4 3 4\n5 6 8\n",
+    cvrplib_text(XY, [0, 1, 2, 3], 5).replace("NODE", "VEHICLES: 2\nDISTANCE: 30\nNODE"),
+    "from,to,km\nA,B,5\nA,C,7\nB,C,3\n",
+    "d = [[0, 5, 7],\n [5, 0, 3],\n [7, 3, 0]]",
+    "5\n7 3\n2 8 4\n",
+    'name,place,NS\nP,"48.5, 2.25",N\nS,33°45\'S 70.5W,\n',
+    '{"features": [{"geometry": {"type": "Point", "coordinates": [1, 2]}, "id": 1}]}',
+    '<gpx><wpt lat="1" lon="2"><name>A</name></wpt></gpx>',
 ]
 WORDS = st.sampled_from(
     [
-        *'\n\n\n\r\t,,;;  "#-.0123\0\xa0é',
+        *'\n\n\n\r\t,,;;  "#-.0123\0\xa0é[]{}°$:NW',
         *("", "x", "y", "lat", "lon", "weight", "value", "name", "total", "output", "n", "EOF"),
         *("nan", "1e999", "1e-999", "1,5", "1.234", "-1", "9" * 30, "\u0663", "\xb2"),
     ]
@@ -77,20 +88,22 @@ def is_finite(instance):
 def check(path, content, columns=None, decimal=None):
     path.write_bytes(content)
     options = {"columns": columns, "decimal": decimal}
-    for read in (
+    for attempt in (
         lambda: posed_problem(Input(path, **options)),
         lambda: is_finite(files.read_points(path, **options)),
         lambda: all(map(is_finite, files.read_knapsacks(path, 9, **options))),
         lambda: all(map(is_finite, files.read_dataset(path, "convex_hull", **options).instances)),
         lambda: is_finite(files.read_cvrplib(path)),
+        lambda: is_finite(read(path, "cvrp", capacity="9", **options)),
+        lambda: sorted(read_start(path, SQUARE)) == [0, 1, 2, 3],
         lambda: sorted(files.read_tour(path, SQUARE)) == [0, 1, 2, 3],
         lambda: isinstance(read_pairs(path, []), list),
     ):
         try:
-            usable = read()
+            usable = attempt()
         except InputError as error:
             [line] = str(error).splitlines()
-            usable = "made" in line or line.startswith("--columns")
+            usable = "made" in line or line.startswith("--")
         assert usable
 
 

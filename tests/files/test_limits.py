@@ -69,6 +69,33 @@ def test_too_long_a_line_and_too_many_are_refused(tmp_path, monkeypatch, limit, 
         read_points(tmp_path / "made")
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_table_of_too_many_rows_is_refused_before_its_end(tmp_path, monkeypatch, pack):
+    monkeypatch.setattr(inputs, "MAX_ROWS", 1000)
+    (tmp_path / "made").write_bytes(pack(b"0.25,0.75\n" * 400_000 + b"\0"))
+    with pytest.raises(InputError, match="over the limit of 1,000 lines"):
+        read_points(tmp_path / "made")
+
+
+@pytest.mark.parametrize("form", ["tsplib", "csv", "npy"])
+def test_a_large_matrix_takes_little_more_memory_than_its_numbers(tmp_path, form):
+    matrix = np.random.default_rng(0).integers(1, 999, (1000, 1000)) * (1.0 - np.eye(1000))
+    head = "DIMENSION: 1000\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: FULL_MATRIX\n"
+    if form == "npy":
+        np.save(path := tmp_path / "made.npy", matrix)
+    else:
+        header, gap = (f"{head}EDGE_WEIGHT_SECTION", " ") if form == "tsplib" else ("", ",")
+        np.savetxt(path := tmp_path / "made", matrix, "%d", gap, header=header, comments="")
+    tracemalloc.start()
+    try:
+        found = read_points(path).matrix
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    np.testing.assert_array_equal(found, matrix)
+    assert peak < 2.5 * matrix.nbytes
+
+
 def test_too_many_points_are_refused(tmp_path):
     np.save(tmp_path / "made.npy", np.zeros((500_001, 2), np.int8))
     with pytest.raises(InputError, match="500001 points is over the limit of 500000"):

@@ -9,26 +9,15 @@ import pytest
 from helpers import tsplib_text
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from inputs import posed_problem
 
 from jaxseq import InputError
 from jaxseq.files import read_dataset, read_knapsacks, read_points
 from jaxseq.files.inputs import Input
-from jaxseq.files.kinds import posed_problem
 
 NAMES = ("São Tomé", "Ayr", "St. John's, NL", "=Cork")
 PLACES = [[0.34, 6.73], [55.46, -4.63], [47.56, -52.71], [51.9, -8.47]]
 ROADS = [[0, 5, 7], [5, 0, 3], [7, 3, 0]]
-
-
-@pytest.fixture(scope="module")
-def save(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tables")
-
-    def save(content, name="made.csv"):
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return folder / name
-
-    return save
 
 
 def workbook(*sheets, active=0):

@@ -50,7 +50,7 @@ def read_deliveries(source: Input) -> tuple[Customers, str]:
     if not found or "demand" not in found.places:
         raise InputError(f"{source}: routes need places and their demands", advice, "columns")
     cities = with_distances(places.read_places(source, found), source.distances)
-    rows = found.table.plain(found.cells("demand"))
+    rows = found.table.plain(found.cells("demand"), hints := found.cells(*found.places))
     demands = [parse_amount(cell or "0", "demand", where) for where, [cell] in rows]
     idle = [row for row, demand in enumerate(demands) if not demand]
     called = [row for row, (_, cells) in enumerate(found.rows) if any(map(_DEPOT.search, cells))]
@@ -67,7 +67,7 @@ def read_deliveries(source: Input) -> tuple[Customers, str]:
     times = _times(found)
     if cities.rule == "SPHERE" and np.any(times != NO_TIMES):
         raise InputError(f"{source}: time windows need travel times, and degrees give none", _UNITS)
-    capacity = source.capacity_or(None, found.cells("demand"))
+    capacity = source.capacity_or(None, hints)
     customers = Customers.from_numbers(cities, demands, capacity, depots[0], times)
     return customers, f"{found.account()}, {rows[depots[0]][0].rpartition(', ')[2]} as the depot"
 
@@ -83,8 +83,9 @@ def _times(found: Columns) -> np.ndarray:
         if len(ends := re.split(r"\s*(?:[-\u2013]|to)\s*", span) if span else [ready, due]) != 2:
             raise InputError(f"{where}: a window must be two numbers, as in 10-25")
         rows.append((where, [*ends, service]))
+    plain = found.table.plain(rows, found.cells(*found.places))
     table = np.tile(NO_TIMES, (len(rows), 1))
-    for numbers, (where, cells) in zip(table, found.table.plain(rows), strict=True):
+    for numbers, (where, cells) in zip(table, plain, strict=True):
         filled = [cell.lower() not in ("", "inf") for cell in cells]
         numbers[filled] = parse_numbers([*itertools.compress(cells, filled)], where)
     return table

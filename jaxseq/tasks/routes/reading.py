@@ -101,7 +101,9 @@ def _is_counted(source: Input) -> bool:
     """`n vehicles capacity`, and then n lines of `demand x y`. The first is the depot."""
     if source.headings or source.array is not None:
         return False
-    top = [cells for _, cells in source.table.top if count_numbers(cells[:3])][:2]
+    top = [cells for _, cells in source.table.top if len(cells) == 3 or count_numbers(cells[:3])][
+        :2
+    ]
     if list(map(len, top)) != [3, 3] or top[1][0] != "0" or not "".join(top[0]).isdigit():
         return False
     return top[0][0] == str(sum(count_numbers(cells) > 0 for _, cells in source.table.rows) - 1)
