@@ -14,7 +14,13 @@ from jaxseq.rl.policy_gradients import (
     policy_gradient_loss,
 )
 from jaxseq.rl.prediction import lstd, monte_carlo_update, td_error, td_update
-from jaxseq.rl.values import discounted_returns, explained_variance, value_loss
+from jaxseq.rl.values import (
+    discounted_returns,
+    explained_variance,
+    generalized_advantages,
+    lambda_returns,
+    value_loss,
+)
 
 __all__ = [
     "all_actions_loss",
@@ -23,6 +29,8 @@ __all__ = [
     "entropy",
     "expected_values",
     "explained_variance",
+    "generalized_advantages",
+    "lambda_returns",
     "lstd",
     "masked_log_softmax",
     "monte_carlo_update",

@@ -10,7 +10,11 @@ from jaxseq.types import Params
 
 
 def shaped_rewards(prefix_scores: Array) -> Array:
-    """r_t = R(t tokens) - R(t - 1 tokens): maps [steps + 1], from the empty one, to [steps]."""
+    """r_t = R(t tokens) - R(t - 1 tokens): maps [steps + 1], from the empty one, to [steps].
+
+    >>> shaped_rewards(jnp.array([-3, -2, -2])).tolist()
+    [1, 0]
+    """
     chex.assert_rank(prefix_scores, 1)
     return jnp.diff(prefix_scores)
 

@@ -15,6 +15,9 @@ def masked_log_softmax(logits: Array, allowed: Array) -> Array:
 
     Returns:
         [..., actions], log-probabilities in float32 at least: -inf where an action is not allowed.
+
+    >>> masked_log_softmax(jnp.array([3.0, 9.0]), jnp.array([True, False])).tolist()
+    [0.0, -inf]
     """
     chex.assert_equal_shape([logits, allowed])
     logits = jnp.asarray(logits, jnp.promote_types(logits.dtype, jnp.float32))
@@ -30,6 +33,9 @@ def entropy(log_probs: Array) -> Array:
 
     Returns:
         [...]
+
+    >>> round(float(entropy(jnp.log(jnp.array([0.5, 0.5, 0.0])))), 3)
+    0.693
     """
     finite = jnp.where(jnp.isneginf(log_probs), 0.0, log_probs)
     return -jnp.sum(jnp.exp(log_probs) * finite, axis=-1)

@@ -21,6 +21,10 @@ def policy_gradient_loss(log_prob_t: Array, advantage_t: Array, mask_t: Array) -
 
     Returns:
         A scalar, summed over the steps.
+
+    >>> advantage_t, mask_t = jnp.array([2.0, 5.0]), jnp.array([True, False])
+    >>> jax.grad(policy_gradient_loss)(jnp.array([-0.1, -0.7]), advantage_t, mask_t).tolist()
+    [-2.0, 0.0]
     """
     chex.assert_rank(log_prob_t, 1)
     chex.assert_equal_shape([log_prob_t, advantage_t, mask_t])
@@ -38,6 +42,10 @@ def all_actions_loss(log_probs_t: Array, q_values_t: Array, mask_t: Array) -> Ar
 
     Returns:
         A scalar, summed over the steps.
+
+    >>> log_probs_t, q_values_t = jnp.log(jnp.array([[0.5, 0.5]])), jnp.array([[2.0, 6.0]])
+    >>> round(float(all_actions_loss(log_probs_t, q_values_t, jnp.array([True]))), 3)
+    -4.0
     """
     chex.assert_rank([log_probs_t, mask_t], [2, 1])
     q_values_t = jax.lax.stop_gradient(jnp.where(mask_t[:, None], q_values_t, 0.0))
@@ -54,6 +62,7 @@ def one_step_actor_critic_loss(
         v_t: [steps], the value of the state before each of them. Nothing follows the last step.
         r_t: [steps]
         mask_t: [steps], False after the episode's end.
+        discount: a scalar or [steps].
 
     Returns:
         A scalar, summed over the steps.

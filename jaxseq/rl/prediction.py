@@ -12,6 +12,9 @@ def td_error(v_tm1: Array, r_t: Array, discount_t: Array | float, v_t: Array) ->
     """δ = r + discount * V(s') - V(s), elementwise. No gradient flows into V(s').
 
     The discount is 0 on a step that ends the episode.
+
+    >>> float(td_error(jnp.array(1.0), jnp.array(2.0), 0.5, jnp.array(4.0)))
+    3.0
     """
     chex.assert_equal_shape([v_tm1, r_t, v_t])
     return jax.lax.stop_gradient(r_t + discount_t * v_t) - v_tm1
@@ -26,6 +29,7 @@ def monte_carlo_update(
         values: [states]
         s_t: [steps], the states visited, then -1 after the end.
         r_t: [steps], the reward on leaving each of them.
+        discount: a scalar or [steps].
 
     Returns:
         [states]
@@ -49,12 +53,13 @@ def td_update(
     """
     chex.assert_rank([values, s_t, r_t], 1)
 
-    def visit(values: Array, step: tuple[Array, Array, Array]) -> tuple[Array, None]:
-        state, reward, following = step
+    def visit(values: Array, step: tuple[Array, ...]) -> tuple[Array, None]:
+        state, reward, discount, following = step
         error = td_error(values[state], reward, discount * (following >= 0), values[following])
         return _moved(values, state, step_size * error), None
 
-    return jax.lax.scan(visit, values, (s_t, r_t, jnp.append(s_t[1:], -1)))[0]
+    steps = s_t, r_t, jnp.broadcast_to(discount, len(r_t)), jnp.append(s_t[1:], -1)
+    return jax.lax.scan(visit, values, steps)[0]
 
 
 def lstd(

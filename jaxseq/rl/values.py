@@ -11,19 +11,77 @@ def discounted_returns(r_t: Array, discount: float | Array = 1.0) -> Array:
 
     Args:
         r_t: [steps], the reward for the action at each step.
-        discount: a scalar.
+        discount: a scalar; or [steps], each step's discount of what follows it.
 
     Returns:
         [steps]
-    """
-    chex.assert_rank([r_t, discount], [1, 0])
 
-    def accumulate(later: Array, reward: Array) -> tuple[Array, Array]:
-        total = reward + discount * later
+    >>> discounted_returns(jnp.array([1.0, 2.0, 4.0]), 0.5).tolist()
+    [3.0, 4.0, 4.0]
+    >>> discounted_returns(jnp.array([1.0, 2.0, 4.0]), jnp.array([1.0, 0.0, 1.0])).tolist()
+    [3.0, 2.0, 4.0]
+    """
+    chex.assert_rank([r_t, discount], [1, {0, 1}])
+
+    def accumulate(later: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
+        total = step[0] + step[1] * later
         return total, total
 
     nothing = jnp.zeros((), jnp.result_type(r_t, discount))
-    return jax.lax.scan(accumulate, nothing, r_t, reverse=True)[1]
+    steps = r_t, jnp.broadcast_to(discount, len(r_t)).astype(nothing.dtype)
+    return jax.lax.scan(accumulate, nothing, steps, reverse=True)[1]
+
+
+def generalized_advantages(
+    r_t: Array,
+    v_t: Array,
+    mask_t: Array,
+    discount: float | Array = 1.0,
+    lambda_: float | Array = 1.0,
+    last_value: float | Array = 0.0,
+) -> Array:
+    """GAE (Schulman et al., 2016, equation 16): A_t = δ_t + discount * λ * A_{t+1}.
+
+    Args:
+        r_t: [steps]
+        v_t: [steps], the value of the state before each action.
+        mask_t: [steps], False after the episode's end.
+        discount: a scalar or [steps], as in `discounted_returns`.
+        lambda_: a scalar or [steps]. At 0 this is the TD error, and at 1 the return less the value.
+        last_value: of the state after the last step, if the episode was cut short there.
+
+    Returns:
+        [steps], 0 after the end. It has no gradient.
+
+    >>> r_t, v_t, mask_t = jnp.array([0.0, 4.0]), jnp.array([1.0, 2.0]), jnp.ones(2, bool)
+    >>> generalized_advantages(r_t, v_t, mask_t, lambda_=0.5).tolist()
+    [2.0, 2.0]
+    """
+    chex.assert_equal_shape([r_t, v_t, mask_t])
+    following = jnp.where(jnp.append(mask_t[1:], False), jnp.roll(v_t, -1), last_value)
+    error_t = jnp.where(mask_t, r_t + discount * following - v_t, 0.0)
+    decay_t = jnp.where(mask_t, discount * lambda_, 0.0)
+    return jax.lax.stop_gradient(discounted_returns(error_t, decay_t))
+
+
+def lambda_returns(
+    r_t: Array,
+    v_t: Array,
+    mask_t: Array,
+    discount: float | Array = 1.0,
+    lambda_: float | Array = 1.0,
+    last_value: float | Array = 0.0,
+) -> Array:
+    """G_t = r_t + discount * ((1 - λ) V_{t+1} + λ G_{t+1}) (Sutton and Barto, 2018, chapter 12).
+
+    The arguments and the shape are those of `generalized_advantages`. It has no gradient.
+
+    >>> r_t, v_t, mask_t = jnp.array([0.0, 4.0]), jnp.array([1.0, 2.0]), jnp.ones(2, bool)
+    >>> lambda_returns(r_t, v_t, mask_t, lambda_=0.5).tolist()
+    [3.0, 4.0]
+    """
+    advantage_t = generalized_advantages(r_t, v_t, mask_t, discount, lambda_, last_value)
+    return advantage_t + jax.lax.stop_gradient(jnp.where(mask_t, v_t, 0.0))
 
 
 def value_loss(v_t: Array, return_t: Array, mask_t: Array) -> Array:
@@ -36,6 +94,9 @@ def value_loss(v_t: Array, return_t: Array, mask_t: Array) -> Array:
 
     Returns:
         A scalar.
+
+    >>> float(value_loss(jnp.zeros(3), jnp.array([1.0, 3.0, 9.0]), jnp.array([True, True, False])))
+    5.0
     """
     chex.assert_rank(v_t, 1)
     chex.assert_equal_shape([v_t, return_t, mask_t])
