@@ -8,6 +8,7 @@ nav:
       - The four parts: concepts.md
       - Searches: search.md
       - A problem or network of your own: your-own-problem.md
+      - Extending the core: extending.md
       - The papers, line by line: papers.md
   - Experiments:
       - Training: training.md

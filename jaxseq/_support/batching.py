@@ -16,6 +16,7 @@ from jaxseq._support.memory import parts_that_fit
 from jaxseq.types import Params, PyTree
 
 AXIS = "batch"
+INSTANCES = "instances"  # Names the axis of a chunk that is differentiated, for batch norm.
 _CPU_INSTANCES, _CPU_EPISODES = 16, 128  # The most of each in a chunk.
 _CPU_INPUTS = 64  # Of larger instances, half as many fit the cache.
 _CPU_SCORES = 1600  # Episodes times inputs: their attention then takes under a megabyte.
@@ -99,7 +100,7 @@ def mean_gradient(
     """
 
     def chunk_loss(params: Params, chunk: PyTree, weights: Array) -> tuple[Array, PyTree]:
-        losses, aux = jax.vmap(loss, (None, 0))(params, chunk)
+        losses, aux = jax.vmap(loss, (None, 0), axis_name=INSTANCES)(params, chunk)
         return jnp.sum(weights * losses), aux
 
     return _over_chunks(jax.grad(chunk_loss, has_aux=True), params, batch, chunk_size)

@@ -2,7 +2,7 @@
 
 from jaxseq._support.batching import mean_gradient
 from jaxseq.algorithms.actor_critic import CriticState, q_actor_critic
-from jaxseq.algorithms.algorithm import Algorithm, TrainState
+from jaxseq.algorithms.algorithm import Algorithm, TrainState, descend
 from jaxseq.algorithms.baselines import (
     Baseline,
     Episodes,
@@ -25,6 +25,7 @@ __all__ = [
     "QCritic",
     "TrainState",
     "critic_baseline",
+    "descend",
     "leave_one_out_baseline",
     "linear_baseline",
     "mean_gradient",

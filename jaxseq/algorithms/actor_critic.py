@@ -9,10 +9,20 @@ from jax import Array
 
 from jaxseq import rl
 from jaxseq._support.batching import default_chunk_size, mean_gradient
-from jaxseq.algorithms.algorithm import Algorithm, TrainState, descend
-from jaxseq.algorithms.likelihood import teacher_forced
+from jaxseq.algorithms.algorithm import (
+    Algorithm,
+    TrainState,
+    check_fixed,
+    descend,
+    for_dropout,
+    instance_keys,
+    may_count,
+)
+from jaxseq.algorithms.dead_ends import ScoreRange, rewards_of
+from jaxseq.algorithms.likelihood import alarm, teacher_forced
 from jaxseq.algorithms.q_critic import QCritic
-from jaxseq.decoding import replay, rollout, sample
+from jaxseq.decoding import replay, rollout, running_statistics, sample
+from jaxseq.decoding.engine import at_last_step
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.types import Metrics, Params, PyTree
@@ -25,6 +35,7 @@ class CriticState(NamedTuple):
     opt_state: optax.OptState
     delayed_actor: Params
     delayed_critic: Params
+    score_range: ScoreRange | None = None  # If the problem has dead ends.
 
 
 def q_actor_critic(
@@ -35,12 +46,12 @@ def q_actor_critic(
     critic_params: Params,
     critic_optimizer: optax.GradientTransformation,
     *,
-    actor_delay_rate: float = 1e-3,
-    critic_delay_rate: float = 1e-3,
-    variance_weight: float = 1e-3,
+    actor_delay_rate: float | Array = 1e-3,
+    critic_delay_rate: float | Array = 1e-3,
+    variance_weight: float | Array = 1e-3,
     shaping: bool = True,
     all_actions: bool = True,
-    likelihood_weight: float = 0.0,
+    likelihood_weight: float | Array = 0.0,
     chunk_size: int | None = None,
 ) -> Algorithm:
     """Fits the critic to the delayed actor's samples, and moves the actor towards its values.
@@ -63,24 +74,28 @@ def q_actor_critic(
 
     Returns:
         An algorithm whose metrics are the samples' mean `score`; for one step, the `entropy` and
-        the critic's squared `td_error`; and the `gradient_norm` and `critic_gradient_norm`.
+        the critic's squared `td_error`; and the `gradient_norm` and `critic_gradient_norm`. A
+        problem with dead ends adds the `feasible` share of the samples, and a `likelihood_weight`
+        adds `forbidden_targets`, as in `supervised`.
     """
+    check_fixed(shaping=shaping, all_actions=all_actions, chunk_size=chunk_size)
 
     def loss(
         weights: tuple[Params, Params], example: tuple[PyTree, Array], delayed: CriticState
-    ) -> tuple[Array, Metrics]:
+    ) -> tuple[Array, tuple[Metrics, PyTree]]:
         (params, critic_params), (instance, key) = weights, example
+        dropout_key = None if optimizer is None else for_dropout(key)
         played = rollout(
             actor, delayed.delayed_actor, problem, instance, sample, key,
-            record=lambda step: (step.log_probs, step.allowed, step.carry),
+            record=lambda step: (step.log_probs, step.allowed, step.carry), dropout_key=dropout_key,
         )  # fmt: skip
         (sampled_from, allowed, carries), actions, mask = (
             played.recorded,
             played.actions,
             played.mask,
         )
-        last = jnp.arange(len(mask)) == jnp.sum(mask) - 1
-        rewards = played.rewards if shaping else last * jnp.sum(played.rewards)
+        rewards = rewards_of(delayed.score_range, played)
+        rewards = rewards if shaping else at_last_step(jnp.sum(rewards), mask)
 
         delayed_values = critic.values(delayed.delayed_critic, problem, instance, actions, carries)
         targets = rl.critic_targets(rewards, sampled_from, delayed_values, mask)
@@ -88,51 +103,59 @@ def q_actor_critic(
         errors = jnp.where(mask, values[jnp.arange(len(mask)), actions] - targets, 0.0)
         total = jnp.sum(errors**2) + variance_weight * jnp.sum(rl.variance_penalty(values, allowed))
 
+        steps = jnp.maximum(jnp.sum(mask), 1)
+        figures = {
+            "score": played.score,
+            "entropy": jnp.sum(rl.entropy(sampled_from)) / steps,
+            "td_error": jnp.sum(errors**2) / steps,
+        }
+        if delayed.score_range:
+            figures["feasible"] = played.finished
+
         if optimizer is not None:
             now = replay(
-                actor, params, problem, instance, actions, record=lambda step: step.log_probs
-            )
+                actor, params, problem, instance, actions,
+                record=lambda step: step.log_probs, dropout_key=dropout_key,
+            )  # fmt: skip
             if all_actions:
                 total += rl.all_actions_loss(now.recorded, values, mask)
             else:
                 expected = rl.expected_values(now.recorded, values)
                 advantages = rl.discounted_returns(rewards) - expected
                 total += rl.policy_gradient_loss(now.log_probs, advantages, mask)
-            if likelihood_weight:
-                forced = teacher_forced(actor, params, problem, instance)  # type: ignore[arg-type]
+            if may_count(likelihood_weight):
+                forced = teacher_forced(actor, params, problem, instance, dropout_key)
                 total -= likelihood_weight * jnp.sum(forced.log_probs)
+                figures["forbidden_targets"] = alarm(forced)
 
-        steps = jnp.maximum(jnp.sum(mask), 1)
-        return total, {
-            "score": played.score,
-            "entropy": jnp.sum(rl.entropy(sampled_from)) / steps,
-            "td_error": jnp.sum(errors**2) / steps,
-        }
+        statistics = running_statistics(actor, params, problem, instance, actions, dropout_key)
+        return total, (figures, statistics)
 
     def init(params: Params) -> TrainState:
-        extra = CriticState(
-            critic_params, critic_optimizer.init(critic_params), params, critic_params
-        )
+        opt_state = critic_optimizer.init(critic_params)
+        extra = CriticState(critic_params, opt_state, params, critic_params, ScoreRange.of(problem))
         return TrainState(jnp.int32(0), params, optimizer.init(params) if optimizer else (), extra)
 
     def update(state: TrainState, batch: PyTree, key: Array) -> tuple[TrainState, Metrics]:
         params, opt_state, extra = state.params, state.opt_state, state.extra
-        keys = jax.random.split(key, len(jax.tree.leaves(batch)[0]))
-        (gradient, critic_gradient), statistics = mean_gradient(
+        (gradient, critic_gradient), (figures, statistics) = mean_gradient(
             lambda weights, example: loss(weights, example, extra),
             (params, extra.params),
-            (batch, keys),
+            (batch, instance_keys(key, batch)),
             chunk_size or default_chunk_size(),
         )
         if optimizer is not None:
-            params, opt_state = descend(optimizer, gradient, params, opt_state)
+            params, opt_state = descend(optimizer, gradient, params, opt_state, statistics)
         moved = descend(critic_optimizer, critic_gradient, extra.params, extra.opt_state)
+        if scale := extra.score_range:
+            scale = scale.including(figures["score"], figures["feasible"])
         extra = CriticState(
             *moved,
             delayed_actor=rl.polyak_update(extra.delayed_actor, params, actor_delay_rate),
             delayed_critic=rl.polyak_update(extra.delayed_critic, moved[0], critic_delay_rate),
+            score_range=scale,
         )
-        metrics = jax.tree.map(jnp.mean, statistics) | {
+        metrics = jax.tree.map(jnp.mean, figures) | {
             "gradient_norm": optax.tree.norm(gradient),
             "critic_gradient_norm": optax.tree.norm(critic_gradient),
         }

@@ -14,6 +14,7 @@ import optax
 from jax import Array
 
 from jaxseq.algorithms.q_critic import flat_states
+from jaxseq.decoding import Trajectory
 from jaxseq.rl import discounted_returns
 from jaxseq.types import Params, PyTree
 
@@ -22,20 +23,27 @@ class Episodes(NamedTuple):
     """What a baseline may read of the episodes sampled for one instance.
 
     Attributes:
-        features: [n, ...]
+        features: from `problem.inputs`.
         mask: [n]
         actions: [samples, steps]
         allowed: [samples, steps, actions]
         returns: [samples, steps]
         carries: the policy's, as it made each choice; leaves are [samples, steps, ...].
+        instance: the problem's.
+        params: the policy's weights. The baseline's gradient does not reach them.
+        rewards_of: maps a trajectory of your own, such as a greedy one, to its rewards [steps] as
+            training counts them. They differ from `rewards` if the problem has dead ends.
     """
 
-    features: Array
+    features: PyTree
     mask: Array
     actions: Array
     allowed: Array
     returns: Array
     carries: PyTree
+    instance: PyTree = None
+    params: Params = None
+    rewards_of: Callable[[Trajectory], Array] = None  # type: ignore[assignment]
 
 
 class Baseline(NamedTuple):
@@ -60,7 +68,7 @@ def critic_baseline(
     critic: nn.Module,
     optimizer: optax.GradientTransformation,
     key: Array,
-    inputs: tuple[Array, Array],
+    inputs: tuple[PyTree, Array],
 ) -> Baseline:
     """A network that predicts the whole return from the instance (Bello et al., Algorithm 1).
 
@@ -81,8 +89,8 @@ def state_value_baseline(
     critic: nn.Module,
     optimizer: optax.GradientTransformation,
     key: Array,
-    inputs: tuple[Array, Array],
-    discount: float = 1.0,
+    inputs: tuple[PyTree, Array],
+    discount: float | Array = 1.0,
 ) -> Baseline:
     """Episodic REINFORCE with a baseline: each step is reinforced by δ = G_t - v(S_t).
 
@@ -120,7 +128,7 @@ def linear_baseline(size: int, optimizer: optax.GradientTransformation) -> Basel
     return Baseline(zeros, optimizer, predict, discounted_returns)
 
 
-def moving_average_baseline(decay: float = 0.99) -> Baseline:
+def moving_average_baseline(decay: float | Array = 0.99) -> Baseline:
     """b ← decay * b + (1 - decay) * mean return. The first batch sees 0, and sets b to its mean."""
     # The squared error's gradient is 2 (b - mean return), so this update is plain descent.
     optimizer = optax.sgd(lambda step: jnp.where(step == 0, 1.0, 1.0 - decay) / 2)
@@ -128,7 +136,12 @@ def moving_average_baseline(decay: float = 0.99) -> Baseline:
 
 
 def leave_one_out_baseline() -> Baseline:
-    """The mean return of the other samples of the same instance (Kool et al., 2019)."""
+    """The mean return of the other samples of the same instance (Kool et al., 2019).
+
+    >>> episodes = Episodes(None, None, None, None, jnp.array([[1.0], [2.0], [6.0]]), None)
+    >>> leave_one_out_baseline().predict((), episodes).tolist()
+    [[4.0], [3.5], [1.5]]
+    """
 
     def predict(params: Params, episodes: Episodes) -> Array:
         others = len(episodes.returns) - 1

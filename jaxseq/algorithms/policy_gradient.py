@@ -7,11 +7,22 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
+from jax.tree_util import Partial
 
 from jaxseq._support.batching import default_chunk_size, mean_gradient
-from jaxseq.algorithms.algorithm import Algorithm, TrainState, descend
+from jaxseq.algorithms.algorithm import (
+    Algorithm,
+    TrainState,
+    check_fixed,
+    descend,
+    for_dropout,
+    instance_keys,
+    may_count,
+)
 from jaxseq.algorithms.baselines import Baseline, Episodes
-from jaxseq.decoding import Step, Trajectory, given, rollout, sample
+from jaxseq.algorithms.dead_ends import ScoreRange, rewards_of
+from jaxseq.algorithms.likelihood import alarm, targets_of
+from jaxseq.decoding import Chooser, Step, Trajectory, given, rollout, running_statistics, sample
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.rl import entropy, explained_variance, policy_gradient_loss, value_loss
@@ -25,8 +36,9 @@ def reinforce(
     baseline: Baseline,
     *,
     samples: int = 1,
-    entropy_bonus: float = 0.0,
-    temperature: float = 1.0,
+    entropy_bonus: float | Array = 0.0,
+    temperature: float | Array = 1.0,
+    choose: Chooser = sample,
     forced_steps: Callable[[Array], Array | int] | None = None,
     chunk_size: int | None = None,
 ) -> Algorithm:
@@ -37,9 +49,11 @@ def reinforce(
         problem: the rules.
         optimizer: for the policy's weights. The baseline brings its own.
         baseline: predicts the returns.
-        samples: episodes for each instance. They share its encoding.
+        samples: episodes for each instance. They share its encoding, and their dropout.
         entropy_bonus: the weight of the entropy, summed over an episode's steps, in the objective.
         temperature: of the sampling.
+        choose: picks each action. With any but `sample` the gradient is biased: it is that of the
+            policy's log-probabilities along the episodes that were chosen.
         forced_steps: maps the training step to how many first actions are `problem.targets`. Those
             are learned by log-likelihood, and only the rest by REINFORCE: MIXER (Ranzato et al.,
             2015).
@@ -49,70 +63,100 @@ def reinforce(
     Returns:
         An algorithm whose metrics are the mean `score`, the `entropy` of a step in nats, the
         `gradient_norm` before the optimiser clips it, the `baseline_loss`, and the baseline's
-        `explained_variance` of the episodes' returns.
+        `explained_variance` of the episodes' returns. A problem with dead ends adds the `feasible`
+        share of the episodes, and `forced_steps` adds `forbidden_targets`, as in `supervised`.
+
+    >>> from jaxseq import algorithms, networks, problems
+    >>> policy, problem = networks.NearestNeighbour(), problems.WindowedTSP(4)
+    >>> baseline, key = algorithms.leave_one_out_baseline(), jax.random.key(0)
+    >>> algorithm = reinforce(policy, problem, optax.adam(1e-3), baseline, samples=4)
+    >>> batch = jax.vmap(problem.generate)(jax.random.split(key, 2))
+    >>> state, metrics = jax.jit(algorithm.update)(algorithm.init({}), batch, key)
+    >>> int(state.step), bool(metrics["score"] < 0)
+    (1, True)
     """
+    check_fixed(samples=samples, chunk_size=chunk_size)
 
     def record(step: Step) -> tuple[Array, Array, PyTree]:
         return entropy(step.log_probs), step.allowed, step.carry
 
     def loss(
-        weights: tuple[Params, Params], example: tuple[PyTree, Array], forced: Array | int
-    ) -> tuple[Array, Metrics]:
+        weights: tuple[Params, Params],
+        example: tuple[PyTree, Array],
+        forced: Array | int,
+        scale: ScoreRange | None,
+    ) -> tuple[Array, tuple[Metrics, PyTree]]:
         (params, baseline_params), (instance, key) = weights, example
+        dropout_key = for_dropout(key)
 
         def mixed(key: Array | None, t: Array, log_probs: Array) -> Array:
-            target = given(problem.targets(instance))  # type: ignore[attr-defined]
-            return jnp.where(t < forced, target(key, t, log_probs), sample(key, t, log_probs))
+            target = given(targets_of(problem, instance))
+            return jnp.where(t < forced, target(key, t, log_probs), choose(key, t, log_probs))
 
         def play(key: Array) -> Trajectory:
             return rollout(
-                policy, params, problem, instance, mixed if forced_steps else sample, key,
-                temperature=temperature, record=record,
+                policy, params, problem, instance, mixed if forced_steps else choose, key,
+                temperature=temperature, record=record, dropout_key=dropout_key,
             )  # fmt: skip
 
         played = jax.vmap(play)(jax.random.split(key, samples))  # [samples, steps]
         entropies, allowed, carries = played.recorded
-        returns = jax.vmap(baseline.returns)(played.rewards)
-        episodes = Episodes(*problem.inputs(instance), played.actions, allowed, returns, carries)
+        counted = Partial(rewards_of, scale)
+        returns = jax.vmap(baseline.returns)(jax.vmap(counted)(played))
+        episodes = Episodes(
+            *problem.inputs(instance), played.actions, allowed, returns, carries,
+            instance, jax.lax.stop_gradient(params), counted,
+        )  # fmt: skip
         values = jnp.broadcast_to(baseline.predict(baseline_params, episodes), returns.shape)
 
         sampled = jnp.arange(returns.shape[1]) >= forced
         advantages = jnp.where(sampled, returns - values, 1.0)
         policy_loss = jax.vmap(policy_gradient_loss)(played.log_probs, advantages, played.mask)
-        if entropy_bonus:
+        if may_count(entropy_bonus):
             policy_loss -= entropy_bonus * jnp.sum(entropies, axis=1)
         baseline_loss = jax.vmap(value_loss)(values, returns, played.mask & sampled)
-        statistics = {
+        figures = {
             "score": played.score,
+            "finished": played.finished,
+            "alarm": alarm(played),
             "entropy": jnp.sum(entropies, axis=1) / jnp.maximum(jnp.sum(played.mask, axis=1), 1),
             "baseline_loss": baseline_loss,
             "value": values[:, 0],
             "return": returns[:, 0],
         }
-        return jnp.mean(policy_loss + baseline_loss), statistics
+        actions = played.actions[0]
+        statistics = running_statistics(policy, params, problem, instance, actions, dropout_key)
+        return jnp.mean(policy_loss + baseline_loss), (figures, statistics)
 
     def init(params: Params) -> TrainState:
-        extra = (baseline.params, baseline.optimizer.init(baseline.params))
+        extra: PyTree = (baseline.params, baseline.optimizer.init(baseline.params))
+        if scale := ScoreRange.of(problem):
+            extra += (scale,)
         return TrainState(jnp.int32(0), params, optimizer.init(params), extra)
 
     def update(state: TrainState, batch: PyTree, key: Array) -> tuple[TrainState, Metrics]:
-        # A key for each instance makes the samples the same however the batch is divided.
-        keys = jax.random.split(key, len(jax.tree.leaves(batch)[0]))
-        (gradient, baseline_gradient), statistics = mean_gradient(
-            functools.partial(loss, forced=forced_steps(state.step) if forced_steps else 0),
+        forced = forced_steps(state.step) if forced_steps else 0
+        scale = state.extra[2] if len(state.extra) > 2 else None
+        (gradient, baseline_gradient), (figures, statistics) = mean_gradient(
+            functools.partial(loss, forced=forced, scale=scale),
             (state.params, state.extra[0]),
-            (batch, keys),
+            (batch, instance_keys(key, batch)),
             chunk_size or default_chunk_size(samples),
         )
-        params, opt_state = descend(optimizer, gradient, state.params, state.opt_state)
-        extra = descend(baseline.optimizer, baseline_gradient, *state.extra)
+        params, opt_state = descend(optimizer, gradient, state.params, state.opt_state, statistics)
+        extra: PyTree = descend(baseline.optimizer, baseline_gradient, *state.extra[:2])
         metrics = {
-            "score": jnp.mean(statistics["score"]),
-            "entropy": jnp.mean(statistics["entropy"]),
+            "score": jnp.mean(figures["score"]),
+            "entropy": jnp.mean(figures["entropy"]),
             "gradient_norm": optax.tree.norm(gradient),
-            "baseline_loss": jnp.mean(statistics["baseline_loss"]),
-            "explained_variance": explained_variance(statistics["value"], statistics["return"]),
+            "baseline_loss": jnp.mean(figures["baseline_loss"]),
+            "explained_variance": explained_variance(figures["value"], figures["return"]),
         }
+        if forced_steps:
+            metrics["forbidden_targets"] = jnp.max(figures["alarm"])
+        if scale:
+            extra += (scale.including(figures["score"], figures["finished"]),)
+            metrics["feasible"] = jnp.mean(figures["finished"])
         return TrainState(state.step + 1, params, opt_state, extra), metrics
 
     return Algorithm(init, update)

@@ -18,7 +18,8 @@ class QCritic(NamedTuple):
     """Predicts the return of each action at each step (Bahdanau et al., 2016).
 
     It reads `problem.critic_inputs(instance)`, such as a reference, or if the problem has no such
-    method, the actor's inputs. It is used in training only.
+    method, the actor's inputs. It is used in training only. It runs as a policy does in a search:
+    with no dropout, and with batch norm's first statistics.
 
     Attributes:
         network: any policy with as many scores as the problem has actions.

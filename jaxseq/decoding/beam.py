@@ -7,7 +7,13 @@ from jax import Array
 from jaxseq._support.trees import rows
 from jaxseq.decoding.engine import NO_ACTION, Cursor, Decoder, Move, Trajectory
 from jaxseq.networks import Policy
-from jaxseq.problems.problem import Problem, ProblemWithDeadEnds, is_feasible, offers
+from jaxseq.problems.problem import (
+    Problem,
+    ProblemWithDeadEnds,
+    is_feasible,
+    is_scored_at_end,
+    offers,
+)
 from jaxseq.types import Params, PyTree
 
 
@@ -35,6 +41,12 @@ def beam_search(
         Trajectories along a first axis [width], the most probable first. If there are fewer
         solutions than beams, the spare ones come last: they are not `finished`, take no step, and
         have a `score` and `log_probs` of -inf.
+
+    >>> from jaxseq import networks, problems
+    >>> policy, problem = networks.NearestNeighbour(), problems.WindowedTSP(3)
+    >>> beams = beam_search(policy, {}, problem, problem.generate(jax.random.key(0)), width=3)
+    >>> beams.finished.tolist()  # From the first of three cities there are two tours.
+    [True, True, False]
     """
     if width < 1:
         raise ValueError(f"a beam's width must be at least 1, not {width}")
@@ -74,6 +86,8 @@ def beam_search(
     loop = (cursors, jnp.where(beams == 0, 0.0, -jnp.inf))
     (ends, totals), layers = jax.lax.scan(advance, loop, length=length)
     _, moves = jax.lax.scan(trace_back, beams, layers, reverse=True)
+    if is_scored_at_end(problem):  # Such a score need not bear the states of spare beams.
+        ends = rows(ends, jnp.where(jnp.isneginf(totals), 0, beams))
     found = jax.vmap(decoder.trajectory, (0, 1))(ends, moves)
     found = jax.vmap(_blank_if)(jnp.isneginf(totals), found)
     return rows(found, jnp.lexsort((-totals, ~found.finished))) if dead_ends else found

@@ -1,22 +1,34 @@
-"""Runs a policy's methods in the precision that it asks for."""
+"""Calls a policy's methods: in the precision that it asks for, and in training or not."""
 
 import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
-from jaxseq.networks.policy import Policy, settings_of
+from jaxseq.networks.policy import STATISTICS, Policy, settings_of
 from jaxseq.types import Params, PyTree
 
 
-def apply_policy(policy: Policy, params: Params, method: str, *arguments: PyTree) -> PyTree:
-    """Calls a method. With `policy.bfloat16`, floats are narrowed going in and widened coming out.
+def apply_policy(
+    policy: Policy, params: Params, method: str, arguments: PyTree, dropout_key: jax.Array | None
+) -> tuple[PyTree, PyTree]:
+    """Calls a method, which is in training if there is a key.
 
-    So whatever is summed over decoding steps, a gradient too, is summed in float32.
+    With `policy.bfloat16`, floats are narrowed going in and widened coming out. So whatever is
+    summed over decoding steps, a gradient too, is summed in float32.
+
+    Returns:
+        Its result; and in training, batch norm's statistics as the call leaves them, or else None.
     """
-    if not settings_of(policy).bfloat16:
-        return policy.apply({"params": params}, *arguments, method=method)
-    params, arguments = _cast((params, arguments), jnp.bfloat16)
-    return _cast(policy.apply({"params": params}, *arguments, method=method), jnp.float32)
+    narrow = settings_of(policy).bfloat16
+    variables = {"params": {name: x for name, x in params.items() if name != STATISTICS}}
+    if narrow:
+        variables, arguments = _cast((variables, arguments), jnp.bfloat16)
+    if STATISTICS in params:
+        variables[STATISTICS] = jax.lax.stop_gradient(params[STATISTICS])
+    rngs = {} if dropout_key is None else {"dropout": dropout_key}
+    mutable = [STATISTICS] if rngs and STATISTICS in params else []
+    result, changed = policy.apply(variables, *arguments, method=method, rngs=rngs, mutable=mutable)
+    return _cast(result, jnp.float32) if narrow else result, changed.get(STATISTICS)
 
 
 def _cast(tree: PyTree, dtype: DTypeLike) -> PyTree:

@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq.decoding.calls import apply_policy
 from jaxseq.decoding.choosers import Chooser, given, greedy
-from jaxseq.decoding.precision import apply_policy
-from jaxseq.networks.policy import Policy, PolicyWithUnroll, settings_of
-from jaxseq.problems.problem import Problem, is_feasible, offers
+from jaxseq.networks.policy import STATISTICS, Policy, PolicyWithUnroll, settings_of
+from jaxseq.problems.problem import Problem, is_feasible, is_scored_at_end, offers
 from jaxseq.rl import masked_log_softmax
 from jaxseq.types import Params, PyTree
 
@@ -78,6 +78,7 @@ def rollout(
     steps: int | None = None,
     record: Callable[[Step], PyTree] | None = None,
     state: PyTree = None,
+    dropout_key: Array | None = None,
 ) -> Trajectory:
     """Runs one episode.
 
@@ -96,8 +97,16 @@ def rollout(
         record: picks what else to keep of each step, as in `lambda step: step.log_probs`.
         state: the problem's state to go on from; by default, that of `reset`. The policy starts
             afresh, so it knows of earlier choices only through the view and the mask.
+        dropout_key: puts the policy in training, for dropout and batch norm. Only an algorithm
+            gives one.
+
+    >>> from jaxseq import networks, problems
+    >>> policy, problem = networks.NearestNeighbour(), problems.WindowedTSP(5)
+    >>> played = rollout(policy, {}, problem, problem.generate(jax.random.key(0)))
+    >>> played.actions.shape, bool(played.finished)
+    ((4,), True)
     """
-    decoder, start = Decoder.begin(policy, params, problem, instance, temperature)
+    decoder, start = Decoder.begin(policy, params, problem, instance, temperature, dropout_key)
     start = start if state is None else start._replace(state=state)
     return decoder.play(start, choose, key, steps, record)
 
@@ -110,14 +119,24 @@ def replay(
     actions: Array,
     *,
     record: Callable[[Step], PyTree] | None = None,
+    dropout_key: Array | None = None,
 ) -> Trajectory:
     """Scores actions [steps], like `rollout` with `given(actions)` for as many steps.
 
     A policy that has an `unroll` method is given all the steps at once. It takes the arguments of
     `step` but `allowed`, with a first axis of steps on the previous actions and the views, and
     returns every step's scores and carry. That lets it do large products outside its loop.
+
+    An action that is not allowed is marked in `forbidden`, and the episode is not `finished`:
+
+    >>> from jaxseq import networks, problems
+    >>> policy, problem = networks.NearestNeighbour(), problems.WindowedTSP(3)
+    >>> cities = problem.generate(jax.random.key(0))
+    >>> played = replay(policy, {}, problem, cities, jnp.array([2, 9]))
+    >>> played.forbidden.tolist(), bool(played.finished)
+    ([False, True], False)
     """
-    decoder, start = Decoder.begin(policy, params, problem, instance, 1.0)
+    decoder, start = Decoder.begin(policy, params, problem, instance, 1.0, dropout_key)
     if not settings_of(policy).remat and offers(policy, PolicyWithUnroll):
         return decoder.follow(start, jnp.asarray(actions, jnp.int32), record)
     return decoder.play(start, given(actions), None, len(actions), record)
@@ -150,6 +169,7 @@ class Decoder:
     instance: PyTree
     temperature: float | Array
     memory: PyTree
+    dropout_key: Array | None = None
 
     @classmethod
     def begin(
@@ -159,17 +179,24 @@ class Decoder:
         problem: Problem,
         instance: PyTree,
         temperature: float | Array,
+        dropout_key: Array | None = None,
     ) -> tuple[Self, Cursor]:
         """Encodes the instance."""
-        memory, carry = apply_policy(policy, params, "encode", *problem.inputs(instance))
+        decoder = cls(policy, params, problem, instance, temperature, None, dropout_key)
+        (memory, carry), _ = decoder.call("encode", problem.inputs(instance))
         start = Cursor(problem.reset(instance), carry, jnp.int32(NO_ACTION))
-        return cls(policy, params, problem, instance, temperature, memory), start
+        return dataclasses.replace(decoder, memory=memory), start
 
-    def propose(self, cursor: Cursor) -> Step:
+    def call(self, method: str, arguments: PyTree, t: Array | int = -1) -> tuple[PyTree, PyTree]:
+        """`apply_policy`, with a key of its own for step t. Encoding is step -1."""
+        key = None if self.dropout_key is None else jax.random.fold_in(self.dropout_key, t + 1)
+        return apply_policy(self.policy, self.params, method, arguments, key)
+
+    def propose(self, cursor: Cursor, t: Array | int = 0) -> Step:
         """Runs the network, then clip, temperature, mask and log-softmax."""
         view, allowed = self.problem.observe(self.instance, cursor.state)
         arguments = self.memory, cursor.carry, cursor.previous_action, view, allowed
-        scores, carry = apply_policy(self.policy, self.params, "step", *arguments)
+        (scores, carry), _ = self.call("step", arguments, t)
         return self._step(view, allowed, scores, carry)
 
     def _step(self, view: PyTree, allowed: Array, scores: Array, carry: PyTree) -> Step:
@@ -185,13 +212,15 @@ class Decoder:
     def take(self, cursor: Cursor, step: Step, action: Array) -> tuple[Cursor, Move]:
         """Applies an action, unless the episode is over."""
         action, live = jnp.asarray(action, jnp.int32), jnp.any(step.allowed)
-        state, reward = self._apply(cursor.state, action, live)
+        state, reward = self.apply(cursor.state, action, live)
         return Cursor(state, step.carry, action), _move(step.log_probs, action, reward, live)
 
-    def _apply(self, state: PyTree, action: Array, live: Array) -> tuple[PyTree, Array]:
+    def apply(self, state: PyTree, action: Array, live: Array) -> tuple[PyTree, Array]:
         """The next state and the reward."""
         stepped = self.problem.step(self.instance, state, action)
         stepped = jax.tree.map(lambda new, old: jnp.where(live, new, old), stepped, state)
+        if is_scored_at_end(self.problem):
+            return stepped, jnp.zeros(())
         before, after = (self.problem.score(self.instance, s) for s in (state, stepped))
         return stepped, jnp.where(live, after - before, 0.0)
 
@@ -208,7 +237,7 @@ class Decoder:
 
         def advance(cursor: Cursor, clock: tuple[Array, Array | None]) -> tuple[Cursor, PyTree]:
             t, key = clock
-            step = self.propose(cursor)
+            step = self.propose(cursor, t)
             action = choose(key, t, jax.lax.stop_gradient(step.log_probs))
             cursor, move = self.take(cursor, step, action)
             return cursor, (move, record(step) if record else None)
@@ -227,13 +256,13 @@ class Decoder:
         def advance(state: PyTree, action: Array) -> tuple[PyTree, PyTree]:
             view, allowed = self.problem.observe(self.instance, state)
             live = jnp.any(allowed)
-            state, reward = self._apply(state, action, live)
+            state, reward = self.apply(state, action, live)
             return state, (view, allowed, reward, live)
 
         end, (views, allowed, rewards, live) = jax.lax.scan(advance, start.state, actions)
         previous = jnp.append(start.previous_action, actions[:-1])
         arguments = self.memory, start.carry, previous, views
-        scores, carries = apply_policy(self.policy, self.params, "unroll", *arguments)
+        (scores, carries), _ = self.call("unroll", arguments, 0)
         steps = jax.vmap(self._step)(views, allowed, scores, carries)
         moves = jax.vmap(_move)(steps.log_probs, actions, rewards, live)
         recorded = jax.vmap(record)(steps) if record else None
@@ -245,7 +274,14 @@ class Decoder:
         lawful = ~jnp.any(jnp.isneginf(moves.log_prob))
         finished = ended & lawful & is_feasible(self.problem, self.instance, end.state)
         score = self.problem.score(self.instance, end.state)
+        if is_scored_at_end(self.problem):
+            moves = moves._replace(reward=at_last_step(score, moves.live))
         return Trajectory(*moves, score, finished, end.state, recorded)
+
+
+def at_last_step(total: Array, mask: Array) -> Array:
+    """Rewards [steps] that are 0 but for the last step of `mask` [steps], which gets the total."""
+    return jnp.where(jnp.arange(len(mask)) == jnp.sum(mask) - 1, total, 0.0)
 
 
 def _move(log_probs: Array, action: Array, reward: Array, live: Array) -> Move:
@@ -260,7 +296,16 @@ def _select(log_probs: Array, action: Array) -> Array:
 
 
 def init_params(policy: Policy, key: Array, problem: Problem, instance: PyTree) -> Params:
-    """Draws a policy's first weights. `instance` is any one instance, and gives the shapes."""
+    """Draws a policy's first weights. `instance` is any one instance, and gives the shapes.
+
+    The running statistics of batch norm, if there are any, are the entry "batch_stats".
+
+    >>> from jaxseq import networks, problems
+    >>> policy, problem, key = networks.PointerNetwork(8), problems.TSP(5), jax.random.key(0)
+    >>> params = jax.eval_shape(lambda: init_params(policy, key, problem, problem.generate(key)))
+    >>> params["pointer"]["v"].shape
+    (8, 1)
+    """
 
     def first_step(policy: Policy) -> None:
         memory, carry = policy.encode(*problem.inputs(instance))
@@ -268,4 +313,6 @@ def init_params(policy: Policy, key: Array, problem: Problem, instance: PyTree) 
         policy.step(memory, carry, jnp.int32(NO_ACTION), view, allowed)
 
     # Under jit the forward pass is traced for its shapes and never run.
-    return jax.jit(lambda key: policy.init(key, method=first_step).get("params", {}))(key)
+    variables = jax.jit(lambda key: policy.init(key, method=first_step))(key)
+    statistics = {STATISTICS: variables[STATISTICS]} if STATISTICS in variables else {}
+    return {**variables.get("params", {}), **statistics}

@@ -10,7 +10,11 @@ from numpy.typing import ArrayLike
 
 
 def same_polygon(found: ArrayLike, true: ArrayLike) -> bool:
-    """Whether two lists of indices go round the same cycle, from any start, either way round."""
+    """Whether two lists of indices go round the same cycle, from any start, either way round.
+
+    >>> same_polygon([2, 1, 0, 3], [0, 1, 2, 3])
+    True
+    """
     found, true = np.asarray(found), np.asarray(true)
     if len(found) != len(true) or not len(true):
         return len(found) == len(true)
@@ -21,13 +25,21 @@ def same_polygon(found: ArrayLike, true: ArrayLike) -> bool:
 
 
 def polygon_area(corners: ArrayLike) -> float:
-    """The area inside a simple polygon [k, 2]."""
+    """The area inside a simple polygon [k, 2].
+
+    >>> polygon_area([[0, 0], [4, 0], [0, 3]])
+    6.0
+    """
     xy = np.asarray(corners, np.float64)
     return abs(float(np.sum(turn(xy[:1], xy[:-1], xy[1:])))) / 2
 
 
 def is_simple(corners: ArrayLike) -> bool:
-    """Whether a polygon [k, 2] has an inside, and only its neighbouring edges meet."""
+    """Whether a polygon [k, 2] has an inside, and only its neighbouring edges meet.
+
+    >>> is_simple([[0, 0], [2, 2], [2, 0], [0, 1]])
+    False
+    """
     xy = np.asarray(corners, np.float64)
     if len(xy) < 3 or polygon_area(xy) == 0:
         return False

@@ -28,7 +28,11 @@ class PrefixScore(Protocol):
 
 
 def prefix_scores(score: PrefixScore, output: Array, reference: Array) -> Array:
-    """The scores [n + 1] of all prefixes of `output` [n], from the empty one, in one pass."""
+    """The scores [n + 1] of all prefixes of `output` [n], from the empty one, in one pass.
+
+    >>> prefix_scores(EditScore(), jnp.array([1, 3]), jnp.array([1, 2])).tolist()
+    [-2.0, -1.0, -1.0]
+    """
     chex.assert_rank([output, reference], 1)
 
     def extend(kept: PyTree, token: Array) -> tuple[PyTree, Array]:

@@ -20,7 +20,11 @@ def same_triangles(found: ArrayLike, true: ArrayLike) -> bool:
 
 
 def triangle_coverage(found: ArrayLike, true: ArrayLike) -> float:
-    """The share of the true triangles that were found."""
+    """The share of the true triangles that were found.
+
+    >>> triangle_coverage([[2, 1, 0]], [[0, 1, 2], [1, 2, 3]])
+    0.5
+    """
     wanted = set(_triples(true))
     return len(wanted.intersection(_triples(found))) / len(wanted) if wanted else 1.0
 

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import chex
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxseq.networks.layers import LSTM, LoopKernel, LSTMState, homogeneous, weight_init
@@ -50,5 +52,10 @@ class EncoderDecoder(nn.Module):
         chosen = encoding.inputs[previous_action] @ encoding.input_to_gates
         gate_inputs = jnp.where(previous_action < 0, encoding.start_gates, chosen)
         if view is not None:
+            if not isinstance(view, Array | np.ndarray) or view.ndim != 1:
+                raise ValueError(
+                    "this network reads a view that is one vector [d], and observe gave "
+                    f"{jax.tree.map(jnp.shape, view)}: for a row for each node, write a Policy"
+                )
             gate_inputs += self.view(view)
         return self.decoder.step(state, gate_inputs, encoding.hidden_kernel)

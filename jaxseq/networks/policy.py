@@ -9,6 +9,8 @@ from jax import Array
 from jaxseq.problems.problem import offers
 from jaxseq.types import PyTree
 
+STATISTICS = "batch_stats"  # Flax's collection, and the entry of `params` that holds it.
+
 
 class Policy(nn.Module):
     """A network that scores the next choice, for one instance.
@@ -29,6 +31,10 @@ class Policy(nn.Module):
     logit_clip: float | None = dataclasses.field(default=None, kw_only=True)
     bfloat16: bool = dataclasses.field(default=False, kw_only=True, metadata={"saved": False})
     remat: bool = dataclasses.field(default=False, kw_only=True, metadata={"saved": False})
+
+    def is_training(self) -> bool:
+        """Whether an algorithm is calling, and not a search: for dropout and batch norm."""
+        return self.has_rng("dropout")
 
     def encode(self, features: PyTree, mask: Array) -> tuple[PyTree, PyTree]:
         """Does all the work that is the same for every step.

@@ -14,7 +14,11 @@ from jaxseq.types import PyTree
 class Shuffled(Policy):
     """Shows a policy that points at its inputs those inputs in another order.
 
-    Actions and scores keep the problem's own order, and the weights are the wrapped policy's.
+    Actions and scores keep the problem's own order, and the weights are the wrapped policy's. It
+    is for searches: the wrapped policy is never in training.
+
+    Of features that are one array, the rows are moved, and in [n, n, d] the columns too. In any
+    other pytree, a leaf [n, n, ...] holds edges, a leaf [n, ...] holds nodes, and the rest stay.
 
     Attributes:
         policy: it must have one action for each input.
@@ -35,10 +39,18 @@ class Shuffled(Policy):
         order = jnp.argsort(jnp.where(mask, jax.random.uniform(key, mask.shape), jnp.inf))
         return cls(policy=policy, order=order)
 
-    def encode(self, features: Array, mask: Array) -> tuple[PyTree, PyTree]:
+    def encode(self, features: PyTree, mask: Array) -> tuple[PyTree, PyTree]:
         """Encodes the inputs in their new order."""
         chex.assert_equal_shape([self.order, mask])
-        inputs = (jnp.asarray(x)[self.order] for x in (features, mask))
+        n = len(self.order)
+
+        def reordered(leaf: Array) -> Array:
+            shape = jnp.shape(leaf)
+            if shape[:2] == (n, n) and (len(shape) > 2 or leaf is not features):
+                return jnp.asarray(leaf)[self.order[:, None], self.order]
+            return jnp.asarray(leaf)[self.order] if shape[:1] == (n,) else leaf
+
+        inputs = jax.tree.map(reordered, (features, mask))
         memory, carry = self._wrapped("encode", *inputs)
         return (memory, jnp.argsort(self.order)), carry
 

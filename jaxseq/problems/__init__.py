@@ -13,12 +13,14 @@ from jaxseq.problems.problem import (
     ProblemWithCriticInputs,
     ProblemWithDeadEnds,
     ProblemWithExample,
+    ProblemWithFinalScore,
     ProblemWithGenerator,
     ProblemWithScoreCaveat,
     ProblemWithSolution,
     ProblemWithTargets,
     ProblemWithUnorderedInputs,
 )
+from jaxseq.problems.python_reward import PythonReward
 from jaxseq.problems.text import Text, TextPair, bucket_texts, corrupt, stack_texts
 from jaxseq.problems.tsp import TSP
 from jaxseq.problems.windowed_tsp import Segments, WindowedTSP, random_piece, stack_segments
@@ -39,11 +41,13 @@ __all__ = [
     "ProblemWithCriticInputs",
     "ProblemWithDeadEnds",
     "ProblemWithExample",
+    "ProblemWithFinalScore",
     "ProblemWithGenerator",
     "ProblemWithScoreCaveat",
     "ProblemWithSolution",
     "ProblemWithTargets",
     "ProblemWithUnorderedInputs",
+    "PythonReward",
     "Segments",
     "SupervisedTSP",
     "Text",

@@ -1,7 +1,8 @@
 """Tests a problem against the interface, and names what is wrong."""
 
+import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,26 +12,51 @@ from jax import Array
 from jaxseq._support.errors import InputError
 from jaxseq.problems.problem import (
     Problem,
+    ProblemWithDeadEnds,
     ProblemWithGenerator,
     ProblemWithSolution,
     ProblemWithTargets,
+    is_feasible,
+    is_scored_at_end,
     offers,
 )
 from jaxseq.types import PyTree
 
 _METHODS = ("inputs", "max_steps", "reset", "observe", "step", "score")
+_FEWEST_EPISODES = 32  # To tell whether their lengths differ.
+_NOT_ALLOWED = ".targets holds an action that observe does not allow"
+
+
+class _Episode(NamedTuple):
+    faults: dict[str, Array]  # whether each one showed
+    length: Array
+    gain: Array  # in the score
+    left_out: Array  # whether an action was allowed at some step, and never taken
+    dead_end: Array
 
 
 def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) -> None:
     """Plays random episodes under `jit` and `vmap`, as training will. No network is needed.
 
+    It warns if a problem without `feasible` seems to have dead ends: its episodes differ in length,
+    leave out actions that were on offer, and gain nothing by going on. A knapsack also ends early,
+    but each of its steps gains.
+
     Args:
         problem: the rules to test.
         instance: one instance, with no batch axis; by default, from `problem.generate`.
-        episodes: how many to play.
+        episodes: how many to play, and at least 32 are.
 
     Raises:
         InputError: at the first fault, with the method's name and what it should have done.
+
+    >>> from jaxseq.problems import TSP
+    >>> class Mine(TSP):
+    ...     def score(self, instance, state):
+    ...         return state.last
+    >>> check_problem(Mine(4))  # doctest: +IGNORE_EXCEPTION_DETAIL
+    Traceback (most recent call last):
+    InputError: Mine.score must return one float
     """
     name = type(problem).__name__
 
@@ -63,7 +89,7 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
         _is_pair(inputs) and _is_mask(inputs[1]), ".inputs must return features and a bool mask [n]"
     )
     require(
-        np.shape(inputs[0])[:1] == inputs[1].shape,
+        not isinstance(inputs[0], jax.ShapeDtypeStruct) or inputs[0].shape[:1] == inputs[1].shape,
         ".inputs must give a row for each entry of its mask",
     )
     steps: list[Any] = []
@@ -89,14 +115,18 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
     require(same, ".step changes the state's containers; they must stay as reset made them")
     if offers(problem, ProblemWithSolution):
         traced("solution", instance, state)
+    if offers(problem, ProblemWithDeadEnds):
+        verdict = _layout(traced("feasible", instance, state))
+        require(verdict == {"": "bool[]"}, ".feasible must return one bool, for a final state")
     score = _layout(traced("score", instance, state))
     require(score in ({"": "float32[]"}, {"": "float64[]"}), ".score must return one float")
 
-    def play(key: Array, given: Array | None = None) -> dict[str, Array]:
-        return _faults(problem, instance, jax.random.split(key, steps[0]), given)
+    def play(key: Array, given: Array | None = None) -> _Episode:
+        return _play(problem, instance, jax.random.split(key, steps[0]), given)
 
-    faults = jax.jit(jax.vmap(play))(jax.random.split(jax.random.key(1), episodes))
-    for fault, happened in faults.items():
+    keys = jax.random.split(jax.random.key(1), max(episodes, _FEWEST_EPISODES))
+    played = jax.device_get(jax.jit(jax.vmap(play))(keys))
+    for fault, happened in played.faults.items():
         require(not np.any(happened), fault)
     if offers(problem, ProblemWithTargets):
         targets = traced("targets", instance)
@@ -104,16 +134,29 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
         require(whole, ".targets must return whole numbers [steps]")
         require(len(targets) <= steps[0], ".targets is longer than max_steps")
         forced = jax.jit(play)(jax.random.key(1), problem.targets(instance))
-        require(not forced[_NOT_ALLOWED], _NOT_ALLOWED)
+        require(not forced.faults[_NOT_ALLOWED], _NOT_ALLOWED)
+        whole = len(targets) >= forced.length
+        require(not (whole and forced.dead_end), ".targets ends in a state that is not feasible")
+    elif not offers(problem, ProblemWithDeadEnds) and _stopping_pays(played):
+        warnings.warn(
+            f"{name} seems to have dead ends: random episodes run out of actions after "
+            f"{played.length.min()} to {played.length.max()} steps, and going on gains nothing, so "
+            "training would learn to stop early. Define feasible(instance, state), to say whether "
+            "a final state is a whole solution; if every one is, have it return True",
+            stacklevel=2,
+        )
 
 
-_NOT_ALLOWED = ".targets holds an action that observe does not allow"
+def _stopping_pays(played: _Episode) -> bool:
+    short = played.length < played.length.max()
+    return bool(np.any(short & played.left_out) and np.all(played.gain[short] <= 0))
 
 
-def _faults(
-    problem: Problem, instance: PyTree, keys: Array, given: Array | None
-) -> dict[str, Array]:
-    """Whether each fault showed in one episode, whose actions are random after those given."""
+def _play(problem: Problem, instance: PyTree, keys: Array, given: Array | None) -> _Episode:
+    """One episode, whose actions are random after those given."""
+
+    def prefix_score(state: PyTree) -> Array:
+        return jnp.zeros(()) if is_scored_at_end(problem) else problem.score(instance, state)
 
     def advance(state: PyTree, clock: tuple[Array, Array]) -> tuple[PyTree, PyTree]:
         t, key = clock
@@ -123,21 +166,25 @@ def _faults(
             action = jnp.where(t < len(given), given[t], action)
         live, stepped = jnp.any(allowed), problem.step(instance, state, action)
         state = jax.tree.map(lambda new, old: jnp.where(live, new, old), stepped, state)
-        wrong = live & ~jnp.any(allowed & (jnp.arange(len(allowed)) == action))
-        return state, (_finite(view), _finite(problem.score(instance, state)), wrong)
+        taken = allowed & (jnp.arange(len(allowed)) == action)
+        return state, (_finite(view), prefix_score(state), allowed, taken)
 
-    start = problem.reset(instance)
-    end, (views, scores, wrong) = jax.lax.scan(advance, start, (jnp.arange(len(keys)), keys))
-    goes_on = jnp.any(problem.observe(instance, end)[1]) & (not offers(problem, ProblemWithTargets))
-    finite_scores = jnp.all(scores) & _finite(problem.score(instance, start))
-    return {
+    start, clock = problem.reset(instance), (jnp.arange(len(keys)), keys)
+    end, (views, scores, allowed, taken) = jax.lax.scan(advance, start, clock)
+    first, last = prefix_score(start), problem.score(instance, end)
+    live, goes_on = jnp.any(allowed, axis=1), jnp.any(problem.observe(instance, end)[1])
+    labelled = offers(problem, ProblemWithTargets)
+    faults = {
         ".inputs gives a value that is not finite": ~_finite(problem.inputs(instance)[0]),
         ".observe allows nothing at the start": ~jnp.any(problem.observe(instance, start)[1]),
         ".observe gives a view that is not finite": ~jnp.all(views),
-        ".observe still allows an action after max_steps": goes_on,
-        ".score is not finite for some prefix": ~finite_scores,
-        _NOT_ALLOWED: jnp.any(wrong),
+        ".observe still allows an action after max_steps": goes_on & (not labelled),
+        ".score is not finite for some prefix": ~_finite((first, scores, last)),
+        _NOT_ALLOWED: jnp.any(live & ~jnp.any(taken, axis=1)),
     }
+    left_out = jnp.any(jnp.any(allowed, axis=0) & ~jnp.any(taken, axis=0))
+    dead_end = ~goes_on & ~is_feasible(problem, instance, end)
+    return _Episode(faults, jnp.sum(live), last - first, left_out, dead_end)
 
 
 def _finite(tree: PyTree) -> Array:

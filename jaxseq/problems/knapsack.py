@@ -139,6 +139,9 @@ def stack_items(instances: Sequence[tuple[Numbers, Numbers, Number]]) -> Items:
     """Makes a padded batch from (weights [n_i], values [n_i], capacity), none of them negative.
 
     Weights lose nothing. A float counts as the decimal that it prints as, so 0.1 and 0.2 fit 0.3.
+
+    >>> stack_items([([0.1, 0.2], [5, 7], 0.3), ([4], [1], 9)]).values.tolist()
+    [[5.0, 7.0], [1.0, 0.0]]
     """
     whole = [whole_numbers([*weights, capacity])[0] for weights, _, capacity in instances]
     # A weight over the capacity is only ever compared with it, so one more than that will do.

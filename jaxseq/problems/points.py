@@ -24,7 +24,11 @@ class Points(NamedTuple):
 
 
 def stack_points(instances: Sequence[ArrayLike] | np.ndarray) -> Points:
-    """Makes a batch of arrays [n_i, 2], padded to the largest: xy [batch, n, 2]."""
+    """Makes a batch of arrays [n_i, 2], padded to the largest: xy [batch, n, 2].
+
+    >>> stack_points([[[0, 0], [1, 1]], [[2, 2]]]).mask.tolist()
+    [[True, True], [True, False]]
+    """
     arrays = [np.asarray(instance) for instance in instances]
     chex.assert_shape(arrays, (None, 2))
     sizes = np.array([len(array) for array in arrays])

@@ -80,6 +80,14 @@ class ProblemWithDeadEnds(Problem, Protocol):
         """A scalar bool: whether a state in which the episode has ended is a whole solution."""
 
 
+class ProblemWithFinalScore(Problem, Protocol):
+    """A problem whose score is costly, or means nothing for a prefix."""
+
+    @property
+    def scored_at_end(self) -> bool:
+        """If True, `score` is called once, on the final state, and the last step earns it all."""
+
+
 class ProblemWithTargets(Problem, Protocol):
     """A problem whose instances hold their answer, so that it can be learned by imitation.
 
@@ -104,7 +112,7 @@ class ProblemWithUnorderedInputs(Problem, Protocol):
     def unordered(self) -> bool:
         """True if each action is an input, and neither the policy nor the view needs their order.
 
-        Every axis of the features that is as long as the mask is taken to count the inputs.
+        `networks.Shuffled` says how the features are moved.
         """
 
 
@@ -147,6 +155,11 @@ def _fits(found: Any, declared: Any) -> bool:
     except (TypeError, ValueError):
         return False
     return True
+
+
+def is_scored_at_end(problem: Problem) -> bool:
+    """Whether only final states may be scored."""
+    return offers(problem, ProblemWithFinalScore) and problem.scored_at_end
 
 
 def is_feasible(problem: Problem, instance: PyTree, state: PyTree) -> Array:

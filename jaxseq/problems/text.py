@@ -31,7 +31,11 @@ class TextPair(NamedTuple):
 def stack_texts(
     sources: Sequence[Sequence[int]], references: Sequence[Sequence[int]] | None = None
 ) -> TextPair:
-    """Makes a padded batch from lists of tokens. Decoding needs no references."""
+    """Makes a padded batch from lists of tokens. Decoding needs no references.
+
+    >>> stack_texts([[4, 2], [7]]).source.tolist()
+    [[4, 2], [7, -1]]
+    """
     references = [()] * len(sources) if references is None else references
     chex.assert_equal(len(sources), len(references))
     return TextPair(_padded(sources), _padded(references))

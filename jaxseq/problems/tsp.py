@@ -30,6 +30,13 @@ class TSP:
         min_size: if set, `generate` draws between this many and `size`, and pads.
         center: show the policy the cities moved and scaled to fit [-1, 1]², which it learns from
             faster. Lengths are always in the instance's own units.
+
+    >>> problem, cities = TSP(), Points(jnp.array([[0.0, 0], [3, 0], [3, 4]]), jnp.ones(3, bool))
+    >>> state = problem.reset(cities)
+    >>> for city in (1, 0, 2):
+    ...     state = problem.step(cities, state, city)
+    >>> problem.solution(cities, state).tolist(), float(problem.score(cities, state))
+    ([1, 0, 2], -12.0)
     """
 
     size: int = 20

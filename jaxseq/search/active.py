@@ -8,6 +8,7 @@ from jax import Array
 from jaxseq._support.batching import default_chunk_size, map_batch, mean_gradient
 from jaxseq._support.trees import rows
 from jaxseq.algorithms.algorithm import descend
+from jaxseq.algorithms.dead_ends import ScoreRange, worth
 from jaxseq.decoding import Trajectory, rollout, sample
 from jaxseq.networks import Policy, Shuffled
 from jaxseq.problems.problem import Problem, ProblemWithUnorderedInputs, offers
@@ -34,6 +35,7 @@ def active_search(
     """Samples solutions of one instance, and after each batch moves a copy of the weights.
 
     For a search from scratch, pass weights from `init_params`. The other arguments are `rollout`'s.
+    As in every search there is no dropout, and batch norm keeps its running statistics.
 
     Args:
         samples: how many solutions to draw, K in the paper.
@@ -46,6 +48,15 @@ def active_search(
     Returns:
         The trajectory with the best score, as in `sample_search`, and the best score so far after
         each batch, [⌈samples / batch_size⌉], which is -inf until an episode is `finished`.
+
+    >>> from jaxseq import networks, problems
+    >>> policy, problem = networks.NearestNeighbour(), problems.WindowedTSP(5)
+    >>> cities = problem.generate(key := jax.random.key(0))
+    >>> best, curve = active_search(
+    ...     policy, {}, problem, cities, key, 8, optax.adam(1e-3), batch_size=4
+    ... )
+    >>> curve.shape, bool(curve[-1] == best.score)
+    ((2,), True)
     """
     check_counts(samples, batch_size)
     search = active_rounds(
@@ -71,7 +82,10 @@ def active_rounds(
     average_decay: float = 0.99,
     shuffle: bool | None = None,
 ) -> Search:
-    """`active_search`, a batch at a time. The carry is the weights, their optimiser and b."""
+    """`active_search`, a batch at a time.
+
+    The carry is the weights, their optimiser's state, b, and with dead ends, the range of scores.
+    """
     check_selectable(problem)
     chunk = default_chunk_size()
     if shuffle is None:
@@ -86,21 +100,29 @@ def active_rounds(
             shown, params, problem, instance, sample, key, temperature=temperature, steps=steps
         )
 
+    def mean_worth(scale: ScoreRange | None, played: Trajectory) -> Array:
+        return jnp.mean(jax.vmap(worth, (None, 0))(scale, played))
+
     def prepare(params: Params, instance: PyTree, keys: Array) -> PyTree:
         first = map_batch(lambda params, key: play(params, instance, key), params, keys, chunk)
-        return (params, optimizer.init(params), jnp.mean(first.score)), rows(first, 0)
+        if scale := ScoreRange.of(problem):
+            scale = scale.including(first.score, first.finished)
+        return (params, optimizer.init(params), mean_worth(scale, first), scale), rows(first, 0)
 
     def propose(_: Params, instance: PyTree, carry: PyTree, keys: Array) -> PyTree:
-        params, opt_state, baseline = carry
+        params, opt_state, baseline = carry[:3]
+        scale = carry[3] if len(carry) > 3 else None
 
         def loss(params: Params, key: Array) -> tuple[Array, Trajectory]:
             played = play(params, instance, key)
-            advantages = jnp.full_like(played.log_probs, played.score - baseline)
+            advantages = jnp.full_like(played.log_probs, worth(scale, played) - baseline)
             return policy_gradient_loss(played.log_probs, advantages, played.mask), played
 
         gradient, played = mean_gradient(loss, params, keys, chunk)
         params, opt_state = descend(optimizer, gradient, params, opt_state)
-        baseline = average_decay * baseline + (1 - average_decay) * jnp.mean(played.score)
-        return (params, opt_state, baseline), played
+        baseline = average_decay * baseline + (1 - average_decay) * mean_worth(scale, played)
+        if scale:
+            scale = scale.including(played.score, played.finished)
+        return (params, opt_state, baseline, scale), played
 
     return Search(problem, batch_size, prepare, propose)

@@ -38,6 +38,13 @@ def sample_search(
     Returns:
         The `finished` trajectory with the best score. If all met dead ends, it is the best of
         those. If a problem has none and all ran out of steps, it is a blank that scores -inf.
+
+    >>> from jaxseq import networks, problems
+    >>> policy, problem = networks.NearestNeighbour(), problems.WindowedTSP(4)
+    >>> square = problems.stack_segments([[[0, 0], [1, 1], [0, 1], [1, 0]]])
+    >>> cities = jax.tree.map(lambda x: x[0], square)
+    >>> float(sample_search(policy, {}, problem, cities, jax.random.key(0), 16).score)
+    -4.0
     """
     check_counts(samples, batch_size)
     search = sampling_rounds(policy, problem, min(batch_size, samples), temperature, steps)
@@ -53,7 +60,7 @@ def sampling_rounds(
 
     def prepare(params: Params, instance: PyTree, keys: Array) -> PyTree:
         decoder, start = Decoder.begin(policy, params, problem, instance, temperature)
-        example = decoder.play(start, sample, keys[0], steps)
+        example = jax.eval_shape(lambda: decoder.play(start, sample, keys[0], steps))
         return jax.lax.stop_gradient((decoder.memory, start)), example
 
     def play(shared: PyTree, key: Array) -> Trajectory:

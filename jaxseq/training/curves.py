@@ -12,6 +12,10 @@ from jaxseq._support.figures import Picture
 Run = Sequence[Mapping[str, Any]]
 
 _SCORES = {"score": "training", "validation_score": "validation"}
+_PAIRS = {
+    "score": _SCORES,
+    "feasible": {"feasible": "training", "validation_feasible": "validation"},
+}
 _OTHERS = (
     "feasible", "loss", "step_accuracy", "td_error", "entropy", "gradient_norm",
     "explained_variance",
@@ -45,7 +49,7 @@ def plot_curves(
     colours: dict[str, str] = {}
     for axes, (metric, title) in zip(panels, titles.items(), strict=False):
         for run_name, run in runs:
-            names = _SCORES if metric == "score" else {metric: ""}
+            names = _PAIRS.get(metric, {metric: ""})
             found = [name for name in names if any(name in row for row in run)]
             for name in found[-1:] if groups or len(runs) > 1 else found:
                 for group in dict.fromkeys(groups or [""]):
@@ -75,6 +79,8 @@ def _named_runs(rows: Any, groups: Sequence[str]) -> tuple[list[tuple[str, Run]]
 
 def _series(run: Run, name: str, convert: Callable[[float], float]) -> tuple[list[int], np.ndarray]:
     """The steps at which a metric was logged, and its values [steps, models]."""
+    if name == "validation_score" and any("validation_mean_score" in row for row in run):
+        name = "validation_mean_score"  # With dead ends, the other is only a rank.
     logged = [row for row in run if name in row]
     values = [row.get(f"{name}_each", [row[name]]) for row in logged]
     return [row["step"] for row in logged], np.vectorize(convert)(values)

@@ -145,3 +145,21 @@ def test_chunks_devices_and_the_contents_of_padding_leave_the_update_as_it_is():
     expected = updated(0.0, 7)
     with jax.set_mesh(batch_mesh()):
         assert_allclose(updated(np.nan, 3), expected, atol=1e-4, equal_nan=False)
+
+
+def test_it_learns_from_the_choosers_episodes_against_a_baseline_that_plays_the_policy():
+    policy, params, problem = tiny_model(logit_clip=2.0)
+
+    def greedy_return(_, episodes):
+        return episodes.rewards_of(
+            rollout(policy, episodes.params, problem, episodes.instance)
+        ).sum()
+
+    baseline = algorithms.leave_one_out_baseline()._replace(predict=greedy_return)
+    update, state = make_algorithm(baseline, choose=given(TOURS[2]))
+    after, metrics = update(state, repeated(INSTANCE, 1), KEY)
+    assert_allclose(-metrics["score"], LENGTHS[2], rtol=1e-6)
+    advantage = length(INSTANCE.xy, rollout(policy, params, problem, INSTANCE).actions) - LENGTHS[2]
+    assert abs(advantage) > 0.01
+    slope = flat(jax.jit(jax.grad(lambda params: tour_log_probs(params)[2]))(params))
+    assert_allclose(flat(after.params) - flat(params), advantage * slope, atol=1e-5)

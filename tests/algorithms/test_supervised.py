@@ -4,9 +4,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+import pytest
+from dead_ends import Table
 from helpers import brute_hull, cities, flat, pointing_model, tiny_model
 from numpy.testing import assert_allclose
 
+from jaxseq import algorithms, training
 from jaxseq.algorithms import supervised
 from jaxseq.decoding import rollout
 from jaxseq.problems import TSP, ConvexHull, stack_labelled, stack_points
@@ -55,3 +58,23 @@ def test_it_teaches_a_problem_of_the_users_own():
     assert metrics["step_accuracy"] == 1
     played = rollout(policy, state.params, problem, cities(4))
     assert played.actions.tolist() == np.argsort(cities(4).xy[:, 0]).tolist()
+
+
+@pytest.mark.parametrize("kind", ["supervised", "mixer", "q"])
+def test_a_target_that_is_not_allowed_stops_training_by_name(kind):
+    class Stuck(TSP):
+        def targets(self, instance):
+            return jnp.array([0, 1, 1, 2])
+
+    parts, table = (Table(), Stuck(4), optax.sgd(0.1)), {"scores": jnp.zeros((5, 4))}
+    if kind == "q":
+        critic = algorithms.QCritic(Table()), table, optax.sgd(0.1)
+        algorithm = algorithms.q_actor_critic(*parts, *critic, likelihood_weight=0.1)
+    elif kind == "mixer":
+        baseline = algorithms.moving_average_baseline()
+        algorithm = algorithms.reinforce(*parts, baseline, forced_steps=lambda _: 3)
+    else:
+        algorithm = supervised(*parts)
+    batches = training.generated_batches(Stuck(4).generate, 2)
+    with pytest.raises(FloatingPointError, match="forbidden_targets became inf at step 1"):
+        training.fit(algorithm, algorithm.init(table), batches, 3, KEY, progress=False)

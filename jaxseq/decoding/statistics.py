@@ -1,0 +1,49 @@
+"""The running statistics of a policy that has batch norm."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxseq.decoding.engine import Cursor, Decoder
+from jaxseq.networks.policy import STATISTICS, Policy
+from jaxseq.problems import Problem
+from jaxseq.types import Params, PyTree
+
+
+def running_statistics(
+    policy: Policy,
+    params: Params,
+    problem: Problem,
+    instance: PyTree,
+    actions: Array,
+    dropout_key: Array | None,
+) -> PyTree:
+    """Batch norm's statistics after one episode of training, whose actions [steps] are known.
+
+    A layer in `step` moves once, by the mean over the episode's steps. An algorithm hands the
+    results of a whole batch to `algorithms.descend`.
+
+    Returns:
+        A tree like `params["batch_stats"]`; or None, at no cost, if there is none or no key.
+    """
+    if STATISTICS not in params or dropout_key is None:
+        return None
+    params = jax.lax.stop_gradient(params)
+    decoder, start = Decoder.begin(policy, params, problem, instance, 1.0, dropout_key)
+
+    def advance(cursor: Cursor, clock: tuple[Array, Array]) -> tuple[Cursor, PyTree]:
+        t, action = clock
+        view, allowed = problem.observe(instance, cursor.state)
+        arguments = decoder.memory, cursor.carry, cursor.previous_action, view, allowed
+        (_, carry), statistics = decoder.call("step", arguments, t)
+        state, _ = decoder.apply(cursor.state, action, live := jnp.any(allowed))
+        return Cursor(state, carry, action), (statistics, live)
+
+    _, encoded = decoder.call("encode", problem.inputs(instance))
+    _, (stepped, live) = jax.lax.scan(advance, start, (jnp.arange(len(actions)), actions))
+
+    def moved(old: Array, encoded: Array, stepped: Array) -> Array:
+        change = jnp.sum(jnp.moveaxis(stepped - old, 0, -1), axis=-1, where=live)
+        return encoded + change / jnp.maximum(jnp.sum(live), 1)
+
+    return jax.tree.map(moved, params[STATISTICS], encoded, stepped)
