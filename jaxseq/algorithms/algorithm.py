@@ -51,6 +51,8 @@ def descend(
 
     Those become the mean of `statistics`, a batch of `decoding.running_statistics`, if it is given.
 
+    >>> import jax.numpy as jnp, optax
+    >>> from jaxseq.algorithms import descend
     >>> optimizer, params = optax.sgd(0.5), {"w": jnp.float32(1)}
     >>> params, _ = descend(optimizer, {"w": jnp.float32(4)}, params, optimizer.init(params))
     >>> float(params["w"])

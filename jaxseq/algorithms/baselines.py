@@ -138,6 +138,8 @@ def moving_average_baseline(decay: float | Array = 0.99) -> Baseline:
 def leave_one_out_baseline() -> Baseline:
     """The mean return of the other samples of the same instance (Kool et al., 2019).
 
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.algorithms import Episodes, leave_one_out_baseline
     >>> episodes = Episodes(None, None, None, None, jnp.array([[1.0], [2.0], [6.0]]), None)
     >>> leave_one_out_baseline().predict((), episodes).tolist()
     [[4.0], [3.5], [1.5]]

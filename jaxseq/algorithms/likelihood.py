@@ -33,7 +33,8 @@ def supervised(
         `gradient_norm` before the optimiser clips it; and `forbidden_targets`. That is 0, or if a
         target is an action that the problem does not allow, inf, which stops `fit`.
 
-    >>> import jax
+    >>> import jax, optax
+    >>> from jaxseq.algorithms import supervised
     >>> from jaxseq import networks, problems
     >>> policy, problem = networks.NearestNeighbour(), problems.WindowedTSP(4)
     >>> algorithm, key = supervised(policy, problem, optax.adam(1e-3)), jax.random.key(0)

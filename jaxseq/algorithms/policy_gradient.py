@@ -66,6 +66,8 @@ def reinforce(
         `explained_variance` of the episodes' returns. A problem with dead ends adds the `feasible`
         share of the episodes, and `forced_steps` adds `forbidden_targets`, as in `supervised`.
 
+    >>> import jax, optax
+    >>> from jaxseq.algorithms import reinforce
     >>> from jaxseq import algorithms, networks, problems
     >>> policy, problem = networks.NearestNeighbour(), problems.WindowedTSP(4)
     >>> baseline, key = algorithms.leave_one_out_baseline(), jax.random.key(0)

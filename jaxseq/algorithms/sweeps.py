@@ -25,6 +25,8 @@ def sweep(make_algorithm: Callable[[Any], Algorithm], values: PyTree) -> Algorit
         An algorithm whose weights, batches (see `training.stacked_batches`) and metrics have a
         first axis [k]. Each model gets a key of its own.
 
+    >>> import jax, jax.numpy as jnp
+    >>> from jaxseq.algorithms import Algorithm, TrainState, sweep
     >>> def make(setting):
     ...     def update(state, batch, key):
     ...         return state._replace(step=state.step + 1), {"sum": setting["a"] + setting["b"]}

@@ -42,10 +42,12 @@ def beam_search(
         solutions than beams, the spare ones come last: they are not `finished`, take no step, and
         have a `score` and `log_probs` of -inf.
 
+    >>> import jax
+    >>> from jaxseq.decoding import beam_search
     >>> from jaxseq import networks, problems
     >>> policy, problem = networks.NearestNeighbour(), problems.WindowedTSP(3)
-    >>> beams = beam_search(policy, {}, problem, problem.generate(jax.random.key(0)), width=3)
-    >>> beams.finished.tolist()  # From the first of three cities there are two tours.
+    >>> search = jax.jit(lambda key: beam_search(policy, {}, problem, problem.generate(key), 3))
+    >>> search(jax.random.key(0)).finished.tolist()  # From the first city there are two tours.
     [True, True, False]
     """
     if width < 1:

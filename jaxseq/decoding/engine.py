@@ -100,9 +100,12 @@ def rollout(
         dropout_key: puts the policy in training, for dropout and batch norm. Only an algorithm
             gives one.
 
+    >>> import jax
+    >>> from jaxseq.decoding import rollout
     >>> from jaxseq import networks, problems
     >>> policy, problem = networks.NearestNeighbour(), problems.WindowedTSP(5)
-    >>> played = rollout(policy, {}, problem, problem.generate(jax.random.key(0)))
+    >>> cities = problem.generate(jax.random.key(0))
+    >>> played = jax.jit(lambda cities: rollout(policy, {}, problem, cities))(cities)
     >>> played.actions.shape, bool(played.finished)
     ((4,), True)
     """
@@ -129,10 +132,13 @@ def replay(
 
     An action that is not allowed is marked in `forbidden`, and the episode is not `finished`:
 
+    >>> import jax, jax.numpy as jnp
+    >>> from jaxseq.decoding import replay
     >>> from jaxseq import networks, problems
     >>> policy, problem = networks.NearestNeighbour(), problems.WindowedTSP(3)
     >>> cities = problem.generate(jax.random.key(0))
-    >>> played = replay(policy, {}, problem, cities, jnp.array([2, 9]))
+    >>> score = jax.jit(lambda actions: replay(policy, {}, problem, cities, actions))
+    >>> played = score(jnp.array([2, 9]))
     >>> played.forbidden.tolist(), bool(played.finished)
     ([False, True], False)
     """
@@ -300,6 +306,8 @@ def init_params(policy: Policy, key: Array, problem: Problem, instance: PyTree) 
 
     The running statistics of batch norm, if there are any, are the entry "batch_stats".
 
+    >>> import jax
+    >>> from jaxseq.decoding import init_params
     >>> from jaxseq import networks, problems
     >>> policy, problem, key = networks.PointerNetwork(8), problems.TSP(5), jax.random.key(0)
     >>> params = jax.eval_shape(lambda: init_params(policy, key, problem, problem.generate(key)))
@@ -312,7 +320,9 @@ def init_params(policy: Policy, key: Array, problem: Problem, instance: PyTree) 
         view, allowed = problem.observe(instance, problem.reset(instance))
         policy.step(memory, carry, jnp.int32(NO_ACTION), view, allowed)
 
-    # Under jit the forward pass is traced for its shapes and never run.
-    variables = jax.jit(lambda key: policy.init(key, method=first_step))(key)
+    # Under jit the forward pass is traced for its shapes and never run. NNX's dropout wants a
+    # stream when it is built, and makes do with the default one.
+    streams = {"params": key, "default": key}
+    variables = jax.jit(lambda streams: policy.init(streams, method=first_step))(streams)
     statistics = {STATISTICS: variables[STATISTICS]} if STATISTICS in variables else {}
     return {**variables.get("params", {}), **statistics}

@@ -39,6 +39,8 @@ def beam_search_over(
     Returns:
         Trajectories [width], the most probable first. A `score` is the sum of the `log_probs`.
 
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.decoding import beam_search_over
     >>> chances = jnp.array([[0.5, 0.5], [0.1, 0.9], [0.6, 0.4]])  # After 0, 1 and the start.
     >>> beams = beam_search_over(lambda _, token: (jnp.log(chances[token]), None), None, 2, 2)
     >>> beams.actions[0].tolist(), round(float(jnp.exp(beams.score[0])), 2)

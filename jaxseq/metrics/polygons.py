@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 def same_polygon(found: ArrayLike, true: ArrayLike) -> bool:
     """Whether two lists of indices go round the same cycle, from any start, either way round.
 
+    >>> from jaxseq.metrics import same_polygon
     >>> same_polygon([2, 1, 0, 3], [0, 1, 2, 3])
     True
     """
@@ -27,6 +28,7 @@ def same_polygon(found: ArrayLike, true: ArrayLike) -> bool:
 def polygon_area(corners: ArrayLike) -> float:
     """The area inside a simple polygon [k, 2].
 
+    >>> from jaxseq.metrics import polygon_area
     >>> polygon_area([[0, 0], [4, 0], [0, 3]])
     6.0
     """
@@ -37,6 +39,7 @@ def polygon_area(corners: ArrayLike) -> float:
 def is_simple(corners: ArrayLike) -> bool:
     """Whether a polygon [k, 2] has an inside, and only its neighbouring edges meet.
 
+    >>> from jaxseq.metrics import is_simple
     >>> is_simple([[0, 0], [2, 2], [2, 0], [0, 1]])
     False
     """

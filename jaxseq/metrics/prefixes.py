@@ -30,6 +30,8 @@ class PrefixScore(Protocol):
 def prefix_scores(score: PrefixScore, output: Array, reference: Array) -> Array:
     """The scores [n + 1] of all prefixes of `output` [n], from the empty one, in one pass.
 
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.metrics import EditScore, prefix_scores
     >>> prefix_scores(EditScore(), jnp.array([1, 3]), jnp.array([1, 2])).tolist()
     [-2.0, -1.0, -1.0]
     """

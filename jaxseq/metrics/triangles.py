@@ -22,6 +22,7 @@ def same_triangles(found: ArrayLike, true: ArrayLike) -> bool:
 def triangle_coverage(found: ArrayLike, true: ArrayLike) -> float:
     """The share of the true triangles that were found.
 
+    >>> from jaxseq.metrics import triangle_coverage
     >>> triangle_coverage([[2, 1, 0]], [[0, 1, 2], [1, 2, 3]])
     0.5
     """

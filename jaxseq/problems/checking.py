@@ -50,7 +50,7 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
     Raises:
         InputError: at the first fault, with the method's name and what it should have done.
 
-    >>> from jaxseq.problems import TSP
+    >>> from jaxseq.problems import TSP, check_problem
     >>> class Mine(TSP):
     ...     def score(self, instance, state):
     ...         return state.last

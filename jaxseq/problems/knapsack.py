@@ -140,6 +140,7 @@ def stack_items(instances: Sequence[tuple[Numbers, Numbers, Number]]) -> Items:
 
     Weights lose nothing. A float counts as the decimal that it prints as, so 0.1 and 0.2 fit 0.3.
 
+    >>> from jaxseq.problems import stack_items
     >>> stack_items([([0.1, 0.2], [5, 7], 0.3), ([4], [1], 9)]).values.tolist()
     [[5.0, 7.0], [1.0, 0.0]]
     """

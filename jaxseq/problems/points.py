@@ -26,6 +26,7 @@ class Points(NamedTuple):
 def stack_points(instances: Sequence[ArrayLike] | np.ndarray) -> Points:
     """Makes a batch of arrays [n_i, 2], padded to the largest: xy [batch, n, 2].
 
+    >>> from jaxseq.problems import stack_points
     >>> stack_points([[[0, 0], [1, 1]], [[2, 2]]]).mask.tolist()
     [[True, True], [True, False]]
     """

@@ -137,7 +137,8 @@ def offers(part: object, protocol: Callable[..., _Offer]) -> TypeGuard[_Offer]:
     The name is not enough. A method must take the protocol's arguments, and a setting must have
     its type. So a field of your own that is called `targets` or `example` switches nothing on.
 
-    >>> from jaxseq.problems import TSP
+    >>> from jaxseq.problems.problem import offers
+    >>> from jaxseq.problems import ProblemWithGenerator, ProblemWithTargets, TSP
     >>> offers(TSP(), ProblemWithGenerator), offers(TSP(), ProblemWithTargets)
     (True, False)
     """

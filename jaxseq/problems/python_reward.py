@@ -27,7 +27,8 @@ class PythonReward:
             better. If the problem has no `solution`, it gets the final state. Its result must
             follow from those alone, and several threads may call it at once.
 
-    >>> from jaxseq.problems import TSP
+    >>> import jax
+    >>> from jaxseq.problems import PythonReward, TSP
     >>> problem = PythonReward(TSP(3), lambda cities, tour: tour.tolist().index(2))
     >>> cities = problem.generate(jax.random.key(0))
     >>> state = problem.reset(cities)

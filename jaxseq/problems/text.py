@@ -33,6 +33,7 @@ def stack_texts(
 ) -> TextPair:
     """Makes a padded batch from lists of tokens. Decoding needs no references.
 
+    >>> from jaxseq.problems import stack_texts
     >>> stack_texts([[4, 2], [7]]).source.tolist()
     [[4, 2], [7, -1]]
     """

@@ -31,6 +31,8 @@ class TSP:
         center: show the policy the cities moved and scaled to fit [-1, 1]², which it learns from
             faster. Lengths are always in the instance's own units.
 
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.problems import Points, TSP
     >>> problem, cities = TSP(), Points(jnp.array([[0.0, 0], [3, 0], [3, 4]]), jnp.ones(3, bool))
     >>> state = problem.reset(cities)
     >>> for city in (1, 0, 2):

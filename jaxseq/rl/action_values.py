@@ -12,6 +12,8 @@ from jaxseq.types import Params
 def shaped_rewards(prefix_scores: Array) -> Array:
     """r_t = R(t tokens) - R(t - 1 tokens): maps [steps + 1], from the empty one, to [steps].
 
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.rl import shaped_rewards
     >>> shaped_rewards(jnp.array([-3, -2, -2])).tolist()
     [1, 0]
     """

@@ -16,6 +16,8 @@ def masked_log_softmax(logits: Array, allowed: Array) -> Array:
     Returns:
         [..., actions], log-probabilities in float32 at least: -inf where an action is not allowed.
 
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.rl import masked_log_softmax
     >>> masked_log_softmax(jnp.array([3.0, 9.0]), jnp.array([True, False])).tolist()
     [0.0, -inf]
     """
@@ -34,6 +36,8 @@ def entropy(log_probs: Array) -> Array:
     Returns:
         [...]
 
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.rl import entropy
     >>> round(float(entropy(jnp.log(jnp.array([0.5, 0.5, 0.0])))), 3)
     0.693
     """

@@ -22,6 +22,8 @@ def policy_gradient_loss(log_prob_t: Array, advantage_t: Array, mask_t: Array) -
     Returns:
         A scalar, summed over the steps.
 
+    >>> import jax, jax.numpy as jnp
+    >>> from jaxseq.rl import policy_gradient_loss
     >>> advantage_t, mask_t = jnp.array([2.0, 5.0]), jnp.array([True, False])
     >>> jax.grad(policy_gradient_loss)(jnp.array([-0.1, -0.7]), advantage_t, mask_t).tolist()
     [-2.0, 0.0]
@@ -43,6 +45,8 @@ def all_actions_loss(log_probs_t: Array, q_values_t: Array, mask_t: Array) -> Ar
     Returns:
         A scalar, summed over the steps.
 
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.rl import all_actions_loss
     >>> log_probs_t, q_values_t = jnp.log(jnp.array([[0.5, 0.5]])), jnp.array([[2.0, 6.0]])
     >>> round(float(all_actions_loss(log_probs_t, q_values_t, jnp.array([True]))), 3)
     -4.0

@@ -13,6 +13,8 @@ def td_error(v_tm1: Array, r_t: Array, discount_t: Array | float, v_t: Array) ->
 
     The discount is 0 on a step that ends the episode.
 
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.rl import td_error
     >>> float(td_error(jnp.array(1.0), jnp.array(2.0), 0.5, jnp.array(4.0)))
     3.0
     """

@@ -16,6 +16,8 @@ def discounted_returns(r_t: Array, discount: float | Array = 1.0) -> Array:
     Returns:
         [steps]
 
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.rl import discounted_returns
     >>> discounted_returns(jnp.array([1.0, 2.0, 4.0]), 0.5).tolist()
     [3.0, 4.0, 4.0]
     >>> discounted_returns(jnp.array([1.0, 2.0, 4.0]), jnp.array([1.0, 0.0, 1.0])).tolist()
@@ -53,6 +55,8 @@ def generalized_advantages(
     Returns:
         [steps], 0 after the end. It has no gradient.
 
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.rl import generalized_advantages
     >>> r_t, v_t, mask_t = jnp.array([0.0, 4.0]), jnp.array([1.0, 2.0]), jnp.ones(2, bool)
     >>> generalized_advantages(r_t, v_t, mask_t, lambda_=0.5).tolist()
     [2.0, 2.0]
@@ -76,6 +80,8 @@ def lambda_returns(
 
     The arguments and the shape are those of `generalized_advantages`. It has no gradient.
 
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.rl import lambda_returns
     >>> r_t, v_t, mask_t = jnp.array([0.0, 4.0]), jnp.array([1.0, 2.0]), jnp.ones(2, bool)
     >>> lambda_returns(r_t, v_t, mask_t, lambda_=0.5).tolist()
     [3.0, 4.0]
@@ -95,6 +101,8 @@ def value_loss(v_t: Array, return_t: Array, mask_t: Array) -> Array:
     Returns:
         A scalar.
 
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.rl import value_loss
     >>> float(value_loss(jnp.zeros(3), jnp.array([1.0, 3.0, 9.0]), jnp.array([True, True, False])))
     5.0
     """

@@ -49,12 +49,13 @@ def active_search(
         The trajectory with the best score, as in `sample_search`, and the best score so far after
         each batch, [⌈samples / batch_size⌉], which is -inf until an episode is `finished`.
 
+    >>> import jax, optax
+    >>> from jaxseq.search import active_search
     >>> from jaxseq import networks, problems
     >>> policy, problem = networks.NearestNeighbour(), problems.WindowedTSP(5)
     >>> cities = problem.generate(key := jax.random.key(0))
-    >>> best, curve = active_search(
-    ...     policy, {}, problem, cities, key, 8, optax.adam(1e-3), batch_size=4
-    ... )
+    >>> model, adam = (policy, {}, problem), optax.adam(1e-3)
+    >>> best, curve = jax.jit(lambda: active_search(*model, cities, key, 8, adam, batch_size=4))()
     >>> curve.shape, bool(curve[-1] == best.score)
     ((2,), True)
     """

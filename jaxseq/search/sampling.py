@@ -39,6 +39,8 @@ def sample_search(
         The `finished` trajectory with the best score. If all met dead ends, it is the best of
         those. If a problem has none and all ran out of steps, it is a blank that scores -inf.
 
+    >>> import jax
+    >>> from jaxseq.search import sample_search
     >>> from jaxseq import networks, problems
     >>> policy, problem = networks.NearestNeighbour(), problems.WindowedTSP(4)
     >>> square = problems.stack_segments([[[0, 0], [1, 1], [0, 1], [1, 0]]])

@@ -93,6 +93,7 @@ def test_the_statistics_follow_the_data_and_not_the_optimiser_and_dropout_is_on(
     assert metrics["gradient_norm"] != updated(kind, Edges(rate=0.0))[1]["gradient_norm"]
 
 
+@pytest.mark.slow
 def test_a_named_axis_pools_a_chunk_and_without_one_chunks_and_devices_change_nothing():
     state, _ = updated("supervised", Edges(axis_name="instances"), chunk_size=6)
     assert_allclose(state.params["batch_stats"]["norm"]["var"], (1 + EDGES.var()) / 2, rtol=1e-5)
@@ -134,6 +135,7 @@ def test_shuffling_moves_both_ends_of_an_edge_and_active_search_keeps_the_statis
     assert np.all(after["out"]["kernel"] != params["out"]["kernel"])
 
 
+@pytest.mark.slow
 def test_a_sweep_resumes_with_each_models_own_statistics(tmp_path):
     policy = Edges()
     algorithm = algorithms.sweep(
