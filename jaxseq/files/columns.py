@@ -72,9 +72,12 @@ class Columns:
 
     def add(self, roles: Roles) -> None:
         """Also finds those of these roles that have a column."""
-        free = ["" if i in self.places.values() else x for i, x in enumerate(self.header)]
-        present = {role: patterns for role, patterns in roles.items() if headed(free, patterns)}
-        self.places |= _places(self.own[0] or "--columns", free, [present])
+        for role, patterns in roles.items():
+            free = ["" if i in self.places.values() else x for i, x in enumerate(self.header)]
+            if headed(free, patterns):
+                self.places |= _places(
+                    self.own[0] or "--columns", free, [{role: patterns}], self.places
+                )
 
     def unused(self) -> list[int]:
         """The columns that have no role, apart from those that the user has struck out."""
@@ -186,7 +189,7 @@ def named_columns(
             f"{where} {excerpt(','.join(trimmed(header)))} must say which columns hold {wanted}, "
             f"in the table's order, as in name,{','.join(layouts[0])}"
         )
-    return Columns(table, header, own[0], rows, _places(where, header, named))
+    return Columns(table, header, own[0], rows, _places(where, header, named, {}))
 
 
 def under_titles(
@@ -223,7 +226,9 @@ def as_flag(places: dict[str, int]) -> str:
     return "--columns " + ",".join(roles.get(index, "_") for index in range(max(roles) + 1))
 
 
-def _places(where: str, header: Sequence[str], named: list[Roles]) -> dict[str, int]:
+def _places(
+    where: str, header: Sequence[str], named: list[Roles], known: dict[str, int]
+) -> dict[str, int]:
     """The columns of the only layout that is named, if each role is named once."""
     found = {role: headed(header, patterns) for role, patterns in named[0].items()}
     places = {role: columns[0] for role, columns in found.items()}
@@ -232,7 +237,7 @@ def _places(where: str, header: Sequence[str], named: list[Roles]) -> dict[str, 
         cause = f"more than one column is named {twice[0]}" if twice else cause
         labels = dict(zip(LABELS, headed(header, LABELS["name"]), strict=False))
         raise InputError(
-            f"{where}: {cause}", f"choose, as in {as_flag(labels | places)}", "columns"
+            f"{where}: {cause}", f"choose, as in {as_flag(labels | known | places)}", "columns"
         )
     return places
 

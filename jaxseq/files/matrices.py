@@ -28,6 +28,7 @@ PAIRS: Roles = {
 _LARGE = 300  # Places.
 _ZERO = re.compile(r"-?0[0.,]*([eE][-+]?0+)?")
 _SPOILT_NUMBER = re.compile(r"\d|^#.|^(nan?|n/a|inf)$", re.IGNORECASE)
+_log = logging.getLogger(__name__)
 
 Square = tuple[Rows, tuple[str, ...] | None]  # The cells that hold distances, and the names.
 
@@ -38,7 +39,7 @@ def find_square(table: Table) -> Square | None:
     Names may stand above, and in one or two columns to the left. A place's distance to itself must
     be the same for all, or be left empty.
     """
-    rows = _in_order(_filled_out(_rows(table)))
+    rows = _in_order(_unstaggered(_filled_out(_rows(table))))
     width = max((len(cells) for _, cells in rows[-2:]), default=0)
     # A lower half with names and no diagonal leaves its last column empty.
     for size, margin in ((width, 0), (width - 1, 1), (width, 1), (width - 2, 2)):
@@ -49,12 +50,11 @@ def find_square(table: Table) -> Square | None:
         if len(diagonal) > 1 and not all(map(_ZERO.fullmatch, diagonal)):
             continue
         labels = _labels(body, margin)
-        if not (_is_margin(labels, above) if margin else _is_all_data(labels, above)):
+        ids = _labels(body, 1) if above and count_numbers(above[-1]) >= size else labels
+        if not (_is_margin(ids, above) if margin else _is_all_data(labels, above)):
             continue
         headers = [cells[-size:] for cells in above if len(set(cells[-size:]) - {""}) == size]
-        if (size == 2 and labels not in headers) or (
-            2 in (size, margin) and not is_word(labels[0])
-        ):
+        if 2 in (size, margin) and not (is_word(labels[0]) and (size > 2 or labels in headers)):
             continue
         if all(len(cells) <= margin + size for cells in body):
             square = [(where, [*row[margin:], *[""] * size][:size]) for where, row in rows[-size:]]
@@ -77,39 +77,37 @@ def read_square(name: str, table: Table, square: Square) -> Cities:
     known = {"", *map(str.casefold, names or header)}
     others = listed(excerpt(x) for x in header[1:] if x.casefold() not in known)
     if others and len(header) > len(rows) + 1:
-        logging.getLogger(__name__).warning(f"{table.name}: ignored {others}")
+        _log.warning(f"{table.name}: ignored {others}")
     return read_matrix(name, [where for where, _ in rows], matrix, names)
 
 
 def large_square(name: str, table: Table) -> Cities | None:
     """A large, full square of plain numbers, which NumPy reads without a string for each cell."""
-    if len(table.top[-1][1] if table.top else []) < _LARGE:
-        return None
-    [(_, last)] = list(table.split(table.lines[-1:])) or [("", [])]
-    for margin in range(3):
-        size = len(trimmed(last)) - margin
-        if size < _LARGE or not 0 <= (start := len(table.lines) - size) <= 2:
+    width = len(trimmed(table.top[-1][1])) if table.top else 0
+    for margin in range(3 if width > _LARGE else 0):
+        start = len(table.lines) - (size := width - margin)
+        body = [(where, cells[margin:width]) for where, cells in table.top[max(start, 0) :]]
+        if start < 0 or len({"".join(row[i : i + 1]) for i, (_, row) in enumerate(body)}) != 1:
             continue
-        above, body = [cells for _, cells in table.top[:start]], table.top[start:]
-        if len({"".join(row[margin + i : margin + i + 1]) for i, (_, row) in enumerate(body)}) > 1:
-            continue
-        sample = table.plain([(where, cells[margin : margin + size]) for where, cells in body])
-        commas = table.separator != "," and "," in table.lines[-1][1][-1000:]
-        texts = (x.replace(",", ".") if commas else x for _, x in table.lines[start:])
+        mark, gap = "." if table.separator == "," else ",", table.separator.strip(" ") or None
+        texts = (line.rstrip(gap).replace(mark, ".") for _, line in table.lines[start:])
         labels: list[list[str]] = [[] for _ in range(margin)]
+        keepers = {i: lambda x, to=to: to.append(x) or 0 for i, to in enumerate(labels)}
         try:
-            matrix = np.loadtxt(
-                texts, delimiter=table.separator.strip(" ") or None, comments=None, quotechar='"',
-                usecols=range(margin + size), max_rows=size,
-                converters={i: lambda x, to=to: to.append(x) or 0 for i, to in enumerate(labels)},
-            )[:, margin:]  # fmt: skip
-            same = np.array_equal(matrix[: len(sample)], np.float64([x for _, x in sample]))
+            matrix = np.loadtxt(texts, float, None, gap, keepers, max_rows=size, quotechar='"')
+            sample = np.array([cells for _, cells in table.plain(body)], float)
         except ValueError:
             return None
-        if same and len(matrix) == size and in_range(matrix) and not np.ptp(matrix.diagonal()):
-            names = _labels([*zip(*labels, strict=True)], margin) or [[], *above][-1][-size:]
+        matrix = matrix[:, margin:]
+        if not np.array_equal(matrix[: len(body)], sample) or matrix.shape != (size, size):
+            return None
+        if in_range(matrix) and not np.ptp(matrix.diagonal()):
+            header = trimmed(table.top[start - 1][1])[-size:] if start else []
+            for where, _ in table.top[: start - (len(header) == size)]:
+                _log.warning(f"{where}: skipped")
+            names = _labels([*zip(*labels, strict=True)], margin) or header * (len(header) == size)
             rows = [f"{table.name}, line {number}" for number, _ in table.lines[start:]]
-            return read_matrix(name, rows, matrix, as_names(names) if len(names) == size else None)
+            return read_matrix(name, rows, matrix, as_names(names))
     return None
 
 
@@ -121,18 +119,15 @@ def read_matrix(
     for half in (matrix, matrix.T):
         if not any(np.nan_to_num(row[i:]).any() for i, row in enumerate(half)):
             if half[0, -1] == 0:
-                logging.getLogger(__name__).warning(
-                    f"{name}: half the distances are zero, and are taken to mirror the other half"
-                )
+                _log.warning(f"{name}: half the distances are zero, and are taken from the rest")
             for i, row in enumerate(half):
                 row[i:] = half[i:, i]
             break
     for where, row in zip(rows, matrix, strict=True):
-        if not (least := row.min()) >= 0:
-            cause = (
-                f"{least:g} is out of range for distances" if least < 0 else "a number is missing"
-            )
-            raise InputError(f"{where}: {cause}")
+        if np.isnan(least := row.min()):
+            raise InputError(f"{where}: a number is missing")
+        if least < 0:
+            raise InputError(f"{where}: {least:g} is out of range for distances")
     return named_cities(name, "EXPLICIT", None, matrix, names)
 
 
@@ -150,9 +145,7 @@ def read_pair_list(name: str, found: Columns) -> Cities:
             raise InputError(f"{where}: the distance is negative, or differs from an earlier row's")
     for (a, i), (b, j) in itertools.combinations(index.items(), 2):
         if (i, j) not in roads and (j, i) not in roads:
-            cause = (
-                f"{found.table.name}: no row gives the distance from {excerpt(a)} to {excerpt(b)}"
-            )
+            cause = f"{found.table.name}: no distance from {excerpt(a)} to {excerpt(b)}"
             raise InputError(cause, "list every pair, and give a forbidden road a huge distance")
     if not roads:
         raise InputError(f"{found.table.name}: there are no points")
@@ -210,18 +203,27 @@ def _filled_out(rows: Rows) -> Rows:
     bare = [(where, cells) for where, cells in rows if count_numbers(cells[:3]) == len(cells[:3])]
     lengths = [len(cells) for _, cells in bare]
     rising = list(range(1, len(bare) + 1))
-    if len(bare) < 3 or bare != rows[-len(bare) :] or lengths not in (rising, rising[::-1]):
+    triangle = len(bare) > 2 and bare == rows[-len(bare) :] and lengths in (rising, rising[::-1])
+    if not triangle or counts_up([cells[0] for _, cells in bare]):
         return rows
-    if counts_up([cells[0] for _, cells in bare]):
-        return rows  # These are ids.
     above, lower = rows[: -len(bare)], lengths == rising
     if len({cells[-lower] for _, cells in bare}) > 1:  # There is no diagonal.
-        extra: Rows = [(bare[0][0], [])]
-        bare = extra + bare if lower else bare + extra
+        bare.insert(0 if lower else len(bare), (bare[0][0], []))
         bare = [(where, [*cells, "0"] if lower else ["0", *cells]) for where, cells in bare]
-    return above + [
-        (where, [""] * (0 if lower else i) + row) for i, (where, row) in enumerate(bare)
-    ]
+    return above + [(at, x if lower else [""] * i + x) for i, (at, x) in enumerate(bare)]
+
+
+def _unstaggered(rows: Rows) -> Rows:
+    """As in a road atlas, a named half may leave out the row and the column that would be empty."""
+    for start, (at, [corner, *header]) in enumerate(rows[: min(len(rows) - 2, MAX_TITLE_LINES)]):
+        body = rows[start + 1 :]
+        labels, first = [cells[0] for _, cells in body], len(body[0][1])
+        if first == 2 and header[1:] in (labels, labels[:-1]) and all(map(is_word, labels)):
+            return [(at, [corner, header[0], *labels]), (at, header[:1]), *body]
+        if header[:-1] == labels[1:] and header[-1] not in labels and not any(body[-1][1][1:-1]):
+            body = [(where, [label, "", *cells]) for where, [label, *cells] in body]
+            return [(at, [corner, labels[0], *header]), *body, (at, header[-1:])]
+    return rows
 
 
 def _in_order(rows: Rows) -> Rows:

@@ -1,4 +1,4 @@
-"""Texts that hold a table in another form: GeoJSON, GPX, and lists pasted from a program."""
+"""Texts that hold a table in another form: GeoJSON, GPX, Markdown, and a program's lists."""
 
 import json
 import logging
@@ -36,6 +36,9 @@ def nested_table(name: str, lines: Lines, decimal: str | None) -> Table | None:
         RecursionError,
     ) as error:
         raise InputError(f"{name}: this is not sound GeoJSON or GPX: {error!r:.100}") from None
+    if all(line.startswith("|") for _, line in lines):
+        cells = ((number, x.strip().split("|")[1:-1]) for number, x in lines if x.strip("|-: "))
+        return Table(name, [(number, as_line(row)) for number, row in cells], ",", decimal)
     if not (opening := _PASTED.match(start)):
         return None
     text = _REMARKS.sub("", "\n".join(whole)[opening.end() :]).rstrip("; \n")

@@ -37,9 +37,8 @@ def place_table(source: Input) -> Table:
     sample = [cells[:_MAX_UNNAMED] for _, cells in table.top[-6:]]
     found = [i for cells in sample for i, cell in enumerate(cells) if _both(cell)]
     at = max(found, key=found.count, default=0)
-    column = [
-        *itertools.dropwhile(lambda x: not _both(x), ("".join(x[at : at + 1]) for x in sample))
-    ]
+    column = ["".join(cells[at : at + 1]) for cells in sample]
+    column = list(itertools.dropwhile(lambda cell: not _both(cell), column))
     if 2 * found.count(at) < len(sample) or not column or not all(map(_both, filter(None, column))):
         return table
     numbers = [number for cell in column for number in _both(cell) or []]

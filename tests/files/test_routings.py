@@ -57,7 +57,9 @@ SPANS = "id,x,y,Load (kg),Time window,Service time\n0,0,0,,1-30,\n1,3,0,5,6 - 8,
 SPANS += "2,3,4,5,0 to 12,2\n3,0,4,7,0-20,2\n"
 
 
-@pytest.mark.parametrize("text", [TIMED, SOLOMON, TABLE, SPANS])
+@pytest.mark.parametrize(
+    "text", [TIMED, SOLOMON, TABLE, TABLE.replace("ready due", "tw_start tw_end"), SPANS]
+)
 def test_every_layout_gives_the_same_windows(save, text):
     found = read(save(text), capacity=10)
     assert found.windows.tolist() == [[1, 30], [6, 8], [0, 12], [0, 20]]
@@ -124,6 +126,7 @@ def test_a_delivery_list_has_decimals_and_its_depot_anywhere(save):
         ("name,x,y,demand,due\nA,0,0,0,\nB,3,4,1,4\n", "serve customer 'B', .* at 5, after"),
         ("name,x,y,demand,due\nA,0,0,0,\nB,3,4,1,09:30\n", "line 3: a time of day"),
         ("name,lat,lon,demand,due\nA,0,0,0,\nB,3,4,1,900\n", "degrees give none"),
+        ("4 2 9\n0 0 0\n4 3 4\n5 6 8\n", "the count is 4, but 3 places"),
         ("name,x,y\nA,0,0\nB,1,1\n", "--columns name,x,y,demand"),
     ],
 )

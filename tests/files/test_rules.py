@@ -150,6 +150,12 @@ def test_what_is_no_point_in_geojson_is_named(save, caplog):
     "text",
     [
         "5\n7 3\n2 8 4\n",
+        "4 4\n0 5 7 2\n5 0 3 8\n7 3 0 4\n2 8 4 0\n",
+        ",A,B,C\nB,5\nC,7,3\nD,2,8,4\n",
+        ",A,B,C,D\nB,5,,,\nC,7,3,,\nD,2,8,4,\n",
+        ",B,C,D\nA,5,7,2\nB,,3,8\nC,,,4\n",
+        "id,name,7,3,9,1\n7,A,0,5,7,2\n3,B,5,0,3,8\n9,C,7,3,0,4\n1,D,2,8,4,0\n",
+        "| |A|B|C|D|\n|-|-:|-|-|-|\n|A|0|5|7|2|\n|B|5|0|3|8|\n|C|7|3|0|4|\n| D | 2 | 8 | 4 | 0 |\n",
         "5 7 2\n3 8\n4\n",
         "0 5 7 2\n0 3 8\n0 4\n0\n",
         json.dumps(ROADS),
@@ -185,6 +191,10 @@ def test_a_large_square_reads_as_a_small_one_does(save, seed, separator, margin,
     for found in (large, parse_points(source)):
         assert found.matrix.tolist() == matrix.tolist()
         assert found.names == (tuple(names) if margin or above else None)
+
+
+def test_three_places_under_their_count_are_no_knapsack(save):
+    assert read(save("3 3\n0 5 7\n5 0 3\n7 3 0\n")).tour_length([0, 1, 2]) == 15
 
 
 def test_a_list_of_pairs_may_differ_by_direction(save):

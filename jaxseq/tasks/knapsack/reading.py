@@ -148,14 +148,14 @@ def _counted(source: Input, rows: Rows) -> tuple[Rows, Rows, str]:
     """The items as weight and value, the capacity's row, and the layout in words."""
     check_item_count(min(len(rows), 1), str(source))
     (where, first), *rows = rows
+    width = 3 if len(first) == 1 and any(len(cells) == 3 for _, cells in rows[:1]) else 2
     if len(first) == 1 and rows and len(rows[0][1]) == 1:
         first, rows = first + rows[0][1], rows[1:]
-    elif len(first) == 1 and rows and (len(rows[0][1]), len(rows[-1][1])) == (3, 1):
+    elif width == 3 and len(rows[-1][1]) == 1:
         first, rows = first + rows[-1][1], rows[:-1]
     elif len(first) == 2 and source.capacity is not None and source.table.separator != " ":
         cause = f"{where}: {excerpt(' '.join(first))} may be an item, or count and capacity"
         raise InputError(cause, _NEEDS_HEADER, "columns")
-    width = 3 if rows and len(rows[0][1]) == 3 else 2
     answer = rows[-1][1] if rows and set(rows[-1][1]) <= {"0", "1"} else []
     if len(answer) > width or (first[0] == str(len(answer)) and len(answer) == len(rows) - 1):
         rows = rows[:-1]
@@ -183,9 +183,7 @@ def _is_counted(source: Input) -> bool:
         found = _inventory(source, source.name, *_counted(source, rows)[:2], source.table.separator)
     except InputError as error:
         if len(weights) > 2 and weights[0] >= 2 * max(weights[1:]):
-            _log.warning(
-                f"these are read as cities (--problem chooses), since as a knapsack: {error}"
-            )
+            _log.warning(f"read as cities (--problem chooses), since as a knapsack: {error}")
         return False
     # The public collections use spaces. Elsewhere a number that fits may be mere chance.
     heavy = found.capacity > max(found.weights)

@@ -23,8 +23,8 @@ from jaxseq.files.writing import write_file
 from jaxseq.tasks.routes.deliveries import has_demands, read_deliveries
 from jaxseq.tasks.routes.instance import NO_TIMES, Customers
 
-_SECTIONS = (*tsplib.PLACE_SECTIONS, "DEMAND_SECTION", "DEPOT_SECTION")
-_SECTIONS += ("TIME_WINDOW_SECTION", "SERVICE_TIME_SECTION")
+_OWN_SECTIONS = ("DEMAND_SECTION", "DEPOT_SECTION", "TIME_WINDOW_SECTION", "SERVICE_TIME_SECTION")
+_SECTIONS = (*tsplib.PLACE_SECTIONS, *_OWN_SECTIONS)
 _OTHER_LIMIT = re.compile("(?!DISTANCE$|SERVICE_TIME$).*(DISTANCE|TIME|DURATION)")
 _VRP_LINE = re.compile(r"(?im)^\s*(TYPE\s*:.*VRP|CAPACITY\s*:|DEMAND_SECTION|NUMBER\s+CAPACITY)")
 _TSP_LINE = re.compile(r"(?im)^\s*TYPE\s*:\s*A?TSP")
@@ -106,7 +106,10 @@ def _is_counted(source: Input) -> bool:
     ]
     if list(map(len, top)) != [3, 3] or top[1][0] != "0" or not "".join(top[0]).isdigit():
         return False
-    return top[0][0] == str(sum(count_numbers(cells) > 0 for _, cells in source.table.rows) - 1)
+    count = sum(count_numbers(cells) > 0 for _, cells in source.table.rows) - 1
+    if source.problem and top[0][0] != str(count):
+        raise InputError(f"{source}: the count is {top[0][0]}, but {count} places follow")
+    return top[0][0] == str(count)
 
 
 def _read_file(source: Input) -> Customers:
