@@ -5,6 +5,7 @@ It uses only public names: copy it to train on a problem of your own.
 python cvrp.py --preset cpu
 """
 
+import functools
 import operator
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import jax
 from ml_collections import ConfigDict
 
 from jaxseq import InputError, algorithms, check_problem, files, runs, training
-from jaxseq.networks import WindowPointer
+from jaxseq.networks import Policy, WindowPointer
 from jaxseq.problems import CVRP, Orders, stack_orders
 
 
@@ -43,9 +44,28 @@ def get_config(preset: str = "quick") -> ConfigDict:
 
     cpu = {"size": 30, "layers": 3, "steps": 2000, "decay_steps": 2000, "validate_every": 200}
     paper: dict[str, float]
-    paper = {"size": 100, "width": 128, "layers": 6, "heads": 8, "batch_size": 64, "chunk_size": 0}
+    paper = {"size": 100, "width": 128, "layers": 6, "heads": 8, "batch_size": 64, "chunk_size": 32}
     paper |= {"steps": 50_000, "decay_steps": 50_000, "learning_rate": 1e-3, "remat": True}
     return ConfigDict(quick.to_dict() | {"quick": {}, "cpu": cpu, "paper": paper}[preset])
+
+
+def make_policy(config: ConfigDict) -> Policy:
+    """A Transformer over the window."""
+    return WindowPointer(config.width, config.layers, config.heads)
+
+
+def make_algorithm(
+    config: ConfigDict, policy: Policy, problem: CVRP, rate: float | jax.Array
+) -> algorithms.Algorithm:
+    """REINFORCE, with each sample's baseline from the others of its instance."""
+    return algorithms.reinforce(
+        policy,
+        problem,
+        runs.make_optimizer(config, rate),
+        algorithms.leave_one_out_baseline(),
+        samples=config.samples,
+        chunk_size=config.chunk_size or None,
+    )
 
 
 def make_data(config: ConfigDict, problem: CVRP) -> tuple[training.Batches, Orders]:
@@ -61,7 +81,7 @@ def make_data(config: ConfigDict, problem: CVRP) -> tuple[training.Batches, Orde
 
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
-    """REINFORCE, with each sample's baseline from the others of its instance."""
+    """From the first weights to the learning curve."""
     runs.check_shared(config)
     runs.check_range(config, "size width layers heads", 1, 1000)
     runs.check_range(config, "samples", 2)
@@ -69,26 +89,16 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     if config.width % config.heads:
         raise InputError(f"config key 'heads' must divide the width, {config.width}")
     problem, key = CVRP(config.size), jax.random.key(config.seed)
-    policy = runs.training_policy(config, WindowPointer(config.width, config.layers, config.heads))
+    policy = runs.training_policy(config, make_policy(config))
     first_weights = runs.first_weights(policy, problem, problem.generate(key), workdir, init_from)
     batches, validation = make_data(config, problem)
     check_problem(problem)
-
-    def make_algorithm(rate: float) -> algorithms.Algorithm:
-        return algorithms.reinforce(
-            policy,
-            problem,
-            runs.make_optimizer(config, rate),
-            algorithms.leave_one_out_baseline(),
-            samples=config.samples,
-            chunk_size=config.chunk_size or None,
-        )
 
     runs.start_run(workdir, config, init_from)
     runs.fit_phase(
         config,
         workdir,
-        make_algorithm,
+        functools.partial(make_algorithm, config, policy, problem),
         first_weights,
         batches,
         key,

@@ -14,6 +14,9 @@ from jaxseq import labels, runs
 from jaxseq.experiments import imitation
 from jaxseq.problems import Delaunay
 
+# In a copy of this file, define your own in place of these.
+make_policy, make_algorithm = imitation.make_policy, imitation.make_algorithm
+
 
 def get_config(preset: str = "quick") -> ConfigDict:
     """A model for 10 points."""
@@ -29,8 +32,9 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     """Imitates Qhull's triangulations."""
     imitation.check_config(config)
     problem = Delaunay(config.size, config.center, sort=config.sort)
-    label = functools.partial(labels.make_labels, "delaunay")
-    imitation.train(config, workdir, init_from, imitation.make_policy(config), problem, label)
+    label = functools.partial(labels.make_labels, "delaunay", all_hosts=True)
+    policy = make_policy(config)
+    imitation.train(config, workdir, init_from, policy, problem, label, algorithm=make_algorithm)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """The method of Vinyals et al. (2015), which `convex_hull`, `delaunay` and `tsp_supervised` share.
 
-To try a network of your own, copy one of those scripts and have it pass your policy to `train`.
+To try a network or an algorithm of your own, copy one of those scripts.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from jaxseq.files import Cities, Dataset, read_dataset
 from jaxseq.networks import PointerNetwork, Policy, Seq2SeqLSTM
 from jaxseq.problems import ConvexHull, Delaunay, SupervisedTSP, random_symmetry, stack_labelled
 from jaxseq.settings import problem_name
+
+__all__ = ["base_config", "check_config", "make_algorithm", "make_policy", "train"]
 
 Task = ConvexHull | Delaunay | SupervisedTSP
 Labeller = Callable[[Sequence[np.ndarray]], list[np.ndarray]]
@@ -115,6 +118,14 @@ def make_policy(config: ConfigDict) -> Policy:
     )
 
 
+def make_algorithm(
+    config: ConfigDict, policy: Policy, problem: Task, rate: float | jax.Array
+) -> algorithms.Algorithm:
+    """The labels' log-likelihood, under teacher forcing."""
+    optimizer, chunk_size = runs.make_optimizer(config, rate), config.chunk_size or None
+    return algorithms.supervised(policy, problem, optimizer, chunk_size=chunk_size)
+
+
 def make_examples(config: ConfigDict, problem: Task, label: Labeller) -> tuple[Examples, Examples]:
     """The training set, and validation instances that training never sees."""
     if not config.data:
@@ -140,14 +151,13 @@ def train(
     problem: Task,
     label: Labeller,
     forced: Task | None = None,
+    algorithm: Callable[..., algorithms.Algorithm] | None = None,
 ) -> None:
-    """From the labels to the pictures. `forced` replaces `problem` under teacher forcing."""
-    policy, chunk_size = runs.training_policy(config, policy), config.chunk_size or None
+    """From the labels to the pictures.
 
-    def make_algorithm(rate: float) -> algorithms.Algorithm:
-        optimizer = runs.make_optimizer(config, rate)
-        return algorithms.supervised(policy, forced or problem, optimizer, chunk_size=chunk_size)
-
+    `forced` replaces `problem` under teacher forcing, and `algorithm` replaces `make_algorithm`.
+    """
+    policy = runs.training_policy(config, policy)
     runs.check_folder(workdir, config, init_from)  # Before the labels, which can take long.
     first_weights = runs.first_weights(policy, problem, problem.example(), workdir, init_from)
     examples, validation = make_examples(config, problem, label)
@@ -163,7 +173,7 @@ def train(
     runs.fit_phase(
         config,
         workdir,
-        make_algorithm,
+        functools.partial(algorithm or make_algorithm, config, policy, forced or problem),
         first_weights,
         batches,
         jax.random.key(config.seed),

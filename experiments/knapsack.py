@@ -10,8 +10,10 @@ from ml_collections import ConfigDict
 from jaxseq import InputError, runs
 from jaxseq.experiments import tsp
 from jaxseq.files import read_knapsacks
-from jaxseq.problems import Knapsack, stack_items
-from jaxseq.problems.knapsack import paper_capacity
+from jaxseq.problems import Knapsack, paper_capacity, stack_items
+
+# In a copy of this file, define your own in place of these.
+make_policy, make_algorithm = tsp.make_policy, tsp.make_algorithm
 
 
 def get_config(preset: str = "quick") -> ConfigDict:
@@ -60,7 +62,8 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     if config.data:
         found = read_knapsacks(config.data)
         instances = stack_items([inventory.for_model() for inventory in found])
-    tsp.actor_critic(config, problem, instances, workdir, init_from, "value {:.3f}".format)
+    own = make_policy(config), make_algorithm
+    tsp.actor_critic(config, problem, instances, workdir, init_from, "value {:.3f}".format, *own)
     runs.draw_curves(config, workdir, "packed value")
     print(f"{workdir}: the best model is in model/, the run in curve.png")
 

@@ -11,15 +11,13 @@ import optax
 from ml_collections import ConfigDict
 
 from jaxseq import algorithms, load_model, runs, training
-from jaxseq.decoding import init_params
+from jaxseq.decoding import init_params, rollout
 from jaxseq.files import Splits, TextTask, save_text_task
 from jaxseq.networks import PointerCritic, Policy, Seq2SeqGRU
 from jaxseq.problems import Text
-from jaxseq.runs.phases import is_sweep
-from jaxseq.runs.text import load_critic, save_critic, text_model_saver
-from jaxseq.tasks.text.evaluation import text_validation
-from jaxseq.training.checkpoints import resume_step
 from jaxseq.types import Params
+
+__all__ = ["base_config", "check_config", "make_algorithm", "make_policy", "train"]
 
 ALGORITHMS = ("actor_critic", "reinforce_critic", "reinforce_linear", "mixer", "likelihood")
 
@@ -111,14 +109,29 @@ def check_config(config: ConfigDict) -> None:
 
 
 def make_policy(config: ConfigDict, reads: int, writes: int) -> Policy:
-    """The actor, which reads the source; or the critic, which reads the reference."""
+    """The actor, given the sizes of the two vocabularies. Any policy over tokens will do."""
+    return gru(config, reads, writes)
+
+
+def gru(config: ConfigDict, reads: int, writes: int) -> Policy:
+    """The paper's network: as an actor it reads the source, and as a critic the reference."""
     shape = {key: config[key] for key in ("width", "encoder", "readout", "hidden")}
     return Seq2SeqGRU(input_size=reads, output_size=writes, **shape)
 
 
+def carry_size(actor: Policy, problem: Text) -> int:
+    """How many numbers the actor carries from one step to the next."""
+
+    def carries(key: jax.Array) -> Params:
+        params = init_params(actor, key, problem, example := problem.example())
+        return rollout(actor, params, problem, example, steps=1, record=lambda s: s.carry).recorded
+
+    return sum(leaf.size for leaf in jax.tree.leaves(jax.eval_shape(carries, jax.random.key(0))))
+
+
 def make_critic(config: ConfigDict, size: int) -> algorithms.QCritic:
-    """The paper's has the actor's shape. Its scores are returns, so it stays in float32."""
-    network = make_policy(config, size, size)
+    """Its scores are returns, so it stays in float32."""
+    network = gru(config, size, size)
     if config.critic != "seq2seq":
         network = PointerCritic(size=size, aligned=config.critic == "aligned")
     return algorithms.QCritic(network.clone(remat=config.remat), config.actor_states)
@@ -143,8 +156,9 @@ def make_algorithm(
     if config.algorithm == "likelihood":
         return algorithms.supervised(actor, problem, optimizer, chunk_size=chunk_size)
     if config.algorithm in ("mixer", "reinforce_linear"):
-        carry_size = config.width * (3 if config.encoder == "bidirectional" else 2)
-        baseline = algorithms.linear_baseline(carry_size, optax.adam(1e-3))
+        baseline = algorithms.moving_average_baseline()  # For an actor that carries nothing.
+        if size := carry_size(actor, problem):
+            baseline = algorithms.linear_baseline(size, optax.adam(1e-3))
         forced = functools.partial(forced_tokens, config) if config.algorithm == "mixer" else None
         return algorithms.reinforce(
             actor, problem, optimizer, baseline, forced_steps=forced, chunk_size=chunk_size
@@ -175,13 +189,22 @@ def train(
     problem: Text,
     batches: training.Buckets,
     splits: Splits,
+    actor: Policy | None = None,
+    algorithm: Callable[..., algorithms.Algorithm] | None = None,
 ) -> None:
-    """Log-likelihood in `likelihood/`, the critic in `critic/`, and the last phase in `workdir`."""
+    """Log-likelihood in `likelihood/`, the critic in `critic/`, and the last phase in `workdir`.
+
+    `actor` replaces that of `make_policy`, and `algorithm` replaces `make_algorithm` in the last.
+    """
     actor_key, critic_key, *phase_keys = jax.random.split(jax.random.key(config.seed), 5)
-    actor = runs.training_policy(config, make_policy(config, task.source.size, task.target.size))
+    actor = runs.training_policy(
+        config, actor or make_policy(config, task.source.size, task.target.size)
+    )
     critic = make_critic(config, task.target.size)
+    if critic.actor_states and not carry_size(actor, problem):
+        critic = critic._replace(actor_states=False)
     sampled = dataclasses.replace(problem, cut=3)
-    validate = text_validation(actor, problem, task, splits, config.validation_size)
+    validate = runs.text_validation(actor, problem, task, splits, config.validation_size)
 
     def phase(
         number: int,
@@ -191,28 +214,28 @@ def train(
     ) -> algorithms.TrainState:
         name = ("log-likelihood", "critic", config.algorithm)[number]
         print(f"phase {number + 1} of 3: {name}", file=sys.stderr)
-        key, save = phase_keys[number], text_model_saver(actor, problem, task)
+        key, save = phase_keys[number], runs.text_model_saver(actor, problem, task)
         state = runs.fit_phase(
             settings, folder, make, lambda _: params, batches, key, validate, save
         )
-        has_one_critic = isinstance(state.extra, algorithms.CriticState) and not is_sweep(settings)
+        has_one_critic = isinstance(state.extra, algorithms.CriticState) and not runs.is_sweep(
+            settings
+        )
         if has_one_critic and runs.is_first_host():
-            save_critic(folder, state.extra.params)
+            runs.save_critic(folder, state.extra.params)
         return state
 
     def likelihood(rate: float) -> algorithms.Algorithm:
         optimizer, chunk_size = runs.make_optimizer(config, rate), config.chunk_size or None
         return algorithms.supervised(actor, sampled, optimizer, chunk_size=chunk_size)
 
-    pretrained = resume_step(workdir / "checkpoints", config.steps) is not None
+    pretrained = runs.check_folder(workdir, config, init_from) is not None
     has_critic = config.algorithm in ("actor_critic", "reinforce_critic")
     critic_params = critic.init(critic_key, actor, problem, problem.example()) if has_critic else {}
+    params = runs.first_weights(actor, problem, problem.example(), workdir, init_from)(actor_key)
     saved_critic = None
-    if init_from and not pretrained:
-        params = load_model(init_from, policy=actor, problem=problem).params
-        saved_critic = load_critic(init_from, critic_params) if has_critic else None
-    else:
-        params = init_params(actor, actor_key, problem, problem.example())
+    if init_from and has_critic and not pretrained:
+        saved_critic = runs.load_critic(init_from, critic_params)
     runs.start_run(workdir, config, init_from)
     if runs.is_first_host():
         save_text_task(workdir, task)
@@ -236,6 +259,6 @@ def train(
         critic_params = jax.device_get(phase(1, second, fitting, workdir / "critic").extra.params)
     last = runs.last_phase(config)
     parts = last, actor, sampled, critic, critic_params
-    phase(2, last, functools.partial(make_algorithm, *parts), workdir)
+    phase(2, last, functools.partial(algorithm or make_algorithm, *parts), workdir)
     runs.draw_curves(config, workdir)
     print(f"{workdir}: the last phase's best model is in model/, its run in curve.png")

@@ -10,11 +10,12 @@ from ml_collections import ConfigDict
 
 from jaxseq import runs, training
 from jaxseq.experiments import sequence_prediction as phases
-from jaxseq.files import TextTask, Vocabulary, read_splits
-from jaxseq.files.vocabulary import normalised
+from jaxseq.files import TextTask, Vocabulary, normalised, read_splits
 from jaxseq.metrics import EditScore
 from jaxseq.problems import Text, bucket_texts, corrupt
-from jaxseq.runs.text import with_saved_vocabularies
+
+# In a copy of this file, define your own in place of these.
+make_policy, make_algorithm = phases.make_policy, phases.make_algorithm
 
 
 def get_config(preset: str = "quick") -> ConfigDict:
@@ -45,14 +46,15 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     starts = (normalised(line)[: config.length] for line, _ in splits.train)
     alphabet = Vocabulary.from_lines(starts, words=False, max_size=config.symbols)
     task = TextTask(alphabet, alphabet, config.data, length=config.length, noise=config.noise)
-    task = with_saved_vocabularies(task, workdir, init_from)
+    task = runs.with_saved_vocabularies(task, workdir, init_from)
     alphabet = task.target
     lines = [alphabet.encode(alphabet.split(line)[: config.length]) for line, _ in splits.train]
     groups = bucket_texts(lines, lines, config.buckets)
     add_noise = functools.partial(corrupt, noise=config.noise, vocabulary_size=alphabet.size)
     batches = training.bucketed_batches(groups, config.batch_size, add_noise)
     problem = Text(alphabet.size, EditScore(), length_ratio=1.0)
-    phases.train(config, workdir, init_from, task, problem, batches, splits)
+    actor = make_policy(config, task.source.size, task.target.size)
+    phases.train(config, workdir, init_from, task, problem, batches, splits, actor, make_algorithm)
 
 
 if __name__ == "__main__":

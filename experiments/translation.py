@@ -12,7 +12,9 @@ from jaxseq.experiments import sequence_prediction as phases
 from jaxseq.files import TextTask, Vocabulary, read_splits
 from jaxseq.metrics import BleuScore
 from jaxseq.problems import Text, bucket_texts
-from jaxseq.runs.text import with_saved_vocabularies
+
+# In a copy of this file, define your own in place of these.
+make_policy, make_algorithm = phases.make_policy, phases.make_algorithm
 
 
 def get_config(preset: str = "quick") -> ConfigDict:
@@ -47,7 +49,7 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
         for side in zip(*splits.train, strict=True)
     )
     task = TextTask(source, target, config.data, languages)
-    task = with_saved_vocabularies(task, workdir, init_from)
+    task = runs.with_saved_vocabularies(task, workdir, init_from)
     source, target = task.source, task.target
 
     def short(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -61,7 +63,8 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     groups = bucket_texts(sources, references, config.buckets)
     batches = training.bucketed_batches(groups, config.batch_size)
     problem = Text(target.size, BleuScore(unknown=Vocabulary.UNKNOWN))
-    phases.train(config, workdir, init_from, task, problem, batches, splits)
+    actor = make_policy(config, task.source.size, task.target.size)
+    phases.train(config, workdir, init_from, task, problem, batches, splits, actor, make_algorithm)
 
 
 if __name__ == "__main__":

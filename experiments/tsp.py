@@ -2,7 +2,7 @@
 
     python tsp.py --preset quick --config.size=50
 
-To try a network of your own, copy this file anywhere and change `make_policy`.
+Copy this file anywhere, and change `make_policy` or `make_algorithm` to try your own.
 """
 
 import functools
@@ -21,6 +21,8 @@ from jaxseq.files import read_dataset
 from jaxseq.networks import Critic, DuelingPointer, PointerNetwork, Policy, StateCritic
 from jaxseq.problems import TSP, Knapsack, Points, stack_points
 from jaxseq.types import PyTree
+
+__all__ = ["actor_critic", "check_config", "get_config", "make_algorithm", "make_policy", "train"]
 
 ALGORITHMS = ("reinforce", "q_actor_critic")
 BASELINES = ("critic", "moving_average", "leave_one_out", "state_value")
@@ -204,10 +206,15 @@ def actor_critic(
     workdir: Path,
     init_from: Path | None,
     describe_score: Callable[[float], str],
+    policy: Policy | None = None,
+    algorithm: Callable[..., algorithms.Algorithm] | None = None,
 ) -> PyTree:
-    """Trains on the user's instances or on generated ones. Returns the validation set."""
+    """Trains on the user's instances or on generated ones. Returns the validation set.
+
+    Another script may give its own policy, and its own function like `make_algorithm`.
+    """
     critic_key, key = jax.random.split(jax.random.key(config.seed))
-    policy = runs.training_policy(config, make_policy(config))
+    policy = runs.training_policy(config, policy or make_policy(config))
     batches, validation = make_data(config, problem, instances)
     example = jax.tree.map(lambda x: x[0], validation)
     first_weights = runs.first_weights(policy, problem, example, workdir, init_from)
@@ -216,7 +223,9 @@ def actor_critic(
     runs.fit_phase(
         config,
         workdir,
-        functools.partial(make_algorithm, config, critic_key, policy, problem, example),
+        functools.partial(
+            algorithm or make_algorithm, config, critic_key, policy, problem, example
+        ),
         first_weights,
         batches,
         key,
@@ -238,14 +247,14 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     )
     runs.draw_curves(config, workdir, "tour length", operator.neg)
     if runs.is_first_host():
-        draw(workdir, make_policy(config), validation)
+        draw(workdir, make_policy(config), problem, validation)
     print(f"{workdir}: the best model is in model/, its tours in tours.png, the run in curve.png")
 
 
-def draw(workdir: Path, policy: Policy, validation: Points) -> None:
+def draw(workdir: Path, policy: Policy, problem: TSP, validation: Points) -> None:
     """Draws the saved model's greedy tours of validation instances."""
     shown = jax.tree.map(lambda x: x[:8], validation)
-    model = load_model(workdir, policy=policy)
+    model = load_model(workdir, policy=policy, problem=problem)
     played = jax.jit(jax.vmap(lambda instance: rollout(*model, instance)))(shown)
     tours = [actions[actions >= 0] for actions in np.asarray(played.actions)]
     titles = [f"length {-score:.3f}" for score in played.score.tolist()]

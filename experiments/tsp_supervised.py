@@ -16,6 +16,9 @@ from jaxseq import labels, runs
 from jaxseq.experiments import imitation
 from jaxseq.problems import SupervisedTSP
 
+# In a copy of this file, define your own in place of these.
+make_policy, make_algorithm = imitation.make_policy, imitation.make_algorithm
+
 
 def get_config(preset: str = "quick") -> ConfigDict:
     """One model for 5 to 20 cities."""
@@ -44,10 +47,12 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
             print(
                 f"{inexact} of {len(instances)} labels are {config.labels}'s, and not all optimal"
             )
-        return labels.make_labels(config.labels, instances, exact_up_to=config.exact_up_to)
+        return labels.make_labels(
+            config.labels, instances, exact_up_to=config.exact_up_to, all_hosts=True
+        )
 
-    policy = imitation.make_policy(config)
-    imitation.train(config, workdir, init_from, policy, problem, label, forced)
+    policy = make_policy(config)
+    imitation.train(config, workdir, init_from, policy, problem, label, forced, make_algorithm)
 
 
 if __name__ == "__main__":

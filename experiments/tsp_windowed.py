@@ -3,6 +3,7 @@
 python tsp_windowed.py --preset cpu --config.labels=ortools
 """
 
+import functools
 import operator
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ from ml_collections import ConfigDict
 
 from jaxseq import InputError, Model, Solution, algorithms, labels, runs, solve, training
 from jaxseq.files import read_dataset, write_dataset
-from jaxseq.networks import WindowPointer
+from jaxseq.networks import Policy, WindowPointer
 from jaxseq.problems import WindowedTSP, random_piece, stack_points
 from jaxseq.types import Params
 
@@ -83,6 +84,19 @@ def check_config(config: ConfigDict) -> None:
     runs.make_optimizer(config)
 
 
+def make_policy(config: ConfigDict) -> Policy:
+    """A Transformer over the window."""
+    return WindowPointer(config.width, config.layers, config.heads)
+
+
+def make_algorithm(
+    config: ConfigDict, policy: Policy, problem: WindowedTSP, rate: float | jax.Array
+) -> algorithms.Algorithm:
+    """The log-likelihood of each piece's next action, in both phases."""
+    optimizer, chunk_size = runs.make_optimizer(config, rate), config.chunk_size or None
+    return algorithms.supervised(policy, problem, optimizer, chunk_size=chunk_size)
+
+
 def labelled_tours(config: ConfigDict) -> list[np.ndarray]:
     """Sets of cities [n, 2], each in the order of its tour."""
     if config.data:
@@ -92,7 +106,7 @@ def labelled_tours(config: ConfigDict) -> list[np.ndarray]:
             raise InputError(f"{config.data}: every instance needs 4 cities or more")
     else:
         points, tours = labels.varied_instances(TRAINING_SEED, config.examples, config.size), []
-    tours = tours or labels.make_labels(config.labels, points)
+    tours = tours or labels.make_labels(config.labels, points, all_hosts=True)
     return [xy[tour] for xy, tour in zip(points, tours, strict=True)]
 
 
@@ -120,7 +134,7 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     check_config(config)
     runs.check_folder(workdir, config, init_from)  # Before the labels, which can take long.
     policy_key, *phase_keys = jax.random.split(jax.random.key(config.seed), 3)
-    policy = runs.training_policy(config, WindowPointer(config.width, config.layers, config.heads))
+    policy = runs.training_policy(config, make_policy(config))
     problem = WindowedTSP(config.size, config.neighbours)
     example = problem.generate(policy_key)
     params = runs.first_weights(policy, problem, example, workdir / "imitation", init_from)(
@@ -131,14 +145,10 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     validate = training.greedy_validation(policy, problem, jax.vmap(problem.generate)(held_out))
 
     def phase(settings: ConfigDict, key: jax.Array, folder: Path) -> Params:
-        def make_algorithm(rate: float) -> algorithms.Algorithm:
-            optimizer, chunk_size = runs.make_optimizer(settings, rate), config.chunk_size or None
-            return algorithms.supervised(policy, problem, optimizer, chunk_size=chunk_size)
-
         return runs.fit_phase(
             settings,
             folder,
-            make_algorithm,
+            functools.partial(make_algorithm, settings, policy, problem),
             lambda _: params,
             batches,
             key,

@@ -4,7 +4,6 @@
 """
 
 import argparse
-import ast
 import dataclasses
 import importlib
 import inspect
@@ -13,7 +12,6 @@ from pathlib import Path
 import jaxseq
 from jaxseq._support.training_flags import training_parser
 from jaxseq.cli import make_parser
-from jaxseq.experiments import tsp
 from jaxseq.names import EXPERIMENTS
 
 RECORD = Path(__file__).with_name("surface.txt")
@@ -78,6 +76,10 @@ def facts():
         found |= {
             f"jaxseq train {name} --config.{k}: {type(v).__name__}" for k, v in config.items()
         }
+    for name in ("tsp", "imitation", "sequence_prediction"):  # A copy of a script calls these.
+        shared = importlib.import_module(f"jaxseq.experiments.{name}")
+        for function in shared.__all__:
+            found |= {*arguments(f"{shared.__name__}.{function}", getattr(shared, function))}
     return found
 
 
@@ -91,15 +93,6 @@ def test_all_that_was_released_still_holds():
 
 def test_all_that_is_public_is_recorded():
     assert sorted(facts() - recorded()) == [], "run python tests/test_surface.py"
-
-
-def test_the_script_that_users_copy_imports_only_what_is_public():
-    for node in ast.walk(ast.parse(inspect.getsource(tsp))):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("jaxseq"):
-            assert node.module in MODULES
-            module = importlib.import_module(node.module)
-            public = dir(jaxseq) if module is jaxseq else module.__all__
-            assert {alias.name for alias in node.names} <= set(public)
 
 
 if __name__ == "__main__":

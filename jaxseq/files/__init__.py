@@ -8,7 +8,7 @@ from jaxseq.files.corpora import Splits, read_splits
 from jaxseq.files.datasets import Dataset, read_dataset, write_dataset
 from jaxseq.files.points import read_points
 from jaxseq.files.tsplib import read_tour, read_tsplib, write_tour
-from jaxseq.files.vocabulary import TextTask, Vocabulary, load_text_task, save_text_task
+from jaxseq.files.vocabulary import TextTask, Vocabulary, load_text_task, normalised, save_text_task
 
 if TYPE_CHECKING:
     from jaxseq.tasks.knapsack.instance import Inventory
@@ -25,6 +25,7 @@ __all__ = [
     "TextTask",
     "Vocabulary",
     "load_text_task",
+    "normalised",
     "read_cvrplib",
     "read_dataset",
     "read_knapsacks",

@@ -4,7 +4,7 @@ from jaxseq.problems.checking import check_problem
 from jaxseq.problems.cvrp import CVRP, Orders, stack_orders
 from jaxseq.problems.cycles import ConvexHull, SupervisedTSP
 from jaxseq.problems.delaunay import Delaunay
-from jaxseq.problems.knapsack import Items, Knapsack, stack_items
+from jaxseq.problems.knapsack import Items, Knapsack, paper_capacity, stack_items
 from jaxseq.problems.pointing import LabelledPoints, random_symmetry, stack_labelled
 from jaxseq.problems.points import Points, stack_points
 from jaxseq.problems.problem import (
@@ -57,6 +57,7 @@ __all__ = [
     "bucket_texts",
     "check_problem",
     "corrupt",
+    "paper_capacity",
     "random_piece",
     "random_symmetry",
     "stack_items",

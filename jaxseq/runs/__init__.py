@@ -9,11 +9,14 @@ from jaxseq.runs.phases import (
     draw_curves,
     first_phase,
     fit_phase,
+    is_sweep,
     last_phase,
     shared_config,
     training_policy,
 )
 from jaxseq.runs.script import run_script
+from jaxseq.runs.text import load_critic, save_critic, text_model_saver, with_saved_vocabularies
+from jaxseq.tasks.text.evaluation import text_validation
 
 __all__ = [
     "check_choice",
@@ -26,12 +29,18 @@ __all__ = [
     "fit_phase",
     "held_out_count",
     "is_first_host",
+    "is_sweep",
     "last_phase",
+    "load_critic",
     "make_optimizer",
     "model_saver",
     "run_script",
+    "save_critic",
     "shared_config",
     "start_run",
+    "text_model_saver",
+    "text_validation",
     "training_policy",
     "wait_for_all",
+    "with_saved_vocabularies",
 ]

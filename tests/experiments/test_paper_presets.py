@@ -29,7 +29,7 @@ def test_two_steps_run_and_lower_for_accelerators(name, tmp_path, monkeypatch, t
     config = importlib.import_module(f"jaxseq.experiments.{name}").get_config("paper")
     keys = [f"--config.{key}={value}" for key, value in FEWER.items() if key in config]
     if name == "cvrp":
-        keys.append("--config.batch_size=4")  # Its own needs 17 GB.
+        keys.append("--config.batch_size=4")  # Its own takes minutes on a CPU.
     if name in ("spelling", "translation"):
         corpus = request.getfixturevalue("data") / ("lm1b" if name == "spelling" else "multi30k")
         keys.append(f"--config.data={corpus}")

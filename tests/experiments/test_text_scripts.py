@@ -20,10 +20,10 @@ def test_spelling_goes_through_three_phases_and_resumes_in_them(tmp_path, capsys
     assert steps == [3, 2, 2]
     weights = (tmp_path / "model" / "weights.safetensors").read_bytes()
     critic = (saved := tmp_path / "model" / "critic.safetensors").read_bytes()
-    for unfinished in (["checkpoints", "critic/checkpoints/2"], ["checkpoints/2"]):
+    for unfinished in (["checkpoints", "model", "critic/checkpoints/2"], ["checkpoints/2"]):
         for folder in unfinished:
             shutil.rmtree(tmp_path / folder)
-        saved.unlink()
+        saved.unlink(missing_ok=True)
         assert train("spelling", tmp_path, **keys) == 0
         assert (tmp_path / "model" / "weights.safetensors").read_bytes() == weights
         assert saved.read_bytes() == critic
