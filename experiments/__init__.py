@@ -1,1 +1,14 @@
 """One script for each experiment. Installed, this folder is `jaxseq.experiments`."""
+
+# The command line reads this before it imports JAX.
+EXPERIMENTS = {
+    "tsp": "a pointer network learns tours by actor-critic",
+    "knapsack": "a pointer network learns packings by actor-critic",
+    "convex_hull": "a pointer network learns hulls from examples",
+    "delaunay": "a pointer network learns triangulations from examples",
+    "tsp_supervised": "a pointer network learns tours from examples",
+    "tsp_windowed": "a Transformer over the nearest cities learns tours of any size",
+    "cvrp": "the same network learns vehicle routes by REINFORCE",
+    "spelling": "a GRU learns to correct text, with a Q critic",
+    "translation": "a GRU learns to translate, with a Q critic",
+}

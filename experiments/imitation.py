@@ -11,13 +11,11 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from jaxseq import InputError, algorithms, labels, load_model, plots, runs, training
+from jaxseq import InputError, algorithms, evaluate, labels, load_model, plots, runs, training
 from jaxseq.decoding import rollout
-from jaxseq.evaluation import evaluate
 from jaxseq.files import Cities, Dataset, read_dataset
 from jaxseq.networks import PointerNetwork, Policy, Seq2SeqLSTM
 from jaxseq.problems import ConvexHull, Delaunay, SupervisedTSP, random_symmetry, stack_labelled
-from jaxseq.settings import problem_name
 
 __all__ = ["base_config", "check_config", "make_algorithm", "make_policy", "train"]
 
@@ -25,6 +23,7 @@ Task = ConvexHull | Delaunay | SupervisedTSP
 Labeller = Callable[[Sequence[np.ndarray]], list[np.ndarray]]
 Examples = tuple[list[np.ndarray], list[np.ndarray]]  # sets of points, and their labels
 
+NAMES = {ConvexHull: "convex_hull", Delaunay: "delaunay", SupervisedTSP: "tsp"}
 TRAINING_SEED, VALIDATION_SEED = 0, 1  # The same for every run, so that runs share their labels.
 MAX_POINTS = 200_000_000  # In a generated set, which is held in memory.
 MOST_PANELS = 24
@@ -133,7 +132,9 @@ def make_examples(config: ConfigDict, problem: Task, label: Labeller) -> tuple[E
         train = labels.uniform_instances(TRAINING_SEED, config.examples, *sizes)
         held = labels.uniform_instances(VALIDATION_SEED, config.validation_size, *sizes)
         return (train, label(train)), (held, label(held))
-    dataset = read_dataset(config.data, problem_name(problem))
+    dataset = read_dataset(
+        config.data, next(x for kind, x in NAMES.items() if isinstance(problem, kind))
+    )
     for cities in dataset.instances if config.network != "pointer" else []:
         if cities.size != config.size:
             raise InputError(f"{cities.name}: a baseline needs size={config.size} points in each")
@@ -192,7 +193,7 @@ def draw(workdir: Path, policy: Policy, problem: Task, validation: Examples) -> 
     model, (points, answers) = load_model(workdir, policy=policy), validation
     rows = sorted(range(len(points)), key=lambda i: -len(points[i]))[:4]
     shown = Dataset([Cities("", "EUCLIDEAN", points[i]) for i in rows], [answers[i] for i in rows])
-    plots.save_figure(evaluate([model], shown).plot(), workdir / "answers.png")
+    plots.save_figure(evaluate(model, shown).plot(), workdir / "answers.png")
 
     instance = jax.tree.map(lambda x: x[0], stack_labelled([points[rows[0]]]))
     steps = min(problem.max_steps(instance), MOST_PANELS)

@@ -11,17 +11,20 @@ from typing import TYPE_CHECKING, Any
 from jaxseq._support.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxseq.models.exporting import export_model
     from jaxseq.models.saving import Model, load_model, save_model
     from jaxseq.problems import check_problem
-    from jaxseq.solutions import Solution
-    from jaxseq.solving import solve
+    from jaxseq.solver.evaluating import Evaluation, evaluate
+    from jaxseq.solver.exporting import export_model
+    from jaxseq.solver.solution import Solution
+    from jaxseq.solver.solving import solve
 
 __all__ = [
+    "Evaluation",
     "InputError",
     "Model",
     "Solution",
     "check_problem",
+    "evaluate",
     "export_model",
     "load_model",
     "save_model",
@@ -34,9 +37,11 @@ _HOMES = {
     "load_model": "models.saving",
     "save_model": "models.saving",
     "check_problem": "problems",
-    "export_model": "models.exporting",
-    "Solution": "solutions",
-    "solve": "solving",
+    "export_model": "solver.exporting",
+    "Solution": "solver.solution",
+    "solve": "solver.solving",
+    "Evaluation": "solver.evaluating",
+    "evaluate": "solver.evaluating",
 }
 _SUBPACKAGES = (
     "algorithms", "decoding", "files", "labels", "metrics", "networks", "plots", "problems",

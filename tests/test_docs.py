@@ -19,7 +19,7 @@ import jaxseq
 from jaxseq._support.training_flags import read_flags, training_parser
 from jaxseq.cli import main, make_parser
 from jaxseq.decoding import init_params, rollout
-from jaxseq.names import EXPERIMENTS
+from jaxseq.experiments import EXPERIMENTS
 from jaxseq.problems import TSP
 from jaxseq.runs.config import apply_overrides
 

@@ -57,7 +57,7 @@ def test_a_packing_from_plain_numbers_is_feasible_and_full(tmp_path):
 def test_another_problem_is_exported_by_its_example(tmp_path):
     class Own:
         def __getattr__(self, name):
-            return getattr(tiny_model().problem, name)
+            return None if name == "generate" else getattr(tiny_model().problem, name)
 
     model = tiny_model()._replace(problem=Own())
     with pytest.raises(jaxseq.InputError, match="give an example"):

@@ -2,12 +2,11 @@ import jax.numpy as jnp
 import pytest
 import sacrebleu
 
-from jaxseq import Model
+from jaxseq import Model, evaluate, save_model
 from jaxseq.cli import main
-from jaxseq.files import TextTask, Vocabulary
+from jaxseq.files import TextTask, Vocabulary, save_text_task
 from jaxseq.networks import Policy
 from jaxseq.problems import Text
-from jaxseq.tasks.text.evaluation import evaluate_text
 from jaxseq.tasks.text.writer import Writer
 
 
@@ -28,6 +27,12 @@ def writer(symbols, words, length=0, noise=0.0, haste=-99.0, **options):
     vocabulary = Vocabulary(tuple(symbols), words)
     task = TextTask(vocabulary, vocabulary, "", ("de", "en") * words, length, noise)
     return Writer(Model(Copy(haste=haste), {}, Text(vocabulary.size)), task, **options)
+
+
+def evaluate_text(writer, path):
+    save_model(folder := path.with_name("model"), writer.model)
+    save_text_task(folder, writer.task)
+    return evaluate(folder, path, code=__file__).summary
 
 
 def test_a_long_line_is_corrected_piece_by_piece_and_unknown_characters_stay():
@@ -54,16 +59,16 @@ def test_the_length_bonus_lets_a_longer_beam_win():
 def test_bleu_is_sacrebleus_and_an_unknown_word_never_matches(tmp_path):
     (tmp_path / "t.de").write_text("a b c a c\nz c a a c\n")
     (tmp_path / "t.en").write_text("a a c a c c\n<unk> c a a c\n")
-    summary, _ = evaluate_text(writer("abc", True), tmp_path / "t.de")
+    summary = evaluate_text(writer("abc", True), tmp_path / "t.de")
     expected = sacrebleu.corpus_bleu(["a a c a c", "y c a a c"], [["a a c a c c", "z c a a c"]])
     assert summary["bleu"] == pytest.approx(expected.score)
 
 
 def test_the_error_rate_counts_the_models_errors_and_the_noise(tmp_path):
     (tmp_path / "t").write_text("xacttt\n" * 200)
-    clean, noisy = (evaluate_text(writer("axct", False, 4, p), tmp_path / "t")[0] for p in (0, 0.2))
+    clean, noisy = (evaluate_text(writer("axct", False, 4, p), tmp_path / "t") for p in (0, 0.2))
     assert (clean["cer_percent"], clean["input_cer_percent"]) == (25, 0)
-    assert evaluate_text(writer("axt", False, 4), tmp_path / "t")[0]["cer_percent"] == 50
+    assert evaluate_text(writer("axt", False, 4), tmp_path / "t")["cer_percent"] == 50
     assert noisy["input_cer_percent"] == pytest.approx(20 * 3 / 4, abs=3)
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from jaxseq.answers import parse_output
+from jaxseq import Model, problems, tasks
 from jaxseq.files import Cities
-from jaxseq.judging import judge, summarise
+from jaxseq.tasks.task import Answer
 
 # A square, a point inside it, and a copy of its first corner.
 SQUARE = Cities("", "EUCLIDEAN", np.array([[0, 0], [4, 0], [4, 4], [0, 4], [2, 1], [0, 0.0]]))
@@ -11,8 +11,15 @@ FAN = [0, 1, 4, 1, 2, 4, 2, 3, 4, 0, 3, 4]
 
 
 def verdict(problem, output, truth):
-    answer = parse_output(problem, None if output is None else np.array(output, int), SQUARE.size)
-    return judge(problem, SQUARE, answer, np.array(truth))
+    task = tasks.named(problem)
+    kind = problems.SupervisedTSP if problem == "tsp" else next(iter(task.codecs))
+    answer = task.codecs[kind](Model(None, {}, kind())).parse(np.array(output or [], int), 6)
+    truth = np.reshape(truth, (-1, 3) if problem == "delaunay" else -1)
+    return task.judge(SQUARE, answer, Answer(truth))
+
+
+def summarise(problem, rows):
+    return tasks.named(problem).summarise(rows)
 
 
 @pytest.mark.parametrize(

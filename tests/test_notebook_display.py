@@ -1,10 +1,9 @@
 import dataclasses
 import io
-import math
+import itertools
 import pickle
-import runpy
+import subprocess
 import sys
-import time
 import types
 
 import numpy as np
@@ -12,7 +11,10 @@ import pytest
 from matplotlib.image import imread
 
 import jaxseq
-from jaxseq import deadlines, plots, solutions, solving
+from jaxseq import plots
+from jaxseq.solver.driver import Job, drive
+from jaxseq.solver.options import Options
+from jaxseq.tasks.task import Answer
 from jaxseq.training.progress import progress_bar
 
 SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0], [0.4, 0.5]])
@@ -47,14 +49,10 @@ def test_a_solution_is_a_picture_and_still_only_its_fields(model_dir):
     assert bare._repr_png_() is None
 
 
-def test_matplotlib_waits_until_a_solution_is_shown(model_dir, monkeypatch):
-    monkeypatch.delattr(jaxseq, "plots")
-    for name in ("jaxseq.plots", "matplotlib", "matplotlib.figure"):
-        monkeypatch.setitem(sys.modules, name, None)  # Importing it now fails.
-    runpy.run_path(solutions.__file__)
-    found = runpy.run_path(solving.__file__)["solve"](SQUARE, model=model_dir)
-    with pytest.raises(ImportError):
-        found._repr_png_()
+def test_matplotlib_waits_until_a_solution_is_shown():
+    program = "import sys; sys.modules['matplotlib'] = None; import jaxseq.cli.solve, jaxseq.tasks;"
+    program += "[jaxseq.tasks.named(name) for name in jaxseq.tasks.TASKS]"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 def test_figures_are_pictures():
@@ -75,20 +73,17 @@ def test_the_training_bar_is_one_output_that_ends_full(outputs, capsys):
     assert not capsys.readouterr().err
 
 
-def test_a_search_keeps_one_line_up_to_date(outputs, monkeypatch):
-    deadlines.run_until(iter([None]), math.inf, lambda: "too brief to report")
-    monkeypatch.setattr(deadlines, "_SECONDS_BETWEEN_FRAMES", 0)
-    stage = ["searching"]
+def test_a_search_keeps_one_line_up_to_date(outputs):
+    def searcher(job):
+        yield from ({0: Answer(None, True, count)} for count in (0, 5, 7))
 
-    def work():
-        give_up = time.monotonic() + 5
-        while not outputs and time.monotonic() < give_up:
-            yield time.sleep(0.01)
-        stage.append("done")
-
-    deadlines.run_until(work(), math.inf, lambda: stage[-1])
+    job = Job([], None, [None], Options("sample"), lambda: 0.0)
+    drive(searcher, job)
+    assert not outputs
+    drive(searcher, job._replace(clock=itertools.count().__next__))
     [texts] = outputs
-    assert (texts[0], texts[-1]) == ("searching", "done")
+    assert texts[0] == "first answers: 1/1 instances"
+    assert texts[-1] == "search: 1/1 instances, 7 candidates"
 
 
 def test_curves_have_a_panel_for_each_metric_and_no_empty_one():

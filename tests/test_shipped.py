@@ -1,5 +1,6 @@
 """The shipped models, with nothing but an instance given. `test_generation` has the text model."""
 
+import dataclasses
 import itertools
 
 import numpy as np
@@ -34,13 +35,14 @@ def test_the_pointer_network_comes_near_it():
     assert found.objective < 1.05 * length(XY, optimal_tours(XY[None, :10])[0])
 
 
-def test_a_knapsack_gets_the_optimum_and_only_the_shipped_model_starts_from_greedy():
+def test_a_knapsack_gets_the_optimum_by_name_or_loaded():
     weights = np.random.default_rng(0).integers(10, 100, 10)
     items = np.stack([weights, weights + 10], axis=1)
     totals = np.array(list(itertools.product([0, 1], repeat=10))) @ items
     found = jaxseq.solve(items, capacity=200, samples=64)
     assert (found.search, found.objective) == ("reconstruct", totals[totals[:, 0] <= 200, 1].max())
-    assert jaxseq.solve(items, capacity=200, model=jaxseq.load_model("knapsack")).search == "greedy"
+    loaded = jaxseq.solve(items, capacity=200, samples=64, model=jaxseq.load_model("knapsack"))
+    assert dataclasses.replace(loaded, seconds=found.seconds) == found
 
 
 def test_hulls_and_triangles_of_a_few_points_are_exact():

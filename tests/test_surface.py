@@ -12,7 +12,7 @@ from pathlib import Path
 import jaxseq
 from jaxseq._support.training_flags import training_parser
 from jaxseq.cli import make_parser
-from jaxseq.names import EXPERIMENTS
+from jaxseq.experiments import EXPERIMENTS
 
 RECORD = Path(__file__).with_name("surface.txt")
 MODULES = ["jaxseq", *(f"jaxseq.{name}" for name in dir(jaxseq) if name not in jaxseq.__all__)]

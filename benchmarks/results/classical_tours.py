@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from jaxseq.evaluation import standard_test_set
 from jaxseq.files import Cities
 from jaxseq.files.writing import write_json
-from jaxseq.judging import mean_and_error
 from jaxseq.labels import make_labels
 from jaxseq.reference.tours import MAX_HELD_KARP_SIZE
+from jaxseq.tasks.statistics import mean_and_error
+from jaxseq.tasks.task import standard_test_set
 
 INSTANCES = {5: 10_000, 10: 10_000, 20: 1000, 25: 1000, 30: 1000, 40: 1000, 50: 1000}
 

@@ -21,13 +21,13 @@ from cells import Record, load
 import jaxseq
 from jaxseq import files, reference
 from jaxseq._support.console import use_all_cores
-from jaxseq.files.kinds import Posed
 from jaxseq.files.writing import write_json
 from jaxseq.reference.tour_solvers import ortools_tour
 from jaxseq.runs.folder import environment
 
 SECONDS, LARGEST, FEWEST_FOR_ORTOOLS = 10, 5000, 200
 PACKING_PIECES, ROUTING_PIECES = 256, 512
+Posed = files.Cities | files.Inventory | files.Customers
 Suite = Iterator[tuple[Path, Sequence[Posed], list[float]]]  # Each file, its instances and optima.
 
 

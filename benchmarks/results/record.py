@@ -7,15 +7,16 @@ python benchmarks/results/record.py runs/hull hull5-50_pointer --experiment conv
 import argparse
 import importlib
 import shlex
+import time
 from pathlib import Path
 from typing import Any
 
 from jaxseq._support.console import use_all_cores
 from jaxseq.cli import make_parser
-from jaxseq.cli.evaluate import measure
+from jaxseq.cli.evaluate import trial_of
 from jaxseq.files.disk import read_json
 from jaxseq.files.writing import write_json
-from jaxseq.models.saving import load_models
+from jaxseq.solver.evaluating import measure
 from jaxseq.training import read_metrics
 
 
@@ -28,7 +29,7 @@ def run_test(run: Path, options: str, keep_gaps: int = 0) -> dict[str, Any]:
     command = f"jaxseq evaluate RUN{'' if options.startswith('/') else ' '}{options}".strip()
     _, _, folder, *words = shlex.split(command)
     flags = make_parser().parse_args(["evaluate", folder.replace("RUN", str(run), 1), *words])
-    result = measure(flags, load_models(flags.model)[1])
+    result = measure(trial_of(flags, time.monotonic))
     test = {"command": command, **result.summary}
     if flags.data:
         test["data"] = flags.data.name

@@ -7,7 +7,7 @@ once, and keeps its lines in `tested.json`.
 """
 
 import argparse
-import dataclasses
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,11 @@ import numpy as np
 from record import describe_run
 from sacrebleu.metrics import BLEU
 
+from jaxseq import evaluate
 from jaxseq._support.console import use_all_cores
 from jaxseq.files.disk import read_json
 from jaxseq.files.writing import write_json
-from jaxseq.judging import mean_and_error
-from jaxseq.tasks.text.evaluation import evaluate_text
-from jaxseq.tasks.text.writer import Writer
+from jaxseq.tasks.statistics import mean_and_error
 from jaxseq.training import read_metrics
 
 BEAM, BONUSES, TUNING_LINES, RESAMPLES = 10, (0.0, 0.5, 1.0), 512, 1000
@@ -31,17 +30,12 @@ def tested(run: Path) -> list[Test]:
     """Greedy search; and for translation a beam, with the best bonus on validation lines."""
     if (path := run / "tested.json").exists():
         return read_json(path)["tests"]
-    writers = [Writer.load(run)]
-    if writers[0].task.languages:
-        beams = [dataclasses.replace(writers[0], beam=BEAM, length_bonus=b) for b in BONUSES]
-        scores = [
-            evaluate_text(beam, None, "validation", TUNING_LINES)[0]["bleu"] for beam in beams
-        ]
-        writers.append(beams[int(np.argmax(scores))])
-    tests = [
-        summary | {"data": Path(summary["data"]).name, "rows": rows}
-        for summary, rows in map(evaluate_text, writers)
-    ]
+    found = [evaluate(run)]
+    if "bleu" in found[0].summary:
+        beam = functools.partial(evaluate, run, beam=BEAM)
+        tried = [beam(split="validation", count=TUNING_LINES, length_bonus=b) for b in BONUSES]
+        found.append(beam(length_bonus=BONUSES[np.argmax([x.summary["bleu"] for x in tried])]))
+    tests = [x.summary | {"data": Path(x.summary["data"]).name, "rows": x.rows} for x in found]
     write_json(path, {"tests": tests})
     return tests
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from cells import NOT_RUN, Record, duration, figure, find_test, load, table
 
-from jaxseq.judging import mean_and_error
+from jaxseq.tasks.statistics import mean_and_error
 
 TUNED_ON = "berlin52 kroA100 ch150 a280 pcb442 d657 pr1002 d1291 pr2392"
 Groups = dict[str, Callable[[str, int], bool]]  # Which files a row has, by name and size.
@@ -63,7 +63,14 @@ def uniform_tours() -> str:
             gaps = [figure(x, "gap_percent", 2) for x in (test, test["baselines"]["polished"])]
             count, cores = test["instances"], len(test["devices"])
             rows.append(
-                [f"TSP{size}", label, *gaps, count, f"{test['seconds'] / count:.2g}", cores]
+                [
+                    f"TSP{size}",
+                    label,
+                    *gaps,
+                    str(count),
+                    f"{test['seconds'] / count:.2g}",
+                    str(cores),
+                ]
             )
     return table("task | method | gap | polished | instances | seconds each | cores", rows)
 

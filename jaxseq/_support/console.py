@@ -8,13 +8,15 @@ import logging
 import os
 import platform
 import re
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
-from jaxseq._support.errors import InputError, Stopped
+from jaxseq._support.errors import InputError, Stopped, Unsolved
 
 _DAMAGED_ENTRY = "Error reading persistent compilation cache entry for '([^']*)'"
 _MAX_CPU_DEVICES = 8  # Beyond this, the presets' batches leave each device too little to do.
@@ -38,7 +40,7 @@ def exit_status(command: Callable[[], object]) -> int:
         return _fail(f"training diverged: {error}; try a lower learning_rate in a new --workdir", 1)
     except BrokenPipeError:
         return 1  # The reader, such as `head`, has seen enough.
-    except OSError as error:
+    except (OSError, Unsolved) as error:
         return _fail(str(error), 1)
     except Stopped as stop:
         print(stop, file=sys.stderr)
@@ -65,6 +67,29 @@ def _showing_the_log() -> Iterator[None]:
 def _fail(message: str, status: int) -> int:
     print("error:", " ".join(message.splitlines()), file=sys.stderr)
     return status
+
+
+@contextlib.contextmanager
+def sudden_stops() -> Iterator[None]:
+    """For imports, during which Ctrl-C ends the process at once.
+
+    There is nothing to save yet, and a library that is interrupted may raise any error at all.
+    """
+
+    def stop(*_: object) -> None:
+        os._exit(_fail("interrupted", 130))
+
+    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    with contextlib.ExitStack() as restore:
+        if usual and threading.current_thread() is threading.main_thread():
+            restore.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, stop))
+        yield
+
+
+def set_up_jax() -> None:
+    """All the global flags of an entry point."""
+    use_all_cores()
+    keep_compiled_programs()
 
 
 def use_all_cores() -> None:
@@ -108,7 +133,7 @@ def keep_compiled_programs() -> None:
     show = warnings.showwarning
 
     def replace_damaged(message: Warning | str, *rest: Any) -> None:
-        """JAX only warns of a damaged entry, and names only its function. It writes a missing one."""
+        """JAX only warns, and names only the function. An entry that is missing, it writes."""
         if not (damaged := re.match(_DAMAGED_ENTRY, str(message))):
             return show(message, *rest)
         folder = Path(jax.config.values["jax_compilation_cache_dir"])

@@ -23,6 +23,10 @@ class InputError(ValueError):
         self.cause, self.advice, self.option = cause, advice, option
 
 
+class Unsolved(RuntimeError):
+    """The command line's search found no feasible answer. It exits with status 1."""
+
+
 class Stopped(KeyboardInterrupt):
     """A signal has stopped a run, which has saved its state."""
 

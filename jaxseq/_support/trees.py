@@ -14,13 +14,13 @@ def to_arrays(tree: PyTree) -> dict[str, np.ndarray]:
     """Copies the leaves to the host, named by their paths. A typed key becomes its data."""
     return {
         name: np.array(jax.random.key_data(leaf) if _is_key(leaf) else leaf, order="C")
-        for name, leaf in _named_leaves(tree).items()
+        for name, leaf in named_leaves(tree).items()
     }
 
 
 def from_arrays(arrays: Mapping[str, np.ndarray], like: PyTree, source: str) -> PyTree:
     """Undoes `to_arrays`, after comparing every name and shape with those of the tree `like`."""
-    expected = _named_leaves(like)
+    expected = named_leaves(like)
     if missing := sorted(expected.keys() - arrays.keys()):
         raise InputError(f"{source}: the array {missing[0]} is missing")
     if spare := sorted(arrays.keys() - expected.keys()):
@@ -46,11 +46,17 @@ def rows(tree: PyTree, index: int | slice | jax.Array | np.ndarray) -> PyTree:
     return jax.tree.map(lambda leaf: leaf[index], tree)
 
 
-def _named_leaves(tree: PyTree) -> dict[str, PyTree]:
+def named_leaves(tree: PyTree) -> dict[str, PyTree]:
+    """The leaves in order, each under its path."""
     return {
         jax.tree_util.keystr(path, simple=True, separator="."): leaf
         for path, leaf in jax.tree.leaves_with_path(tree)
     }
+
+
+def same_structure(a: PyTree, b: PyTree) -> bool:
+    """Whether two trees have the same containers."""
+    return len({jax.tree.structure(a), jax.tree.structure(b)}) == 1
 
 
 def _is_key(leaf: PyTree) -> bool:

@@ -138,12 +138,13 @@ def reinforce(
 
     def update(state: TrainState, batch: PyTree, key: Array) -> tuple[TrainState, Metrics]:
         forced = forced_steps(state.step) if forced_steps else 0
+        inputs = jax.eval_shape(jax.vmap(problem.inputs), batch)[1]
         scale = state.extra[2] if len(state.extra) > 2 else None
         (gradient, baseline_gradient), (figures, statistics) = mean_gradient(
             functools.partial(loss, forced=forced, scale=scale),
             (state.params, state.extra[0]),
             (batch, instance_keys(key, batch)),
-            chunk_size or default_chunk_size(samples),
+            chunk_size or default_chunk_size(samples, inputs.shape[1]),
         )
         params, opt_state = descend(optimizer, gradient, state.params, state.opt_state, statistics)
         extra: PyTree = descend(baseline.optimizer, baseline_gradient, *state.extra[:2])

@@ -3,7 +3,6 @@
 import argparse
 import sys
 
-from jaxseq._support.console import use_all_cores
 from jaxseq._support.errors import InputError
 from jaxseq.files.corpora import stream_sentences
 from jaxseq.files.disk import STANDARD_INPUT, shown
@@ -12,8 +11,7 @@ from jaxseq.tasks.text.writer import MAX_WORDS, Writer
 
 def run(flags: argparse.Namespace) -> None:
     """Prints a line of UTF-8 for each line of the input, as the input arrives."""
-    use_all_cores()
-    writer, count = Writer.load(flags.model, flags.beam, flags.length_bonus), 0
+    writer, count = Writer.load(flags.model, flags.beam, flags.length_bonus, flags.code), 0
     path = flags.input or STANDARD_INPUT
     for lines in stream_sentences(path, flags.encoding):
         for number, line in enumerate([] if writer.task.length else lines, count + 1):

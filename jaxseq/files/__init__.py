@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from jaxseq.files.cities import Cities
 from jaxseq.files.corpora import Splits, read_splits
-from jaxseq.files.datasets import Dataset, read_dataset, write_dataset
+from jaxseq.files.datasets import Dataset
 from jaxseq.files.points import read_points
 from jaxseq.files.tsplib import read_tour, read_tsplib, write_tour
 from jaxseq.files.vocabulary import TextTask, Vocabulary, load_text_task, normalised, save_text_task
 
 if TYPE_CHECKING:
+    from jaxseq.tasks.datasets import read_dataset, write_dataset
     from jaxseq.tasks.knapsack.instance import Inventory
     from jaxseq.tasks.knapsack.reading import read_knapsacks
     from jaxseq.tasks.routes.instance import Customers
@@ -42,6 +43,8 @@ __all__ = [
 
 # These belong to one task and live in its folder, which builds on this package.
 _HOMES = {
+    "read_dataset": "jaxseq.tasks.datasets",
+    "write_dataset": "jaxseq.tasks.datasets",
     "Customers": "jaxseq.tasks.routes.instance",
     "read_cvrplib": "jaxseq.tasks.routes.reading",
     "read_routings": "jaxseq.tasks.routes.reading",

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import importlib
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 
 MAX_CITIES = 20_000  # For a search whose time grows with the square of the size.
 MAX_REBUILT = 500_000  # For a windowed model's greedy search and reconstruction, and any file.
-MAX_TRIANGULATED = 2000  # A triangulation is six times as long as a tour.
 _LANDMARKS = 256
 
 
@@ -91,24 +91,8 @@ class Cities:
         return moved / (moved.max() or 1.0)
 
     def check_fits(self, problem: str) -> None:
-        """Raises `InputError` if a "convex_hull" or "delaunay" model cannot take these points."""
-        if problem == "tsp":
-            return
-        if self.matrix is not None:
-            raise InputError(f"{self.name}: its distances are a matrix; {problem} needs points")
-        unit = self.for_model()
-        if self.size < 3:
-            raise InputError(f"{self.name}: this needs 3 points or more, and there are {self.size}")
-        if problem == "delaunay" and self.size > MAX_TRIANGULATED:
-            raise InputError(
-                f"{self.name}: {self.size} points is over the limit of {MAX_TRIANGULATED}"
-            )
-        moved = unit - unit[0]
-        far = moved[np.abs(moved).max(axis=1).argmax()]
-        # What rounding the coordinates may have moved a point by, as a share of their extent.
-        rounding = 1e-15 * np.abs(self.plane()).max() / (np.ptp(self.plane(), axis=0).max() or 1.0)
-        if np.abs(moved @ [far[1], -far[0]]).max() <= 1e-9 + rounding:
-            raise InputError(f"{self.name}: all points lie on one line, so they enclose no area")
+        """Raises `InputError` if no model of the problem of this name can take these points."""
+        importlib.import_module("jaxseq.tasks").named(problem).check(self)  # It builds on this.
 
     def tour_length(self, tour: ArrayLike) -> int | float:
         """Measures a closed tour [n], counted from 0, after checking that it is one."""

@@ -141,6 +141,10 @@ class Input:
             )
         return stated
 
+    def chosen_options(self) -> list[str]:
+        """The names of the reading options that were given."""
+        return [name for name in READING_OPTIONS if getattr(self, name) is not None]
+
     def report(self, found: str) -> None:
         """Logs the one line that says what was read."""
         if not self.quiet:

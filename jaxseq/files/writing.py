@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import json
+import logging
 import os
 import re
 import shutil
@@ -85,6 +86,19 @@ def write_file(path: Path, content: str | bytes) -> None:
         finally:
             partial.unlink(missing_ok=True)
         sync(target.parent)
+
+
+def keep_published(path: Path, source: Path, ending: str | None) -> None:
+    """Copies the answer that lies beside an input, such as its `.sol`, before it is replaced.
+
+    The first copy stays, since later files are the user's own.
+    """
+    beside = source.parent / f"{Path(source.name.removesuffix('.gz')).stem}{ending}"
+    if ending and path.is_file() and path.resolve() == beside.resolve():
+        if not (copy := path.with_name(f"{path.name}.orig")).exists():
+            with writing_to(path):
+                write_file(copy, path.read_bytes())
+        logging.getLogger(__name__).warning(f"{path}: replaced; the original is in {copy.name}")
 
 
 def remove_partial_files(folder: Path) -> None:

@@ -29,7 +29,8 @@ from jaxseq.models.describing import (
 )
 from jaxseq.models.weights import checksum, load_weights, read_arrays, save_weights
 from jaxseq.networks import Policy
-from jaxseq.problems import Problem
+from jaxseq.problems import Problem, ProblemWithExample, ProblemWithGenerator
+from jaxseq.problems.problem import offers
 from jaxseq.types import Params
 
 FORMAT = 2
@@ -149,6 +150,13 @@ def is_shipped(models: Models) -> bool:
     return all(_shipped_name(model) for members in each for model in members)
 
 
+def first_folder(models: Models) -> Path | None:
+    """Where the first model lies; for one that is loaded, only if it is a shipped one."""
+    if isinstance(first := _listed(models)[0], Model):
+        return shipped.FOLDER / name if (name := _shipped_name(first)) else None
+    return model_folder(_members(Path(first))[0])
+
+
 def _shipped_name(model: Model | Path) -> str | None:
     if isinstance(model, Model):
         description, weights = _described(model.policy, model.problem), None
@@ -201,9 +209,9 @@ def _read_description(folder: Path) -> dict[str, Description]:
     content = read_json(path := folder / "model.json")
     if (found := content.get("format")) not in (1, FORMAT):
         raise InputError(f"{path}: format {found!r} is unknown; this jaxseq reads 1 and {FORMAT}")
-    saved = {}
+    saved: dict[str, Description] = {}
     for role in ("policy", "problem"):
-        match content.get(role):
+        match content.get(role, {}):
             case {"class": str(), "fields": dict()} as entry:
                 saved[role] = upgraded(entry) if found == 1 else entry
             case _:
@@ -222,12 +230,12 @@ def _changes(saved: dict[str, Description], now: dict[str, Description]) -> str:
 
 
 def _expected_weights(policy: Policy, problem: Problem, path: Path) -> Params | None:
-    generate, example = getattr(problem, "generate", None), getattr(problem, "example", None)
-    if generate is None and example is None:
+    generates = offers(problem, ProblemWithGenerator)
+    if not (generates or offers(problem, ProblemWithExample)):
         return None
 
     def build_and_run(key: jax.Array) -> Params:
-        instance = generate(key) if generate else example()  # type: ignore[misc]
+        instance = problem.generate(key) if generates else problem.example()  # type: ignore[attr-defined]
         params = init_params(policy, key, problem, instance)
         rollout(policy, params, problem, instance)  # Only traced: it tries the other fields.
         return params

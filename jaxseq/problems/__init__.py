@@ -4,6 +4,12 @@ from jaxseq.problems.checking import check_problem
 from jaxseq.problems.cvrp import CVRP, Orders, stack_orders
 from jaxseq.problems.cycles import ConvexHull, SupervisedTSP
 from jaxseq.problems.delaunay import Delaunay
+from jaxseq.problems.host_members import (
+    ProblemWithDrawing,
+    ProblemWithReader,
+    ProblemWithRules,
+    ProblemWithSize,
+)
 from jaxseq.problems.knapsack import Items, Knapsack, paper_capacity, stack_items
 from jaxseq.problems.pointing import LabelledPoints, random_symmetry, stack_labelled
 from jaxseq.problems.points import Points, stack_points
@@ -40,10 +46,14 @@ __all__ = [
     "ProblemWithAnswerInScore",
     "ProblemWithCriticInputs",
     "ProblemWithDeadEnds",
+    "ProblemWithDrawing",
     "ProblemWithExample",
     "ProblemWithFinalScore",
     "ProblemWithGenerator",
+    "ProblemWithReader",
+    "ProblemWithRules",
     "ProblemWithScoreCaveat",
+    "ProblemWithSize",
     "ProblemWithSolution",
     "ProblemWithTargets",
     "ProblemWithUnorderedInputs",

@@ -16,7 +16,7 @@ from jaxseq.runs.phases import (
 )
 from jaxseq.runs.script import run_script
 from jaxseq.runs.text import load_critic, save_critic, text_model_saver, with_saved_vocabularies
-from jaxseq.tasks.text.evaluation import text_validation
+from jaxseq.tasks.text.task import text_validation
 
 __all__ = [
     "check_choice",

@@ -11,7 +11,7 @@ import jax
 from ml_collections import ConfigDict
 
 from jaxseq._support import hosts
-from jaxseq._support.console import exit_status, use_all_cores
+from jaxseq._support.console import exit_status, set_up_jax
 from jaxseq._support.errors import InputError
 from jaxseq._support.reading_flags import READING_OPTIONS
 from jaxseq._support.training_flags import PRESETS, read_flags, training_parser
@@ -47,7 +47,7 @@ def run_script(
             return
         config = get_config(flags.preset).lock()
         apply_overrides(config, flags.overrides)
-        use_all_cores()
+        set_up_jax()
         hosts.join(flags.coordinator, flags.hosts, flags.host_index, flags.pod)
         workdir = flags.workdir or Path("runs", f"{name}-{flags.preset}")
         try:

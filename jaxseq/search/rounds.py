@@ -108,6 +108,15 @@ def check_selectable(problem: Problem) -> None:
         raise InputError(caveat)
 
 
+def is_selectable(problem: Problem) -> bool:
+    """Whether a search may choose by the problem's score."""
+    try:
+        check_selectable(problem)
+    except InputError:
+        return False
+    return True
+
+
 def check_counts(samples: int, batch_size: int) -> None:
     """Raises `ValueError` unless there is something to search."""
     if min(samples, batch_size) < 1:

@@ -45,7 +45,7 @@ def test_solve_prints_writes_and_draws_one_checked_tour(capsys):
     found = json.loads(capsys.readouterr().out)
     assert " ".join(found) == (
         "problem size solution objective model search seconds exact name candidates unpolished "
-        "solution_names"
+        "solution_names learned fault loads arrivals"
     )
     tour = found["solution"]
     assert sorted(tour) == list(range(9))
@@ -87,11 +87,14 @@ def test_evaluate_gives_the_gap_to_a_files_tours(capsys):
         ("solve binary.tsp --model saved", "binary.tsp: this is a binary file"),
         ("solve nan.tsp --model saved", "nan.tsp, line 7: 'NaN'"),
         ("solve count.tsp --model saved", "DIMENSION is 10"),
-        ("solve good.tsp --model saved --search reconstruct", "needs a model of tsp_windowed"),
+        ("solve good.tsp --model saved --search reconstruct", "no pieces to reconstruct"),
         ("solve fixed.tsp --model saved", "FIXED_EDGES_SECTION"),
         ("solve saved --model saved", "saved: is a directory"),
         ("solve good.tsp --model svaed --plot p.png", "svaed: no such model folder"),
-        ("solve good.tsp --model nearest --capacity 3", "only with a knapsack model"),
+        (
+            "solve good.tsp --model nearest --capacity 3",
+            "a capacity cannot go with",
+        ),
         ("solve good.tsp --model saved --search best", "invalid choice"),
         ("solve good.tsp --model saved --output good.tsp", "must end in .tour"),
         ("solve good.tour --model saved --output good.tour", "will not be overwritten"),
@@ -134,7 +137,7 @@ def test_evaluate_gives_the_gap_to_a_files_tours(capsys):
         ("train tsp --config.data=good.tsp", "2 instances or more"),
         ("train tsp --init-from svaed", "svaed: no such model folder"),
         ("train tsp --init-from saved", "weights.safetensors"),
-        ("train tsp --workdir saved", "holds model but no run"),
+        ("train tsp --workdir saved", "give --init-from saved/model"),
         ("train tsp --workdir good.tsp", "good.tsp: file exists"),
         ("", "required"),
     ],
@@ -144,8 +147,8 @@ def test_bad_input_gets_one_line_and_status_2_and_changes_nothing(folder, capsys
     assert main(command.split()) == 2
     shown = capsys.readouterr()
     assert not shown.out
-    assert shown.err.count("\n") == 1
-    assert cause in shown.err
+    [error] = [line for line in shown.err.splitlines() if not line.startswith("read ")]
+    assert cause in error
     assert snapshot(folder) == before
 
 

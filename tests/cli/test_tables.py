@@ -10,10 +10,9 @@ import pytest
 from helpers import cvrplib_text, knapsack_model, snapshot
 
 import jaxseq
-from jaxseq import plots
+from jaxseq import plots, tasks
 from jaxseq.cli import main
 from jaxseq.files import read_cvrplib, read_points, write_dataset
-from jaxseq.files.outputs import write_solutions
 
 PLACES = {"=1+1": (0, 0), r"$\bad{$": (3, 0), "Zürich, HB": (3, 4), "@東京": (0, 4), "Ayr": (1, 2)}
 NAMES = list(PLACES)
@@ -79,9 +78,9 @@ def test_packed_items_keep_their_names():
 
 def test_routes_and_triangles_have_a_row_for_each_point():
     Path("made.vrp").write_text(cvrplib_text([[0, 0], [1, 2], [3, 4]], [0, 5, 6], 9))
-    write_solutions(Path("out.csv"), "cvrp", [read_cvrplib("made.vrp")], [[[2], [1]]])
+    tasks.named("cvrp").write(Path("out.csv"), [read_cvrplib("made.vrp")], [[[2], [1]]])
     assert Path("out.csv").read_text() == "route,point,id,x,y,demand\n0,2,3,3,4,6\n1,1,2,1,2,5\n"
-    write_solutions(Path("out.csv"), "delaunay", [read_points("towns.csv")], [[[0, 1, 4]]])
+    tasks.named("delaunay").write(Path("out.csv"), [read_points("towns.csv")], [[[0, 1, 4]]])
     assert [row["triangle"] + row["point"] for row in rows("out.csv")] == ["00", "01", "04"]
 
 
@@ -96,7 +95,7 @@ def test_routes_and_triangles_have_a_row_for_each_point():
         ("solve towns.csv --model saved --columns a,b", "must say which columns"),
         ("solve - --model saved --columns x,y", "standard input, line 2"),
         ("evaluate saved --data towns.csv --columns x,y", "towns.csv, line 2"),
-        ("evaluate saved --decimal comma", "for a table"),
+        ("evaluate saved --decimal comma", "for a file given as --data"),
     ],
 )
 def test_nothing_is_written_over_an_input(folder, monkeypatch, capsys, command, cause):

@@ -16,7 +16,6 @@ from jaxseq.training import read_metrics
 
 SCRIPTS = {path.stem: path for path in Path(experiments.__file__).parent.glob("[!_]*.py")}
 ENTRIES = sorted(name for name, path in SCRIPTS.items() if "__main__" in path.read_text())
-NOT_YET_PUBLIC = {"jaxseq.evaluation.evaluate", "jaxseq.settings.problem_name"}
 SMALL = {"size": 5, "min_size": 0, "width": 4, "layers": 1, "neighbours": 3, "length": 3}
 SMALL |= {"batch_size": 2, "validation_size": 2, "examples": 4, "buckets": 1, "searched": 0}
 SMALL |= {"steps": 2, "likelihood_steps": 0, "critic_steps": 0, "imitation_steps": 0}
@@ -101,7 +100,7 @@ def test_a_script_uses_public_names_alone(name):
     used = {f"{module}.{member}" for module, member in names_used(SCRIPTS[name])}
     record = (Path(__file__).parents[1] / "surface.txt").read_text().replace("(", " ")
     assert used
-    assert used - {line.split()[0] for line in record.splitlines()} <= NOT_YET_PUBLIC
+    assert not used - {line.split()[0] for line in record.splitlines()}
 
 
 @pytest.mark.parametrize(

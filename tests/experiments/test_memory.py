@@ -14,7 +14,7 @@ import pytest
 
 from jaxseq import training
 from jaxseq._support.training_flags import read_flags, training_parser
-from jaxseq.names import EXPERIMENTS
+from jaxseq.experiments import EXPERIMENTS
 from jaxseq.runs.config import apply_overrides
 from jaxseq.training import stepping
 

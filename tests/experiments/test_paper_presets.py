@@ -4,7 +4,7 @@ import re
 import pytest
 
 from jaxseq.cli import main
-from jaxseq.names import EXPERIMENTS
+from jaxseq.experiments import EXPERIMENTS
 from jaxseq.training import read_metrics
 from jaxseq.training.stepping import Stepper
 

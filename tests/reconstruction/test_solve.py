@@ -12,8 +12,6 @@ import jaxseq
 from jaxseq.cli import main
 from jaxseq.decoding import init_params
 from jaxseq.files import Cities, read_routings
-from jaxseq.files.inputs import Input
-from jaxseq.files.kinds import posed_problem
 from jaxseq.networks import WindowPointer
 from jaxseq.problems import CVRP
 from jaxseq.reference import optimal_tours
@@ -66,7 +64,7 @@ def test_polish_ends_under_negative_distances():
     [
         ("solve made.tsp --output made.txt", "a data set holds points in a plane"),
         ("evaluate nearest --data made.tsp --reference exact", "take no GEO distances"),
-        ("solve .", "a folder must hold knapsacks"),
+        ("solve .", "give one of its files"),
         ("solve the.kp", "the.kp"),
     ],
 )
@@ -78,10 +76,10 @@ def test_what_would_mislead_is_refused(tmp_path, monkeypatch, capsys, command, c
     assert cause in capsys.readouterr().err
 
 
-def test_a_cut_knapsack_is_not_read_as_cities_in_silence(tmp_path, capsys):
+def test_a_cut_knapsack_is_not_read_as_cities_in_silence(tmp_path, caplog):
     (tmp_path / "cut").write_text("5 100\n1 2\n3 4\n5 6\n")
-    assert posed_problem(Input(tmp_path / "cut")) == "tsp"
-    assert "as a knapsack" in capsys.readouterr().err
+    assert jaxseq.solve(tmp_path / "cut", samples=1).problem == "tsp"
+    assert "as a knapsack" in caplog.text
 
 
 def test_polish_stands_apart_and_beside_its_control(tmp_path, capsys):

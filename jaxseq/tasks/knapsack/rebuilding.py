@@ -7,7 +7,7 @@ import numpy as np
 from jaxseq.files import Inventory
 from jaxseq.models.saving import Model
 from jaxseq.problems import stack_items
-from jaxseq.programs import solve_pieces
+from jaxseq.search.programs import solve_pieces
 
 _PIECE, _SAMPLES = 24, 16  # The most items in a piece, and how often it is packed.
 

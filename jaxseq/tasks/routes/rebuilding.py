@@ -7,7 +7,7 @@ import numpy as np
 from jaxseq.files import Customers
 from jaxseq.models.saving import Model
 from jaxseq.problems import stack_orders
-from jaxseq.programs import solve_pieces
+from jaxseq.search.programs import solve_pieces
 
 _PIECE = 32  # Places in a piece, with the depot; twice as many where routes are long.
 Route = tuple[int, ...]

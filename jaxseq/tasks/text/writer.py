@@ -1,8 +1,6 @@
 """Lines of text in, a model's lines out."""
 
 import dataclasses
-import functools
-import itertools
 import math
 import re
 import string
@@ -11,20 +9,16 @@ from pathlib import Path
 from typing import Self
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from jaxseq._support.batching import batch_mesh, default_chunk_size, map_batch
+from jaxseq._support.batching import batch_mesh
 from jaxseq._support.errors import InputError
-from jaxseq._support.trees import rows
-from jaxseq.decoding import beam_search, rollout
 from jaxseq.files.vocabulary import TextTask, load_text_task, normalised
 from jaxseq.models.saving import Model, load_model, model_folder
-from jaxseq.networks import Policy
+from jaxseq.networks import Seq2SeqGRU
 from jaxseq.problems import Text, TextPair
-from jaxseq.settings import check_option
-from jaxseq.types import Params
+from jaxseq.search.programs import MAX_BEAM, Program, decode_batch
 
 MAX_WORDS = 512  # In a line to translate.
 _NOISY = re.compile(r"(?=.{5})[a-z]+\d[a-z]+")
@@ -45,18 +39,17 @@ class Writer:
     length_bonus: float = 0.0
 
     @classmethod
-    def load(cls, directory: Path, beam: int = 1, length_bonus: float = 0.0) -> Self:
+    def load(
+        cls, directory: Path, beam: int = 1, length_bonus: float = 0.0, code: Path | None = None
+    ) -> Self:
         """Reads a model's or a run's folder."""
-        check_option("beam", beam, "beam")
+        if not 1 <= beam <= MAX_BEAM:
+            raise InputError(f"beam must be 1 to {MAX_BEAM} and whole, not {beam}")
         if not math.isfinite(length_bonus) or (length_bonus and beam == 1):
             raise InputError("the length bonus must be finite, and needs a beam of 2 or more")
-        model, folder = load_model(directory), model_folder(directory)
-        if not isinstance(model.problem, Text):
+        if not isinstance((model := load_model(directory, code=code)).problem, Text):
             raise InputError(f"{directory}: this model is not for text; use jaxseq solve")
-        task, policy = load_text_task(folder), model.policy
-        if (task.source.size, task.target.size) != (policy.input_size, policy.output_size):
-            raise InputError(f"{folder}: the vocabularies in text.json do not fit the network")
-        return cls(model, task, beam, length_bonus)
+        return cls(model, load_vocabularies(model_folder(directory), model), beam, length_bonus)
 
     def lines(self, lines: Sequence[str]) -> list[str]:
         """One line for each, which is empty for an empty one."""
@@ -99,23 +92,42 @@ class Writer:
 
     def tokens(self, sources: Sequence[Sequence[int]]) -> list[list[int]]:
         """Each source's output, cut off if it never ends. Few shapes are compiled."""
-
-        def padded_length(row: int) -> int:
-            return self.task.length or max(16, 1 << (len(sources[row]) - 1).bit_length())
-
-        outputs: list[list[int]] = [[] for _ in sources]
-        by_length = sorted((row for row, tokens in enumerate(sources) if tokens), key=padded_length)
-        for length, group in itertools.groupby(by_length, padded_length):
-            members = list(group)
+        (policy, params, problem), outputs = self.model, dict[int, list[int]]()
+        program = Program(
+            policy, problem, "beam", self.beam, length_bonus=self.length_bonus, by_score=False
+        )
+        lengths = {row: padded_length(self.task, x) for row, x in enumerate(sources) if x}
+        for length in set(lengths.values()):
+            members = [row for row in lengths if lengths[row] == length]
             for block in (members[i : i + 64] for i in range(0, len(members), 64)):
-                batch = np.full((4 if len(block) <= 4 else 64, length), -1, np.int32)
-                for padded, row in zip(batch, block, strict=False):
-                    padded[: len(sources[row])] = sources[row]
+                filled = np.resize(block, 4 if len(block) <= 4 else 64)
+                batch = padded_sources([sources[row] for row in filled], length)
                 with jax.set_mesh(batch_mesh()):
-                    written = _write(*self.model, batch, self.beam, self.length_bonus)
-                for tokens, row in zip(np.asarray(written), block, strict=False):
-                    outputs[row] = tokens[tokens >= 0].tolist()
-        return outputs
+                    written = np.asarray(decode_batch(program, params, batch)[0])
+                outputs |= {row: x[x >= 0].tolist() for row, x in zip(block, written, strict=False)}
+        return [outputs.get(row, []) for row in range(len(sources))]
+
+
+def load_vocabularies(folder: Path, model: Model) -> TextTask:
+    """Those that lie beside a model."""
+    task, policy = load_text_task(folder), model.policy
+    sizes = task.source.size, task.target.size
+    if isinstance(policy, Seq2SeqGRU) and sizes != (policy.input_size, policy.output_size):
+        raise InputError(f"{folder}: the vocabularies in text.json do not fit the network")
+    return task
+
+
+def padded_length(task: TextTask, source: Sequence[int]) -> int:
+    """One of a few lengths, so that few programs are compiled."""
+    return task.length or max(16, 1 << (len(source) - 1).bit_length())
+
+
+def padded_sources(sources: Sequence[Sequence[int]], length: int) -> TextPair:
+    """A batch to decode, whose references are blank."""
+    batch = np.full((len(sources), length), -1, np.int32)
+    for padded, source in zip(batch, sources, strict=True):
+        padded[: len(source)] = source
+    return TextPair(batch, np.full((len(sources), 3), -1, np.int32))  # type: ignore[arg-type]
 
 
 def _pieces(line: str, length: int) -> Iterator[tuple[str, str]]:
@@ -130,19 +142,3 @@ def _pieces(line: str, length: int) -> Iterator[tuple[str, str]]:
         size = len(line) - start if start + length >= len(line) else shown.rfind(" ") + 1 or length
         yield shown, shown[:size]
         start += size
-
-
-@functools.partial(jax.jit, static_argnums=(0, 2, 4))
-def _write(
-    policy: Policy, params: Params, problem: Text, sources: jax.Array, beam: int, bonus: float
-) -> jax.Array:
-    def write_one(params: Params, source: jax.Array) -> jax.Array:
-        pair = TextPair(source, problem.example().reference)
-        if beam == 1:
-            best = rollout(policy, params, problem, pair)
-        else:
-            beams = beam_search(policy, params, problem, pair, beam, length_bonus=bonus)
-            best = rows(beams, jnp.argmax(beams.finished))
-        return problem.solution(pair, best.final_state)
-
-    return map_batch(write_one, params, sources, default_chunk_size(beam))

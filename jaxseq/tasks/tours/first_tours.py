@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxseq.models.saving import Model
-from jaxseq.programs import solve_pieces
+from jaxseq.search.programs import solve_pieces
 from jaxseq.tasks.tours.pieces import as_segments
 
 PIECE = 32  # Cuts in a piece. It is the smallest bucket too.

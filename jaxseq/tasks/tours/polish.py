@@ -1,6 +1,6 @@
 """2-opt and Or-opt among near neighbours. Nothing here is learned."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _NEIGHBOURS, _LONGEST_MOVED = 10, 3
 _Edges = list[tuple[np.ndarray, np.ndarray]]
 
 
-def polished(cities: Cities, order: np.ndarray) -> np.ndarray:
+def polished(cities: Cities, order: np.ndarray, stopped: Callable[[], bool] = bool) -> np.ndarray:
     """Makes every move that shortens the tour [n] and joins a city to one of its 10 nearest.
 
     A move reverses a stretch, or takes up to three cities elsewhere, either way round.
@@ -19,7 +19,7 @@ def polished(cities: Cities, order: np.ndarray) -> np.ndarray:
     tour, size = Tour(cities, order), cities.size
     near = np.array([cities.nearest(city, min(size, 1 + _NEIGHBOURS)) for city in range(size)])
     everyone = awake = np.arange(size)
-    while size > 3:
+    while size > 3 and not stopped():
         made = [move for move in _gainful(tour, awake, near) if tour.apply(move, strictly=True)]
         if not made and len(awake) == size:
             break

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxseq.files import Cities
 from jaxseq.models.saving import Model
-from jaxseq.programs import solve_pieces
+from jaxseq.search.programs import solve_pieces
 from jaxseq.tasks.tours import first_tours
 from jaxseq.tasks.tours.exchange import Tour
 from jaxseq.tasks.tours.pieces import as_segments, choose_cuts, edges, segment_ends

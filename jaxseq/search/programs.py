@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,18 +14,17 @@ from jax import Array
 from jaxseq._support.batching import batch_mesh, default_chunk_size, map_batch, map_weights
 from jaxseq._support.trees import rows
 from jaxseq.decoding import Trajectory, beam_search, rollout, sample
-from jaxseq.models.saving import Model
 from jaxseq.networks import Policy
-from jaxseq.problems import CVRP, TSP, ConvexHull, Delaunay, Knapsack, SupervisedTSP, WindowedTSP
-from jaxseq.search import ensemble_search
+from jaxseq.problems import Problem, ProblemWithSolution
+from jaxseq.problems.problem import offers
 from jaxseq.search.active import active_rounds
+from jaxseq.search.ensembles import ensemble_search
 from jaxseq.search.rounds import Progress, Search, best_of
 from jaxseq.search.sampling import sampling_rounds
-from jaxseq.settings import always_well_formed
 from jaxseq.types import Params, PyTree
 
-BuiltInProblem = TSP | Knapsack | ConvexHull | Delaunay | SupervisedTSP | WindowedTSP | CVRP
-Solutions = tuple[Array, Array]  # [batch, m] padded with -1, and whether each one ended [batch]
+MAX_BEAM = 1000
+Found = tuple[Array, Array, Array]  # A solution, whether it is finished, and its score.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,17 +32,20 @@ class Program:
     """What a compiled search is cached under.
 
     Attributes:
-        search: "ensemble", or one of `names.SEARCHES`.
+        search: "greedy", "ensemble", "beam", "sample" or "active".
         width: of the beam, or the samples in a round.
+        by_score: whether a beam search gives its best beam, and not its most probable one.
     """
 
     policy: Policy
-    problem: BuiltInProblem
+    problem: Problem
     search: str
     width: int = 1
     steps: int | None = None
     temperature: float = 1.0
     learning_rate: float = 0.0
+    length_bonus: float = 0.0
+    by_score: bool = True
 
     def __hash__(self) -> int:
         return hash(type(self.policy))  # A user's policy may have a list among its fields.
@@ -55,28 +59,46 @@ class Program:
         return active_rounds(*shared, optimizer)
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def decode_batch(program: Program, params: Params, batch: PyTree) -> Solutions:
+def solution_of(problem: Problem, instance: PyTree, played: Any) -> Array:
+    """The problem's `solution` of a final state, or if it has no such method, the actions."""
+    if offers(problem, ProblemWithSolution):
+        return problem.solution(instance, played.final_state)
+    return played.actions
+
+
+def _found(problem: Problem, instance: PyTree, played: Trajectory) -> Found:
+    return solution_of(problem, instance, played), played.finished, played.score
+
+
+def _compiled(function: Callable[..., Any]) -> Any:
+    return jax.jit(function, static_argnums=0)
+
+
+@_compiled
+def decode_batch(program: Program, params: Params, batch: PyTree) -> Found:
     """Greedy search, by one model or by stacked ones, or beam search."""
     policy, problem, steps = program.policy, program.problem, program.steps
 
     def search(params: Params, instance: PyTree) -> Trajectory:
+        parts = policy, params, problem, instance
         if program.search == "ensemble":
-            return ensemble_search(policy, params, problem, instance, steps=steps)
+            return ensemble_search(*parts, steps=steps)
         if program.width == 1:
-            return rollout(policy, params, problem, instance, steps=steps)
-        beams = beam_search(policy, params, problem, instance, program.width, steps=steps)
-        if always_well_formed(problem):
+            return rollout(*parts, steps=steps)
+        beams = beam_search(*parts, program.width, steps=steps, length_bonus=program.length_bonus)
+        if program.by_score:
             return best_of(beams)
         # With all its steps taken, a beam that has not ended never will.
         return rows(beams, jnp.argmax(beams.finished) if steps is None else 0)
 
-    found = map_batch(search, params, batch, default_chunk_size(program.width))
-    return jax.vmap(problem.solution)(batch, found.final_state), found.finished
+    def solve(params: Params, instance: PyTree) -> Found:
+        return _found(problem, instance, search(params, instance))
+
+    return map_batch(solve, params, batch, default_chunk_size(program.width))
 
 
 def solve_pieces(
-    model: Model,
+    model: tuple[Policy, Params, Problem],
     batch: PyTree,
     rng: np.random.Generator | None = None,
     temperatures: tuple[float, float] = (1.0, 1.0),
@@ -87,7 +109,6 @@ def solve_pieces(
     An instance's temperature is drawn between the two given, evenly in its logarithm.
     """
     policy, params, problem = model
-    assert isinstance(problem, BuiltInProblem)
     with jax.set_mesh(batch_mesh() if len(batch.mask) > 1 else None):
         if rng is None:
             return np.asarray(decode_batch(Program(policy, problem, "greedy"), params, batch)[0])
@@ -97,7 +118,7 @@ def solve_pieces(
         return np.asarray(_sample_batch(program, params, batch, drawn, seed))
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@_compiled
 def _sample_batch(
     program: Program, params: Params, batch: PyTree, temperatures: Array, seed: Array
 ) -> Array:
@@ -107,27 +128,26 @@ def _sample_batch(
         play = functools.partial(rollout, *arguments, temperature=temperature)
         # Tracing a vmap over one key would take half a second.
         played = play(keys[0]) if len(keys) == 1 else best_of(jax.vmap(play)(keys))
-        return program.problem.solution(instance, played.final_state)
+        return solution_of(program.problem, instance, played)
 
     keys = jax.random.split(jax.random.key(seed), (len(batch.mask), program.width))
     return map_batch(best, params, (batch, temperatures, keys), default_chunk_size(program.width))
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@_compiled
 def begin_batch(program: Program, params: Params, batch: PyTree, keys: Array) -> Progress:
     """Starts sampling or active search on each instance."""
     return map_weights(functools.partial(program.rounds().begin, params), batch, keys)
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@_compiled
 def advance_batch(
     program: Program, params: Params, batch: PyTree, keys: Array, progress: Progress, samples: int
-) -> tuple[Progress, Solutions]:
+) -> tuple[Progress, Found]:
     """Goes on until each instance has had `samples` in all."""
 
-    def advance(progress: Progress, instance: PyTree, key: Array) -> Progress:
-        return program.rounds().advance_to(progress, params, instance, key, samples)
+    def advance(progress: Progress, instance: PyTree, key: Array) -> tuple[Progress, Found]:
+        progress = program.rounds().advance_to(progress, params, instance, key, samples)
+        return progress, _found(program.problem, instance, progress.best)
 
-    progress = map_weights(advance, progress, batch, keys)
-    solutions = jax.vmap(program.problem.solution)(batch, progress.best.final_state)
-    return progress, (solutions, progress.best.finished)
+    return map_weights(advance, progress, batch, keys)

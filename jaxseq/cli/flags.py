@@ -1,0 +1,86 @@
+"""The flags of every command."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from jaxseq._support.console import Parser, installed_version
+from jaxseq._support.reading_flags import READING_OPTIONS
+from jaxseq._support.search_flags import SEARCH_OPTIONS
+from jaxseq.experiments import EXPERIMENTS
+from jaxseq.tasks import TASKS
+
+_SHARED = READING_OPTIONS | SEARCH_OPTIONS
+
+
+def shared_options(flags: argparse.Namespace) -> dict[str, Any]:
+    """The flags that are keyword arguments of both `solve` and `evaluate`."""
+    return {name: getattr(flags, name) for name in [*_SHARED, "code"]}
+
+
+def make_parser() -> argparse.ArgumentParser:
+    """The flags of `train` are read apart, by `training_parser`."""
+    parser = Parser(prog="jaxseq", description="Train sequence models, and solve with them.")
+    parser.add_argument("--version", action="version", version=installed_version("jaxseq"))
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    train = command("train", "Train a model, or resume its run.")
+    train.formatter_class = argparse.RawDescriptionHelpFormatter
+    train.epilog = "\n".join(f"{name:<16}{summary}" for name, summary in EXPERIMENTS.items())
+    text = "one of those below, or your own FILE.py; its own --help lists its flags and config keys"
+    train.add_argument("experiment", choices=EXPERIMENTS, metavar="EXPERIMENT", help=text)
+
+    def add_code(add: Callable[..., object]) -> None:
+        add(
+            "--code", type=Path, metavar="FILE.py", help="run this, for a model of your own classes"
+        )
+
+    def add_shared(add: Callable[..., object]) -> None:
+        add_code(add)
+        for name, settings in _SHARED.items():
+            add(f"--{name.replace('_', '-')}", **settings)
+        add("--json", action="store_true", help="print JSON")
+        add("--plot", type=Path, metavar="FILE", help="draw the answer: .png, .svg or .pdf")
+
+    models = "a run's or a model's folder, or a shipped model's name; several for greedy@k"
+    bonus = "for text, added to a beam's log-probability for each token; default: 0"
+    add = command("evaluate", "Measure a model on a test set.").add_argument
+    add("model", type=Path, metavar="DIR", nargs="+", help=models)
+    add("--data", type=Path, metavar="FILE", help="instances; default: the standard test set")
+    add("--size", type=int, metavar="N", help="of the standard test set; default: the model's")
+    add("--instances", type=int, metavar="N", help="use only the first N")
+    add("--reference", metavar="SOLVER", help="what the gap is to, such as exact or lkh; or none")
+    add("--baseline", metavar="SOLVER", action="append", help="measure it too; may be repeated")
+    add("--split", choices=["test", "validation"], help="of a text model's corpus; default: test")
+    add("--length-bonus", type=float, metavar="B", help=bonus)
+    add_shared(add)
+    add("--output", type=Path, metavar="FILE", help="write a .csv with a row for each instance")
+
+    add = command("solve", "Solve the instance in a file.").add_argument
+    inputs = "a table, a benchmark's file, or - for standard input"
+    add("file", type=Path, metavar="FILE", help=inputs)
+    add("--problem", choices=TASKS, help="default: the model's, or else the file's")
+    add("--model", type=Path, metavar="DIR", action="append", help=f"{models}; default: shipped")
+    add("--start", type=Path, metavar="FILE", help="improve the solution in this file")
+    add_shared(add)
+    outputs = "a .csv or a .json, or the problem's own layout, such as .tour or .sol"
+    add("--output", type=Path, metavar="FILE", help=f"write {outputs}")
+
+    add = command("generate", "Correct or translate text, a line for a line.").add_argument
+    add("model", type=Path, metavar="MODEL", help="a run's or a model's folder, or a shipped name")
+    add("--input", type=Path, metavar="FILE", help="default: standard input")
+    add("--encoding", **READING_OPTIONS["encoding"])
+    add("--beam", type=int, default=1, metavar="N", help="the beam's width; default: 1, greedy")
+    add("--length-bonus", type=float, default=0.0, metavar="B", help=bonus)
+    add_code(add)
+
+    add = command("export", "Write a model's greedy decoder, for JAX alone to run.").add_argument
+    add("model", type=Path, metavar="MODEL", help="a run's or a model's folder, or a shipped name")
+    add("--output", type=Path, metavar="FILE", required=True, help="the .jax file to write")
+    add("--size", type=int, metavar="N", help="that instances are padded to; default: the model's")
+    add_code(add)
+    return parser

@@ -1,0 +1,59 @@
+"""Which task, codec and searcher serve a model."""
+
+import logging
+
+from jaxseq import tasks
+from jaxseq._support.trees import same_structure
+from jaxseq.models.saving import Model, Models, first_folder
+from jaxseq.problems import ProblemWithReader
+from jaxseq.problems.problem import offers
+from jaxseq.solver import searchers
+from jaxseq.solver.driver import Job, Searcher
+from jaxseq.solver.improvement import improvement
+from jaxseq.solver.reconstruction import first_solutions, reconstruction
+from jaxseq.tasks.own import OwnTask, example_of
+from jaxseq.tasks.task import Codec, Task
+
+_SEARCHERS: dict[str, Searcher] = {
+    "greedy": searchers.greedy,
+    "beam": searchers.beam,
+    "sample": searchers.sampling,
+    "active": searchers.sampling,
+    "reconstruct": reconstruction,
+    "improve": improvement,
+}
+
+
+def tasks_of(model: Model, given: Models | None = None, inherit: bool = False) -> list[Task]:
+    """Those that a model can answer; for a problem of the user's own, its `OwnTask`.
+
+    A subclass of a built-in problem is the user's own. With `inherit`, one that has its parent's
+    instances and reads no files itself gets its parent's tasks, and a remark says so.
+    """
+    problem, folder = model.problem, None if given is None else first_folder(given)
+    for kind in type(problem).__mro__ if inherit else [type(problem)]:
+        found = [task for task in map(tasks.named, tasks.TASKS) if kind in task.codecs]
+        if found and kind is not type(problem):
+            alike = same_structure(example_of(problem), example_of(kind()))
+            if offers(problem, ProblemWithReader) or not alike:
+                break
+            logging.getLogger(__name__).warning(
+                f"{type(problem).__name__} is read and judged as its parent, {kind.__name__}; "
+                "give it a method read(path) to be judged by its own score"
+            )
+        if found:
+            return [task.for_model(model, folder) for task in found]
+    return [OwnTask(problem)]
+
+
+def codec_of(task: Task, model: Model, seed: int | None = None, testing: bool = False) -> Codec:
+    """The task's codec for the model's problem."""
+    kind = next(kind for kind in type(model.problem).__mro__ if kind in task.codecs)
+    return task.codecs[kind](model, seed, in_training_units=testing)
+
+
+def searcher_of(job: Job) -> Searcher:
+    """The one that the options name."""
+    if job.options.search == "greedy" and job.codec.greedy_by_rebuilder and len(job.models) == 1:
+        return first_solutions
+    return _SEARCHERS[job.options.search]

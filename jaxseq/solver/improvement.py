@@ -1,0 +1,2 @@
+def improvement(job: object) -> None:
+    raise NotImplementedError

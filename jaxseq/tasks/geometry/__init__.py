@@ -1,0 +1,1 @@
+"""Convex hulls and Delaunay triangulations, which are judged against Qhull."""

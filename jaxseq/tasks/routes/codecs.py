@@ -1,0 +1,55 @@
+"""How each kind of routing model is shown customers."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from jaxseq._support.errors import InputError
+from jaxseq.models.saving import Model
+from jaxseq.problems import CVRP, Orders, stack_orders
+from jaxseq.tasks.routes.instance import Customers
+from jaxseq.tasks.routes.rebuilding import first_routes, shorter_routes
+from jaxseq.tasks.task import Codec, Packed, Rebuilder, Signature, listing
+
+
+def only_capacity(customers: Customers) -> bool:
+    """Whether the capacity is the only limit that can bind."""
+    fleet = customers.vehicles is None or customers.vehicles >= customers.size - 1
+    return fleet and customers.windows is None and customers.max_length is None
+
+
+def _checked(instances: Sequence[Customers]) -> Sequence[Customers]:
+    for customers in instances:
+        if not only_capacity(customers):
+            raise InputError(
+                f"{customers.name}: this model knows no limit but the capacity",
+                "leave out --model and --search",
+            )
+    return instances
+
+
+def _first(model: Model, instances: Sequence[Customers]) -> list[np.ndarray]:
+    return [first_routes(model, customers) for customers in _checked(instances)]
+
+
+class _Windowed(Codec[Customers]):
+    searches = ("reconstruct", *Codec.searches)
+    rebuilder = Rebuilder(_first, shorter_routes, lambda x: math.sqrt(x.size) / 5)
+
+    def pack(self, instances: Sequence[Customers]) -> Packed:
+        return Packed(
+            stack_orders([customers.for_model() for customers in _checked(instances)]),
+            max(customers.size for customers in instances),
+            lambda row, *found: listing(instances[row].depot_first(), *found),
+        )
+
+    def signature(self, size: int | None) -> Signature:
+        n = 1 + (size or self.model.problem.size)  # type: ignore[attr-defined]
+        blanks = {"xy": np.zeros((n, 2), np.float32), "demands": np.zeros(n, np.int32)}
+        return Signature(
+            blanks | {"capacity": np.zeros((), np.int32), "mask": np.ones(n, bool)}, Orders
+        )
+
+
+CODECS: dict[type, type[Codec]] = {CVRP: _Windowed}

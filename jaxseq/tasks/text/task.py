@@ -1,0 +1,188 @@
+"""The task of a text model: spelling, measured by rapidfuzz, or translation, by sacrebleu."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from jaxseq._support.errors import InputError
+from jaxseq.files.corpora import Pairs, Splits, read_pairs, read_splits
+from jaxseq.files.inputs import Input
+from jaxseq.files.vocabulary import UNKNOWN_WORD, TextTask, normalised
+from jaxseq.models.saving import Model
+from jaxseq.networks import Policy
+from jaxseq.problems import Text, TextPair, corrupt, stack_texts
+from jaxseq.tasks.statistics import Figures, Row, mean_and_error
+from jaxseq.tasks.task import Answer, Codec, Packed, Signature, Task, TestSet
+from jaxseq.tasks.text.writer import (
+    MAX_WORDS,
+    Writer,
+    load_vocabularies,
+    padded_length,
+    padded_sources,
+)
+from jaxseq.types import Params
+
+_NOISE_SEED, _EXPORTED_SIZE, _ORDERS = 1234, 50, range(1, 5)
+
+
+class Line(NamedTuple):
+    """A source's tokens, the length that they are padded to, and the right tokens or text."""
+
+    source: list[int]
+    size: int
+    reference: Any
+
+
+class _Tokens(Codec[Line]):
+    searches = ("beam",)
+
+    @property
+    def by_score(self) -> bool:
+        return False
+
+    def group(self, instance: Line) -> Hashable:
+        return instance.size
+
+    def pack(self, instances: Sequence[Line]) -> Packed:
+        batch = padded_sources([line.source for line in instances], instances[0].size)
+        return Packed(batch, instances[0].size, lambda _, tokens, __: Answer(tokens[tokens >= 0]))
+
+    def signature(self, size: int | None) -> Signature:
+        blanks = {"source": np.zeros(size or _EXPORTED_SIZE, np.int32)}
+        return Signature(blanks, lambda source: TextPair(source, jnp.full(3, -1)))
+
+
+class Texts(Task[Line]):
+    """Until `for_model` has found the vocabularies, it is not known which of the two this is."""
+
+    name, measure, instance_type = "text", "", Line
+    codecs = {Text: _Tokens}
+    options = ("split", "length_bonus")
+    draws = False
+    text: TextTask
+
+    def for_model(self, model: Model, folder: Path | None) -> Task:
+        return self if folder is None else _task_of(load_vocabularies(folder, model))
+
+    def read(self, source: Input) -> list[Line]:
+        raise InputError("this model is for text; use jaxseq generate")
+
+    def lines(self, pairs: Pairs) -> list[Line]:
+        """Poses each pair to the model."""
+        raise NotImplementedError
+
+    def read_tests(self, source: Input, count: int | None) -> TestSet:
+        for option in set(source.chosen_options()) - {"encoding"}:
+            raise InputError(f"--{option} cannot go with a text model")
+        pairs = read_pairs(source.path, self._text().languages, source.encoding)
+        return self._tests(str(source), pairs[:count])
+
+    def test_set(self, problem: Any, count: int | None, **options: Any) -> TestSet:
+        text, split = self._text(), options.get("split", "test")
+        if split not in ("test", "validation"):
+            raise InputError(f"split must be test or validation, not {split!r}")
+        pairs = getattr(read_splits(text.data, text.languages), split)
+        return self._tests(f"{text.data or 'toy corpus'}, {split} split", pairs[:count])
+
+    def _text(self) -> TextTask:
+        if type(self) is Texts:
+            raise InputError("text needs the model's vocabularies: give its folder as the model")
+        return self.text
+
+    def _tests(self, name: str, pairs: Pairs) -> TestSet:
+        if not pairs:
+            raise InputError(f"{name}: there is no text")
+        lines = self.lines(pairs)
+        if (most := max(len(line.source) for line in lines)) > MAX_WORDS:
+            raise InputError(f"{name}: a line of {most} words is over the limit of {MAX_WORDS}")
+        return TestSet(name, lines, [])
+
+    def row(self, instance: Line, answer: Answer, truth: Answer | None) -> Row:
+        return self.judge(instance, answer, truth)
+
+
+class _Spelling(Texts):
+    name, measure, sign = "spelling", "cer_percent", -1
+
+    def lines(self, pairs: Pairs) -> list[Line]:
+        """Every model gets the same noise on a line, so that two can be compared line by line."""
+        alphabet, length, noise = self.text.target, self.text.length, self.text.noise
+        clean = [alphabet.encode(alphabet.split(line)[:length]) for line, _ in pairs]
+        keys = jax.random.split(jax.random.key(_NOISE_SEED), len(clean))
+        add_noise = jax.vmap(lambda key, pair: corrupt(key, pair, noise, alphabet.size))
+        noisy = np.asarray(add_noise(keys, stack_texts(clean, clean)).source)
+        return [Line(x[x >= 0].tolist(), length, y) for x, y in zip(noisy, clean, strict=True)]
+
+    def judge(self, instance: Line, answer: Answer, truth: Answer | None) -> Row:
+        """The unknown token is no right answer, even for a character outside the alphabet."""
+        output = [-1 if x == self.text.target.UNKNOWN else x for x in answer.indices.tolist()]
+        return {
+            name: 100 * Levenshtein.distance(tokens, instance.reference) / len(instance.reference)
+            for name, tokens in {
+                "cer_percent": output,
+                "input_cer_percent": instance.source,
+            }.items()
+        }
+
+    def summarise(self, rows: Sequence[Row]) -> Figures:
+        names = "cer_percent", "input_cer_percent"
+        after, before = (mean_and_error(name, [row[name] for row in rows]) for name in names)
+        return after | before
+
+
+class _Translation(Texts):
+    """BLEU is on the text's own tokens. An empty output counts, and `<unk>` never matches."""
+
+    name, measure = "translation", "sentence_bleu"
+
+    def __init__(self) -> None:
+        from sacrebleu.metrics import BLEU  # It is slow to import.
+
+        self.bleu = BLEU(tokenize="none", effective_order=True)
+
+    def lines(self, pairs: Pairs) -> list[Line]:
+        sources = (self.text.source.encode(self.text.source.split(line)) for line, _ in pairs)
+        references = (normalised(line).replace(UNKNOWN_WORD, "<UNK>") for _, line in pairs)
+        lines = zip(sources, references, strict=True)
+        return [Line(x, padded_length(self.text, x), y) for x, y in lines]
+
+    def judge(self, instance: Line, answer: Answer, truth: Answer | None) -> Row:
+        output = self.text.target.decode(answer.indices.tolist())
+        line = self.bleu.sentence_score(output, [instance.reference])
+        lengths = {"length": line.sys_len, "reference_length": line.ref_len}
+        matches = {f"matches_{order}": line.counts[order - 1] for order in _ORDERS}
+        return {"sentence_bleu": line.score} | lengths | matches
+
+    def summarise(self, rows: Sequence[Row]) -> Figures:
+        matches = [sum(row[f"matches_{order}"] for row in rows) for order in _ORDERS]
+        totals = [sum(max(row["length"] + 1 - order, 0) for row in rows) for order in _ORDERS]
+        wanted = sum(row["reference_length"] for row in rows)
+        corpus = self.bleu.compute_bleu(matches, totals, totals[0], wanted, smooth_method="exp")
+        return {"bleu": corpus.score, "length_ratio": totals[0] / wanted}
+
+
+def _task_of(text: TextTask) -> Texts:
+    task = _Spelling() if text.length else _Translation()
+    task.text = text
+    return task
+
+
+def text_validation(
+    actor: Policy, problem: Text, task: TextTask, splits: Splits, size: int
+) -> Callable[[Params], Mapping[str, float]]:
+    """A `validate` for `fit`: greedy BLEU, or minus the CER, on `size` lines of each split."""
+    judge, spread = _task_of(task), splits.train[:: max(1, len(splits.train) // size)]
+    sets = {"validation_score": splits.validation[:size], "training_score": spread[:size]}
+
+    def score(params: Params, lines: list[Line]) -> float:
+        outputs = Writer(Model(actor, params, problem), task).tokens([x.source for x in lines])
+        answers = (Answer(np.array(tokens, int)) for tokens in outputs)
+        rows = [judge.judge(*pair, None) for pair in zip(lines, answers, strict=True)]
+        return judge.sign * next(iter(judge.summarise(rows).values()))  # type: ignore[operator]
+
+    return lambda params: {name: score(params, judge.lines(x)) for name, x in sets.items()}
