@@ -10,6 +10,7 @@ from jaxseq.networks.policy import (
     PolicyWithRemat,
     PolicyWithUnroll,
 )
+from jaxseq.networks.ruin import RuinPolicy, RuinRule
 from jaxseq.networks.seq2seq import Seq2SeqLSTM
 from jaxseq.networks.shuffled import Shuffled
 from jaxseq.networks.text import Seq2SeqGRU
@@ -26,6 +27,8 @@ __all__ = [
     "PolicyWithLogitClip",
     "PolicyWithRemat",
     "PolicyWithUnroll",
+    "RuinPolicy",
+    "RuinRule",
     "Seq2SeqGRU",
     "Seq2SeqLSTM",
     "Shuffled",

@@ -21,12 +21,16 @@ from jaxseq.problems.problem import (
     ProblemWithExample,
     ProblemWithFinalScore,
     ProblemWithGenerator,
+    ProblemWithRuin,
+    ProblemWithUndo,
     ProblemWithScoreCaveat,
     ProblemWithSolution,
     ProblemWithTargets,
     ProblemWithUnorderedInputs,
 )
 from jaxseq.problems.python_reward import PythonReward
+from jaxseq.problems.routing.instance import RoutingInstance, routing_instance
+from jaxseq.problems.routing.problem import Routing, RoutingView
 from jaxseq.problems.text import Text, TextPair, bucket_texts, corrupt, stack_texts
 from jaxseq.problems.tsp import TSP
 from jaxseq.problems.windowed_tsp import Segments, WindowedTSP, random_piece, stack_segments
@@ -58,7 +62,7 @@ __all__ = [
     "ProblemWithTargets",
     "ProblemWithUnorderedInputs",
     "PythonReward",
-    "Segments",
+    "Segments", "ProblemWithRuin", "ProblemWithUndo", "Routing", "RoutingInstance", "RoutingView", "routing_instance",
     "SupervisedTSP",
     "Text",
     "TextPair",

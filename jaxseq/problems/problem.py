@@ -80,6 +80,23 @@ class ProblemWithDeadEnds(Problem, Protocol):
         """A scalar bool: whether a state in which the episode has ended is a whole solution."""
 
 
+class ProblemWithRuin(Problem, Protocol):
+    """A problem that can undo part of a solution, for `search.improve` to have it made again.
+
+    Such a state has no list of actions, so `solve` also needs the method `solution`.
+    """
+
+    def ruin(self, instance: Any, state: Any, key: Array) -> PyTree:
+        """From a final state, one in which `observe` allows actions again."""
+
+
+class ProblemWithUndo(ProblemWithRuin, Protocol):
+    """A problem whose state is too large for `search.improve` to keep a copy in every round."""
+
+    def undo(self, instance: Any, state: Any) -> PyTree:
+        """From a final state, the one that the last `ruin` was given."""
+
+
 class ProblemWithFinalScore(Problem, Protocol):
     """A problem whose score is costly, or means nothing for a prefix."""
 

@@ -1,0 +1,68 @@
+"""Has a CPU run a loop of many tiny operations as one piece of machine code.
+
+XLA's runtime otherwise starts each operation by itself, which costs far more than a scalar's work.
+"""
+
+from collections.abc import Callable, Iterator
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.experimental.xla_metadata import set_xla_metadata
+from jax.extend.core import Jaxpr, jaxprs_in_params
+
+from jaxseq.types import PyTree
+
+# What XLA can put inside such a kernel. Sorts, scatters, products of matrices and callbacks need
+# the runtime, so a function that has one is compiled as usual.
+_PLAIN = frozenset(
+    """abs add and argmax argmin asinh bitcast_convert_type broadcast_in_dim ceil clamp closed_call
+    concatenate cond convert_element_type copy custom_jvp_call div dynamic_slice dynamic_update_slice
+    eq exp floor gather ge gt integer_pow iota is_finite jit le log log1p lt max min mul ne neg not
+    or pad pow random_bits random_fold_in random_split random_unwrap random_wrap reduce_and
+    reduce_max reduce_min reduce_or reduce_sum rem reshape round scan select_n shift_left
+    shift_right_arithmetic shift_right_logical sign slice split sqrt square squeeze stack
+    stop_gradient sub tanh transpose unstack while xor""".split()  # noqa: SIM905
+)
+
+
+def changed_if(condition: Array, change: Callable[[PyTree], PyTree], value: PyTree) -> PyTree:
+    """`change(value)` or `value`. XLA runs a loop of one round in place, and a `cond` less often."""
+    return jax.lax.while_loop(lambda x: x[0], lambda x: (False, change(x[1])), (condition, value))[1]
+
+
+def as_one_kernel(function: Callable[..., PyTree], *arguments: PyTree) -> PyTree:
+    """`function(*arguments)`. Under `vmap` a CPU takes one row after another, which is faster."""
+    if jax.default_backend() != "cpu":
+        return function(*arguments)
+    traced, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
+    consts, leaves = list(map(jnp.asarray, traced.consts)), jax.tree.leaves(arguments)
+
+    def run(consts: list[Array], leaves: list[Array]) -> list[Array]:
+        return jax.core.eval_jaxpr(traced.jaxpr, consts, *leaves)
+
+    @jax.jit
+    def kernel(*inputs: list[Array]) -> PyTree:
+        with set_xla_metadata(xla_cpu_small_call=None, inlineable=None):
+            # Before jax 0.12, an argument that the kernel does not read ends the process.
+            return run(*inputs), [x[(0,) * x.ndim] + 1 for x in map(_bits, jax.tree.leaves(inputs))]
+
+    def marked(*inputs: list[Array]) -> list[Array]:
+        with set_xla_metadata(xla_cpu_small_call="true", inlineable="false"):
+            found = kernel(*inputs)
+        return jax.lax.optimization_barrier(found)[0]
+
+    plain = _PLAIN.issuperset(_primitives(traced.jaxpr)) and all(x.size for x in consts + leaves)
+    outputs = (jax.custom_batching.sequential_vmap(marked) if plain else run)(consts, leaves)
+    return jax.tree.unflatten(jax.tree.structure(shapes), outputs)
+
+
+def _bits(x: Array) -> Array:
+    return jax.random.key_data(x) if jnp.issubdtype(x.dtype, jax.dtypes.prng_key) else x
+
+
+def _primitives(jaxpr: Jaxpr) -> Iterator[str]:
+    for equation in jaxpr.eqns:
+        yield equation.primitive.name
+        for inner in jaxprs_in_params(equation.params):
+            yield from _primitives(inner)

@@ -1,0 +1,1 @@
+"""Routing on costs: tours, capacities, fleets, time windows and limits on length."""

@@ -1,0 +1,185 @@
+"""A routing instance in whole numbers, and how one is made from any matrix."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import chex
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike
+
+MAX_PLACES = 20_000  # Their costs take 1.6 GB.
+MAX_COST, NEVER = 2**27, 2**29  # A few of each add up within an int32.
+NEIGHBOURS = 64
+_BLOCK = 2**20  # Costs that are worked on at once.
+
+
+class RoutingInstance(NamedTuple):
+    """Place 0 is the depot. All is int32, so that sums are exact, and a journey takes its cost.
+
+    Attributes:
+        costs: [n, n], from each row to each column, with 0 on the diagonal.
+        symmetric: whether `costs` is. That only lets it be read faster.
+        neighbours: [n, 64], the customers that suit each place best, in order; then zeros.
+        size: how many places there are. The other rows are padding.
+        demands: [n]
+        capacity: of each vehicle.
+        vehicles: the most routes.
+        service: [n], how long each customer takes.
+        windows: [n, 2], the earliest and the latest start of service; or None. The depot's row is
+            the working day.
+        max_length: of a route with its service times; or None.
+    """
+
+    costs: Array
+    symmetric: Array
+    neighbours: Array
+    size: Array
+    demands: Array
+    capacity: Array
+    vehicles: Array
+    service: Array
+    windows: Array | None = None
+    max_length: Array | None = None
+
+
+def routing_instance(
+    costs: ArrayLike,
+    demands: ArrayLike | None = None,
+    capacity: int | None = None,
+    *,
+    vehicles: int | None = None,
+    service: ArrayLike | None = None,
+    windows: ArrayLike | None = None,
+    max_length: float | None = None,
+    padded_to: int = 0,
+) -> RoutingInstance:
+    """Makes an instance on the host. With nothing but costs, it has one vehicle and is a tour.
+
+    Whole costs and times up to 2**26 are kept. Others are scaled by a power of ten, and so is the
+    score. Times are then rounded to the safe side.
+
+    Args:
+        costs: [n, n]. The diagonal is not read.
+        demands: [n], whole numbers. The other arguments are as in `RoutingInstance`.
+        padded_to: rows, so that instances of several sizes share a batch or a program.
+    """
+    matrix = np.asarray(costs)
+    chex.assert_shape(matrix, (len(matrix), len(matrix)))
+    limits = demands, capacity, vehicles, service, windows, max_length
+    symmetric = np.array_equal(matrix, matrix.T)
+    return from_rows(matrix.__getitem__, len(matrix), symmetric, padded_to, *limits)
+
+
+def from_rows(
+    rows_of: Callable[[np.ndarray], np.ndarray],
+    size: int,
+    symmetric: bool,
+    padded_to: int,
+    demands: ArrayLike | None = None,
+    capacity: int | None = None,
+    vehicles: int | None = None,
+    service: ArrayLike | None = None,
+    windows: ArrayLike | None = None,
+    max_length: float | None = None,
+) -> RoutingInstance:
+    """`routing_instance`, for costs that are computed a few rows [k] at a time, as [k, size]."""
+    if not 1 <= size <= MAX_PLACES:
+        raise ValueError(f"an instance must have 1 to {MAX_PLACES} places, not {size}")
+    n, timed = max(size, padded_to), windows is not None or max_length is not None
+    stays = np.zeros(size) if service is None or not timed else np.asarray(service, float)
+    spans = np.zeros((size, 2)) if windows is None else np.asarray(windows, float)
+    spans = np.maximum(spans - np.nan_to_num(spans[0, 0], neginf=0), 0)
+    times = np.concatenate([stays, spans[np.isfinite(spans)], [max_length or 0]])
+
+    def block(rows: np.ndarray) -> np.ndarray:
+        return np.where(rows[:, None] == np.arange(size), 0.0, rows_of(rows))
+
+    scale = _scale(block(np.arange(0, size, -(-size // 256))), times)
+
+    def whole(x: Any, up: bool, most: int = MAX_COST) -> Any:
+        """The slack keeps a decimal such as 0.3 from being moved."""
+        x = np.clip(np.multiply(x, scale), -most, most)
+        return np.int32((np.ceil(x - 1e-6) if up else np.floor(x + 1e-6)) if timed else np.rint(x))
+
+    def padded(x: ArrayLike) -> Any:
+        return np.pad(np.int32(x), [(0, n - size), *[(0, 0)] * (np.ndim(x) - 1)])  # type: ignore[arg-type]
+
+    stays = whole(stays, True) * (np.arange(size) > 0)
+    opening = np.stack([whole(spans[:, 0], True, NEVER), whole(spans[:, 1], False, NEVER)], axis=1)
+    matrix, near = _aligned_zeros(n), np.zeros((n, NEIGHBOURS), np.int32)
+    blocks = np.array_split(np.arange(size), -(-(size**2) // _BLOCK))
+    for rows in blocks:
+        matrix[rows, :size] = whole(block(rows), True)
+    for rows in blocks:
+        out = matrix[rows, :size]
+        back = out if symmetric else matrix[:size, rows[0] : rows[-1] + 1].T
+        far = remoteness(np, out, back, rows, stays, None if windows is None else opening)
+        count = min(NEIGHBOURS, size - 1)
+        some = np.argpartition(far, count, axis=1)[:, :count]
+        nearest = np.take_along_axis(some, np.take_along_axis(far, some, 1).argsort(), 1)
+        near[rows, :count] = np.where(nearest == rows[:, None], 0, nearest)
+    return RoutingInstance(
+        matrix,  # type: ignore[arg-type]
+        np.bool_(symmetric),  # type: ignore[arg-type]
+        near,  # type: ignore[arg-type]
+        np.int32(size),  # type: ignore[arg-type]
+        padded(np.zeros(size) if demands is None else np.where(np.arange(size), demands, 0)),
+        np.int32(2**31 - 1 if capacity is None else capacity),  # type: ignore[arg-type]
+        np.int32(min(size, vehicles or (size if timed or capacity is not None else 1))),  # type: ignore[arg-type]
+        padded(stays),
+        None if windows is None else padded(opening),
+        None if max_length is None else whole(max_length, False, NEVER),
+    )
+
+
+def remoteness(xp: Any, out: Any, back: Any, rows: Any, service: Any, windows: Any) -> Any:
+    """How badly each place [k, n] suits each of some rows as the next stop or the one before.
+
+    With windows, waiting and lateness count too (Vidal et al., 2013). `xp` is NumPy or JAX's.
+    """
+    places, out, back = xp.arange(out.shape[1]), xp.float32(out), xp.float32(back)
+
+    def with_times(cost: Any, first: Any, then: Any) -> Any:
+        arrival = cost + service[first]
+        wait = windows[then, 0] - windows[first, 1] - arrival
+        late = windows[first, 0] - windows[then, 1] + arrival
+        return cost + 0.2 * xp.maximum(wait, 0) + xp.maximum(late, 0)
+
+    if windows is not None:
+        out, back = with_times(out, rows[:, None], places), with_times(back, places, rows[:, None])
+    return xp.where((places == 0) | (places == rows[:, None]), xp.inf, xp.minimum(out, back))
+
+
+def _scale(sample: np.ndarray, times: np.ndarray) -> float:
+    """From some rows of costs. One that is huge beside the short edges only forbids a road."""
+    sizes = np.abs(sample)
+    shortest = np.min(sizes, axis=1, where=sizes > 0, initial=np.inf)
+    usual = sizes[sizes <= 1e6 * np.median(shortest)]
+    numbers = np.append(usual, times[times <= 1e6 * usual.max()])
+    if numbers.max() <= MAX_COST / 2 and not np.any(numbers % 1):
+        return 1.0
+    return 10.0 ** np.floor(np.log10(MAX_COST / 2 / numbers.max()))
+
+
+def _aligned_zeros(n: int) -> np.ndarray:
+    """JAX uses such an array [n, n] on a CPU without copying it."""
+    spare = np.zeros(n * n + 16, np.int32)
+    return spare[-spare.ctypes.data % 64 // 4 :][: n * n].reshape(n, n)
+
+
+def pick(array: Array, *index: Array | int) -> Array:
+    """`array[index]`, for indices that are known to be in range."""
+    return jnp.asarray(array).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def cost_from(instance: RoutingInstance, place: Array, to: Array) -> Array:
+    """The cost from one place to some others."""
+    return pick(instance.costs.ravel(), place * len(instance.costs) + to)
+
+
+def cost_to(instance: RoutingInstance, place: Array, start: Array) -> Array:
+    """The cost to one place from some others. A row is quicker to read than a column."""
+    n = len(instance.costs)
+    return pick(instance.costs.ravel(), jnp.where(instance.symmetric, place * n + start, start * n + place))

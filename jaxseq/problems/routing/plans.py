@@ -1,0 +1,177 @@
+"""Plans of what to remove and in which order to put it back, and carrying one out.
+
+They follow Christiaens and Vanden Berghe (2020): strings of customers from neighbouring routes.
+"""
+
+import functools
+import os
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxseq.problems.routing import links, moves
+from jaxseq.problems.routing.instance import NEIGHBOURS, RoutingInstance, cost_from, pick
+from jaxseq.problems.routing.links import (
+    CHANGED, EDGE, HIGH, LATEST, LEAVE, LOAD, LOW, NEXT, PREVIOUS, ROUND, ROUTE, ROUTES, SIZE,
+)  # fmt: skip
+
+E = lambda k, d: type(d)(os.environ.get(k, d))
+MOST_REMOVED, ID_BITS = E("MOST", 32), 15
+_REMOVED, _LONGEST = E("REM", 10.0), E("LONG", 10.0)
+_LONG_ROUTE = E("LR", 30)  # One with more customers may lose several strings.
+_MOST_KEPT = E("KEPT", 10)
+_STRETCH = 128  # The places among which a round's seeds lie. It moves on slowly, for the cache.
+# Random, heaviest, farthest and nearest first; then the narrowest, earliest and latest window.
+_ORDERS, _TIMED_ORDERS = (4, 4, 2, 1), (4, 2, 2, 1, 2, 1, 1)
+
+
+class Plan(NamedTuple):
+    """A scalar in each field, or [plans].
+
+    Attributes:
+        seed: the customer in the first string, near whom the others lie.
+        strings: how many to remove.
+        length: about how many customers each has.
+        split: whether some customers in the middle of each are kept.
+        order: of putting back.
+        luck: decides the rest.
+    """
+
+    seed: Array
+    strings: Array
+    length: Array
+    split: Array
+    order: Array
+    luck: Array
+
+
+def mixed(luck: Array, number: Array | int) -> Array:
+    """Other random bits for each number. A key for each of a round's draws would cost too much."""
+    x = luck + jnp.uint32(number) * jnp.uint32(0x9E3779B9)
+    for shift, factor in ((16, 0x21F0AAAD), (15, 0x735A2D97)):
+        x = (x ^ x >> shift) * jnp.uint32(factor)
+    return x ^ x >> 15
+
+
+def uniform(luck: Array, number: Array | int) -> Array:
+    """Likewise in (0, 1)."""
+    return (jnp.float32(jnp.int32(mixed(luck, number) >> 9)) + 0.5) * 2.0**-23
+
+
+def draw(instance: RoutingInstance, table: Array, luck: Array, number: Array) -> Plan:
+    """The plans of these numbers, among those that a round offers."""
+    luck, totals = mixed(luck, number), links.totals(table)
+    customers = jnp.maximum(instance.size - 1, 1)
+    stretch = jnp.where(customers > 2 * _STRETCH, _STRETCH, customers)
+    seed = pick(table, totals + 1, ROUND) // 2 + jnp.int32(uniform(luck, 0) * stretch)
+    longest = jnp.minimum(customers / jnp.maximum(pick(table, totals, ROUTES), 1), _LONGEST)
+    strings = 1 + uniform(luck, 1) * (4 * _REMOVED / (1 + longest) - 1)
+    shares = _ORDERS if instance.windows is None else _TIMED_ORDERS
+    drawn = uniform(luck, 2) * sum(shares)
+    order = sum(jnp.int32(drawn > sum(shares[:i])) for i in range(1, len(shares)))
+    length, split = uniform(luck, 3) * longest, uniform(luck, 4) < E("SPLIT", 0.5)
+    return Plan(1 + jax.lax.rem(seed, customers), jnp.int32(strings), length, split, jnp.int32(order), luck)
+
+
+def carry_out(instance: RoutingInstance, table: Array, plan: Plan) -> tuple[Array, Array]:
+    """The table without the plan's strings, and `waiting` [MOST_REMOVED]: see `Routes`."""
+
+    def customer_at(rank: Array) -> Array:
+        near = pick(instance.neighbours, plan.seed, jnp.clip(rank - 1, 0, NEIGHBOURS - 1))
+        return jnp.where(rank == 0, plan.seed, near)
+
+    def passed_over(table: Array, rank: Array) -> Array:
+        head, now = pick(table, customer_at(rank), ROUTE), pick(table, links.totals(table) + 1, ROUND)
+        again = (pick(table, head, SIZE) > _LONG_ROUTE) | (instance.vehicles == 1)
+        return (rank <= NEIGHBOURS) & ((head == 0) | ((pick(table, head, CHANGED) == now) & ~again))
+
+    def locate(table: Array, rank: Array, count: Array, luck: Array) -> tuple[Array, ...]:
+        """The next string's neighbour, its first customer, and how many it removes and keeps."""
+        rank = jax.lax.while_loop(functools.partial(passed_over, table), lambda x: x + 1, rank)
+        customer = customer_at(rank)
+        size = pick(table, pick(table, customer, ROUTE), SIZE) * (rank <= NEIGHBOURS)
+        length = 1 + jnp.int32(plan.length * (1 + E("VAR", 1.0) * (uniform(luck, 0) - 0.5)))
+        length = jnp.minimum(jnp.minimum(length, size), MOST_REMOVED - count)
+        kept = jnp.minimum(1 + jnp.int32(uniform(luck, 1) * _MOST_KEPT), size - length)
+        kept *= plan.split & (length > 1)
+        last = _walk(table, customer, NEXT, jnp.int32(uniform(luck, 3) * (length + kept)))
+        return rank, _walk(table, last, PREVIOUS, length + kept - 1), length, kept
+
+    def cut(number: Array, loop: tuple) -> tuple:
+        table, waiting, count, rank = loop
+        luck, more = mixed(plan.luck, 8 + number), (rank <= NEIGHBOURS) & (count < MOST_REMOVED)
+        found = jax.lax.cond(more, locate, lambda *_: (rank, zero, zero, zero), table, rank, count, luck)
+        rank, first, length, kept = found
+        gap, span = 1 + jnp.int32(uniform(luck, 2) * (length - 1)), length + kept
+
+        def visit(i: Array, loop: tuple) -> tuple:
+            table, waiting, count, row = loop
+            out = (i < gap) | (i >= gap + kept)
+            table = moves.remove(instance, table, row, out)
+            table = moves.retimed(instance, table, row, (i == span - 1) | ((i == gap - 1) & (kept > 0)))
+            entry = _priority(instance, plan, row) << ID_BITS | row
+            waiting = jax.lax.dynamic_update_index_in_dim(waiting, entry * out, count, 0)
+            return table, waiting, count + out, pick(table, row, NEXT)
+
+        start = table, waiting, count, first
+        return *jax.lax.fori_loop(zero, span, visit, start)[:3], rank + 1
+
+    zero = jnp.int32(0)
+    start = table, jnp.zeros(MOST_REMOVED, jnp.int32), zero, zero
+    return jax.lax.fori_loop(zero, plan.strings, cut, start)[:2]
+
+
+def _walk(table: Array, row: Array, way: int, steps: Array) -> Array:
+    """Along a route, and no further than its last customer."""
+
+    def further(_: Array, row: Array) -> Array:
+        return jnp.where((beyond := pick(table, row, way)) < links.places(table), beyond, row)
+
+    return jax.lax.fori_loop(jnp.int32(0), steps, further, row)
+
+
+def _priority(instance: RoutingInstance, plan: Plan, customer: Array) -> Array:
+    """16 bits. The highest goes back first."""
+    luck = uniform(plan.luck, 100 + customer)
+    home = 1 + jnp.abs(cost_from(instance, jnp.int32(0), customer))
+    keys = [luck, pick(instance.demands, customer) + luck, home, 1 / home]
+    if instance.windows is not None:
+        ready, due = (pick(instance.windows, customer, end) + luck for end in (0, 1))
+        keys += [1 / (due - ready + 1 + luck), 1 / ready, due]
+    key = jax.lax.select_n(plan.order, *map(jnp.float32, keys))
+    return jax.lax.bitcast_convert_type(jnp.abs(key), jnp.int32) >> ID_BITS
+
+
+def features(instance: RoutingInstance, table: Array, plan: Plan) -> Array:
+    """What a policy is shown of plans: [features, plans], each of about unit size."""
+    cell, totals, seed = functools.partial(pick, table), links.totals(table), plan.seed
+    head, before, after = (cell(seed, column) for column in (ROUTE, PREVIOUS, NEXT))
+    near = [pick(instance.neighbours, seed, rank) for rank in range(4)]
+    heads = [cell(x, ROUTE) for x in near]
+    nearest = [cost_from(instance, seed, near[rank]) for rank in (0, 3)]
+    edges, size = (cell(before, EDGE), cell(seed, EDGE)), cell(head, SIZE)
+    mean = (jnp.abs(cell(totals, HIGH) * 2.0**moves.LOW_BITS + cell(totals, LOW)) + 1) / instance.size
+    direct = cost_from(instance, links.place_of(table, before), links.place_of(table, after))
+
+    def ratio(a: Array, b: Array) -> Array:
+        return (jnp.abs(a) - b) / (jnp.abs(a) + b + 1e-6)
+
+    local = jnp.abs(nearest[1]) + 0.05 * mean
+    typical = instance.capacity / jnp.float32(size + 1)
+    slack = cell(seed, LATEST) - cell(seed, LEAVE) + pick(instance.service, seed)
+    age = cell(totals + 1, ROUND) - cell(seed, CHANGED)
+    columns = [
+        ratio(plan.strings, 2.0), ratio(plan.length, 4.0), ratio(plan.length, size), plan.split,
+        plan.order == 0, plan.order == 1, plan.order == 2, plan.order == 3,
+        ratio(jnp.maximum(*edges), local), ratio(sum(edges) - direct, local), ratio(local, mean),
+        ratio(cost_from(instance, jnp.int32(0), seed), 3 * mean),
+        (before >= links.places(table)) | (after >= links.places(table)),
+        (near[0] == before) | (near[0] == after), sum(x != head for x in heads) / 2 - 1,
+        ratio(instance.capacity - cell(head, LOAD), 0.3 * typical),
+        ratio(pick(instance.demands, seed), typical), ratio(size, 10.0),
+        ratio(slack, 3 * mean) if instance.windows is not None else seed * 0 + 1.5,
+        ratio(age, 4.0 * instance.size),
+    ]  # fmt: skip
+    return jnp.stack([jnp.float32(x) for x in columns])

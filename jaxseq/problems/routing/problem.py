@@ -1,0 +1,204 @@
+"""The problem `Routing`: a step puts one customer into a route."""
+
+import dataclasses
+import functools
+from typing import NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxseq._support.kernels import changed_if
+from jaxseq.problems.routing import links, moves, plans
+from jaxseq.problems.routing.generating import random_instance
+from jaxseq.problems.routing.instance import RoutingInstance, pick
+from jaxseq.problems.routing.links import (
+    BROKEN, FREE, HIGH, LOW, NEXT, PACKING, PREVIOUS, RECENT, ROUTE, ROUTES, SIZE,
+)  # fmt: skip
+
+
+class Routes(NamedTuple):
+    """The state.
+
+    Attributes:
+        table: see `links`.
+        waiting: the removed customers, each below its priority's bits; and zeros.
+        unseen: the first customer that has never been in a route.
+        planning: whether the next action picks a plan.
+        luck: the round's random bits.
+    """
+
+    table: Array
+    waiting: Array
+    unseen: Array
+    planning: Array
+    luck: Array
+
+
+class RoutingView(NamedTuple):
+    """What a policy sees. Of the two kinds of choice, the one that is not due is all zeros.
+
+    Attributes:
+        planning: whether this step picks a plan. Those are the first actions.
+        plans: [features, plans]
+        luck: [plans], uniform in (0, 1), for a greedy policy to pick at random by.
+        detours: [actions], what each position for the customer would cost.
+    """
+
+    planning: Array
+    plans: Array
+    luck: Array
+    detours: Array
+
+
+@dataclasses.dataclass(frozen=True)
+class Routing:
+    """Serve every customer at the least cost, within the limits of a `RoutingInstance`.
+
+    From `reset`, the customers come in order. An action puts one beside a neighbour, at an end of
+    a route that was lately changed, or on a new route. `ruin` offers a few random plans of what to
+    remove and in which order to put it back, and the next action picks one. No step's work grows
+    with the size of the instance.
+
+    Attributes:
+        size: the places that `generate` draws. Other methods take any number.
+        neighbours: of a customer, beside which it may go.
+        offered: plans, by each ruin.
+        blink: the share of the positions that are withheld at random after a ruin.
+    """
+
+    size: int = 100
+    neighbours: int = plans.E("K", 16)
+    offered: int = 8
+    blink: float = plans.E("BLINK", 0.01)
+
+    def generate(self, key: Array) -> RoutingInstance:
+        """Places, roads, loads and windows of many kinds."""
+        return random_instance(key, self.size)
+
+    def inputs(self, instance: RoutingInstance) -> tuple[None, Array]:
+        """Only the mask [n]. A policy needs the view alone."""
+        chex.assert_shape(instance.costs, (len(instance.demands),) * 2)
+        return None, jnp.arange(len(instance.demands)) < instance.size
+
+    def max_steps(self, instance: RoutingInstance) -> int:
+        """One for each customer, and one for a plan."""
+        return len(instance.demands)
+
+    def reset(self, instance: RoutingInstance) -> Routes:
+        """No routes."""
+        day = jnp.zeros(2, jnp.int32) if instance.windows is None else instance.windows[0]
+        table, waiting = links.empty_table(len(instance.demands), day), jnp.zeros(plans.MOST_REMOVED, jnp.int32)
+        return Routes(table, waiting, jnp.int32(1), jnp.bool_(False), jnp.uint32(0))
+
+    def observe(self, instance: RoutingInstance, state: Routes) -> tuple[RoutingView, Array]:
+        """The plans; or the positions that keep to the limits, and failing those, a new route."""
+        actions, customer = jnp.arange(self._actions(), dtype=jnp.int32), _customer(state)
+
+        def of_plans() -> tuple[Array, Array]:
+            offered = plans.draw(instance, state.table, state.luck, actions[: self.offered])
+            return plans.features(instance, state.table, offered), plans.uniform(offered.luck, 5)
+
+        def of_positions() -> tuple[Array, Array]:
+            before, new = self._position(instance, state.table, customer, actions), actions == 0
+            detours, fits = moves.detours(instance, state.table, customer, before)
+            spare = pick(state.table, links.totals(state.table), ROUTES) < instance.vehicles
+            seen = plans.uniform(plans.mixed(state.luck, -customer), before) >= self.blink * (state.luck > 0)
+            used = pick(state.table, pick(state.table, before, ROUTE), SIZE) > 0
+            allowed = fits & jnp.where(new, spare, used & seen)
+            return jnp.float32(detours), allowed | (new & ~jnp.any(allowed))
+
+        def blank() -> tuple[Array, Array]:
+            return jnp.zeros(len(actions)), state.planning & (actions < self.offered)
+
+        placing = ~state.planning & (customer < instance.size)
+        detours, allowed = jax.lax.cond(placing, of_positions, blank)
+        nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(of_plans))
+        shown = jax.lax.cond(state.planning, of_plans, lambda: nothing)
+        return RoutingView(state.planning, *shown, detours), allowed
+
+    def step(self, instance: RoutingInstance, state: Routes, action: Array) -> Routes:
+        """Carries out a plan, or places the customer."""
+        action = jnp.int32(action)
+
+        def remove(state: Routes) -> Routes:
+            plan = plans.draw(instance, state.table, state.luck, action)
+            table, waiting = plans.carry_out(instance, state.table, plan)
+            return state._replace(table=table, waiting=waiting, planning=jnp.bool_(False))
+
+        def place(state: Routes) -> Routes:
+            customer, first = _customer(state), jnp.max(state.waiting)
+            before = self._position(instance, state.table, customer, action)
+            return state._replace(
+                table=moves.insert(instance, state.table, customer, before),
+                waiting=jnp.where(state.waiting == first, 0, state.waiting),
+                unseen=state.unseen + (first == 0),
+            )
+
+        return changed_if(state.planning, remove, changed_if(~state.planning, place, state))
+
+    def score(self, instance: RoutingInstance, state: Routes) -> Array:
+        """Minus the cost. Over the limit on vehicles, it also leads towards emptying a route."""
+        total = functools.partial(pick, state.table, links.totals(state.table))
+        cost, excess = total(HIGH) * 2.0**moves.LOW_BITS + total(LOW), total(ROUTES) - instance.vehicles
+        unpacked = jnp.maximum(2 * instance.vehicles - total(PACKING) / moves.FULL, 0)
+        penalty = jnp.where(excess > 0, (2 * excess + unpacked) / instance.vehicles, 0) + total(BROKEN)
+        return -(cost + penalty * (jnp.abs(cost) + 1))
+
+    def feasible(self, instance: RoutingInstance, state: Routes) -> Array:
+        """Whether every limit holds."""
+        total = functools.partial(pick, state.table, links.totals(state.table))
+        return (total(ROUTES) <= instance.vehicles) & (total(BROKEN) == 0)
+
+    def ruin(self, instance: RoutingInstance, state: Routes, key: Array) -> Routes:
+        """Offers plans."""
+        luck, planning = jax.random.bits(key, dtype=jnp.uint32), instance.size > 1
+        return state._replace(table=links.next_round(state.table), planning=jnp.bool_(planning), luck=luck)
+
+    def undo(self, instance: RoutingInstance, state: Routes) -> Routes:
+        """The routes as they were before the last `ruin`."""
+        return state._replace(table=links.undone(state.table))
+
+    def solution(self, instance: RoutingInstance, state: Routes) -> Array:
+        """The stops [2n]: each route is a 0 and then its customers. The -1s are padding."""
+        table, n = state.table, len(instance.demands)
+
+        def visit(loop: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+            stops, count, row = loop
+            after = pick(table, row, NEXT)
+            stop = jnp.where(after == row, -1, links.place_of(table, row))
+            stops = jax.lax.dynamic_update_index_in_dim(stops, stop, count, 0)
+            return stops, count + (stop >= 0), after + (after >= n)
+
+        start = jnp.full(2 * n, -1, jnp.int32), jnp.int32(0), jnp.int32(n)
+        return jax.lax.while_loop(lambda loop: loop[2] < 2 * n, visit, start)[0]
+
+    def state_of(self, instance: RoutingInstance, stops: Array) -> Routes:
+        """Undoes `solution`, for stops [m] that serve every customer. `improve` can start there."""
+        stops, state = jnp.asarray(stops, jnp.int32), self.reset(instance)
+
+        def visit(table: Array, pair: tuple[Array, Array]) -> tuple[Array, None]:
+            before = jnp.where(pair[0] > 0, pair[0], pick(table, links.totals(table), FREE))
+            return moves.insert(instance, table, jnp.maximum(pair[1], 0), before), None
+
+        table, _ = jax.lax.scan(visit, state.table, (stops[:-1], stops[1:]))
+        # A route may have broken a limit on its way to being whole.
+        return state._replace(table=table, unseen=jnp.int32(instance.size))
+
+    def _actions(self) -> int:
+        return max(self.offered, 1 + 2 * (len(RECENT) + self.neighbours))
+
+    def _position(self, instance: RoutingInstance, table: Array, customer: Array, action: Array) -> Array:
+        """The row that an action puts the customer after. Of each pair, the second goes before."""
+        totals, (rank, earlier) = links.totals(table), ((action - 1) >> 1, action & 1 == 0)
+        recent = pick(table, totals + 1, RECENT[0] + jnp.clip(rank, 0, len(RECENT) - 1))
+        near = pick(instance.neighbours, customer, jnp.clip(rank - len(RECENT), 0, self.neighbours - 1))
+        beside = jnp.where(rank < len(RECENT), recent, near)
+        before = jnp.where(earlier & (pick(table, beside, ROUTE) > 0), pick(table, beside, PREVIOUS), beside)
+        return jnp.where(action == 0, pick(table, totals, FREE), before)
+
+
+def _customer(state: Routes) -> Array:
+    first = jnp.max(state.waiting)
+    return jnp.where(first > 0, first & (2**plans.ID_BITS - 1), state.unseen)
