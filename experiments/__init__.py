@@ -9,6 +9,7 @@ EXPERIMENTS = {
     "tsp_supervised": "a pointer network learns tours from examples",
     "tsp_windowed": "a Transformer over the nearest cities learns tours of any size",
     "cvrp": "the same network learns vehicle routes by REINFORCE",
+    "routing": "a small network learns what to ruin in improvement search",
     "spelling": "a GRU learns to correct text, with a Q critic",
     "translation": "a GRU learns to translate, with a Q critic",
 }

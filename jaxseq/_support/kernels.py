@@ -19,7 +19,7 @@ _PLAIN = frozenset(
     """abs add and argmax argmin asinh bitcast_convert_type broadcast_in_dim ceil clamp closed_call
     concatenate cond convert_element_type copy custom_jvp_call div dynamic_slice dynamic_update_slice
     eq exp floor gather ge gt integer_pow iota is_finite jit le log log1p lt max min mul ne neg not
-    or pad pow random_bits random_fold_in random_split random_unwrap random_wrap reduce_and
+    optimization_barrier or pad pow random_bits random_fold_in random_split random_unwrap random_wrap reduce_and
     reduce_max reduce_min reduce_or reduce_sum rem reshape round scan select_n shift_left
     shift_right_arithmetic shift_right_logical sign slice split sqrt square squeeze stack
     stop_gradient sub tanh transpose unstack while xor""".split()  # noqa: SIM905
@@ -28,7 +28,28 @@ _PLAIN = frozenset(
 
 def changed_if(condition: Array, change: Callable[[PyTree], PyTree], value: PyTree) -> PyTree:
     """`change(value)` or `value`. XLA runs a loop of one round in place, and a `cond` less often."""
-    return jax.lax.while_loop(lambda x: x[0], lambda x: (False, change(x[1])), (condition, value))[1]
+    return jax.lax.while_loop(lambda x: x[0], lambda x: (False, change(x[1])), (condition, value))[
+        1
+    ]
+
+
+def pick(array: Array, *index: Array | int, large: int = 220_000) -> Array:
+    """`array[index]`, for indices that are known to be in range.
+
+    The arrays that one loop reads and that have under `large` bytes must fit in 256 KiB together.
+    """
+
+    def read(array: Array) -> Array:
+        return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+    array = jnp.asarray(array)
+    if array.nbytes < large or jax.__version_info__ < (0, 12) or jax.default_backend() != "cpu":
+        return read(array)
+    # From jax 0.12 on, two operations that could read large arrays at the same time keep a loop
+    # from being one kernel. Those in branches do not count, so this is in one that is always taken.
+    shape = jnp.broadcast_shapes(*map(jnp.shape, index)) + array.shape[len(index) :]
+    always = jax.lax.optimization_barrier(jnp.bool_(True))
+    return jax.lax.cond(always, read, lambda _: jnp.zeros(shape, array.dtype), array)
 
 
 def as_one_kernel(function: Callable[..., PyTree], *arguments: PyTree) -> PyTree:

@@ -82,13 +82,17 @@ class Cities:
         Raises:
             InputError: if there are fixed edges, or over `limit` cities.
         """
+        self.check_solvable(limit)
+        plane = self.plane() if self.matrix is None else self.layout(np.arange(self.size))
+        moved = plane - plane.min(axis=0)
+        return moved / (moved.max() or 1.0)
+
+    def check_solvable(self, limit: int) -> None:
+        """Raises `InputError` if there are fixed edges, or over `limit` cities."""
         if self.fixed_edges:
             raise InputError(f"{self.name}: the model cannot keep to a FIXED_EDGES_SECTION")
         if self.size > limit:
             raise InputError(f"{self.name}: {self.size} points is over the limit of {limit}")
-        plane = self.plane() if self.matrix is None else self.layout(np.arange(self.size))
-        moved = plane - plane.min(axis=0)
-        return moved / (moved.max() or 1.0)
 
     def check_fits(self, problem: str) -> None:
         """Raises `InputError` if no model of the problem of this name can take these points."""

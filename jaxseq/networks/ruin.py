@@ -48,7 +48,9 @@ class RuinPolicy(RuinRule):
 
         def rated() -> Array:
             # Written as sums, which a CPU can keep inside the search's one kernel.
-            units = nn.relu(sum(w[:, None] * x for w, x in zip(hidden, view.plans, strict=True)) + bias)
+            units = nn.relu(
+                sum(w[:, None] * x for w, x in zip(hidden, view.plans, strict=True)) + bias
+            )
             return jnp.sum(output[:, None] * units, axis=0) - jnp.log(-jnp.log(view.luck))
 
         return jax.lax.cond(view.planning, rated, lambda: view.luck)

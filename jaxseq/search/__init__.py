@@ -9,4 +9,11 @@ from jaxseq.search.ensembles import ensemble_search
 from jaxseq.search.improvement import Improvement, improve
 from jaxseq.search.sampling import sample_search, tune_temperature
 
-__all__ = ["Improvement", "active_search", "ensemble_search", "improve", "sample_search", "tune_temperature"]
+__all__ = [
+    "Improvement",
+    "active_search",
+    "ensemble_search",
+    "improve",
+    "sample_search",
+    "tune_temperature",
+]

@@ -1,7 +1,6 @@
 """Improvement: ruin a solution, have the policy finish it again, and accept by annealing."""
 
 import functools
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -23,7 +22,7 @@ from jaxseq.problems.problem import (
 from jaxseq.search.rounds import check_selectable
 from jaxseq.types import Params, PyTree
 
-HEAT = (0.5, 0.005)
+HEAT = (1.0, 0.02)
 
 
 class Attempt(NamedTuple):
@@ -66,6 +65,7 @@ def improve(
     previous: Improvement | None = None,
     state: PyTree = None,
     heat: tuple[float | Array, float | Array] = HEAT,
+    horizon: int | Array | None = None,
     temperature: float | Array | None = None,
 ) -> Improvement:
     """Improves a solution of one instance, in one compiled loop. The instance is encoded once.
@@ -79,8 +79,9 @@ def improve(
         rounds: how many to add. It may be traced.
         previous: what an earlier call returned, to go on from.
         state: to start from, for a problem with a `ruin`. By default, the start is greedy search's.
-        heat: in the first round and after the last, between which it falls geometrically. The unit
-            is the best solution's total reward for each input, such as a tour's mean edge.
+        heat: in round 0 and at the horizon, between which it falls geometrically. The unit is the
+            best solution's total reward for each input, such as a tour's mean edge.
+        horizon: by default, the end of this call. Calls that share one give what a single call does.
         temperature: of the policy's sampling. By default it is 1 after a prefix, and the policy
             chooses greedily after a `ruin`.
 
@@ -97,7 +98,13 @@ def improve(
     previous = previous or unbegun(problem, instance, state)
     if temperature is None and not offers(problem, ProblemWithRuin):
         temperature = 1.0
-    numbers = jnp.int32(rounds), jnp.array(heat, jnp.float32), temperature
+    end = jnp.maximum(previous.rounds, 0) + jnp.int32(rounds)
+    numbers = (
+        end,
+        jnp.int32(end if horizon is None else horizon),
+        jnp.array(heat, jnp.float32),
+        temperature,
+    )
     arguments = jax.tree.map(jnp.asarray, (params, instance, previous, *numbers))
     search = functools.partial(_improve, policy, problem)
     if not offers(problem, ProblemWithUndo):
@@ -109,7 +116,11 @@ def unbegun(problem: Problem, instance: PyTree, state: PyTree = None) -> Improve
     """A `previous` from before the first solution, which is made as round -1."""
     if state is not None and not offers(problem, ProblemWithRuin):
         raise ValueError("only a problem with a method ruin can start from a state")
-    actions = None if offers(problem, ProblemWithRuin) else jnp.full(problem.max_steps(instance), -1, jnp.int32)
+    actions = (
+        None
+        if offers(problem, ProblemWithRuin)
+        else jnp.full(problem.max_steps(instance), -1, jnp.int32)
+    )
     state = problem.reset(instance) if state is None else state
     blank = Attempt(jnp.full((), -jnp.inf, float), state, jnp.bool_(False), actions)
     return Improvement(*blank, jnp.int32(-1), blank)
@@ -122,14 +133,15 @@ def _improve(
     params: Params,
     instance: PyTree,
     previous: Improvement,
-    rounds: Array,
+    end: Array,
+    horizon: Array,
     heat: Array,
     temperature: Array | None,
 ) -> Improvement:
     spread = 1.0 if temperature is None else temperature
     decoder, start = Decoder.begin(policy, params, problem, instance, spread)
     origin = 0.0 if is_scored_at_end(problem) else problem.score(instance, start.state)
-    inputs, done = jnp.maximum(jnp.sum(problem.inputs(instance)[1]), 1), jnp.maximum(previous.rounds, 0)
+    inputs = jnp.maximum(jnp.sum(problem.inputs(instance)[1]), 1)
     hot, cold = jnp.log(jnp.maximum(heat, 1e-20))
 
     def one_round(number: Array, loop: tuple[Attempt, Attempt]) -> tuple[Attempt, Attempt]:
@@ -137,12 +149,16 @@ def _improve(
         ruin_key, choice_key, luck_key = jax.random.split(jax.random.fold_in(key, number), 3)
         choose = greedy if temperature is None else functools.partial(_sample_unless, first)
         if offers(problem, ProblemWithRuin):
-            ruined = changed_if(~first, lambda x: problem.ruin(instance, x, ruin_key), current.final_state)
+            ruined = changed_if(
+                ~first, lambda x: problem.ruin(instance, x, ruin_key), current.final_state
+            )
             tried = _finished(decoder, start._replace(state=ruined), choose, choice_key)
         else:
             tried = _replayed(decoder, start, current.actions, choose, ruin_key, choice_key)
-        warmth = jnp.exp(hot + (cold - hot) * (number - done) / jnp.maximum(rounds, 1))
-        allowance = warmth * jnp.abs(best.score - origin) / inputs * jax.random.exponential(luck_key)
+        warmth = jnp.exp(hot + (cold - hot) * jnp.minimum(number / jnp.maximum(horizon, 1), 1))
+        allowance = (
+            warmth * jnp.abs(best.score - origin) / inputs * jax.random.exponential(luck_key)
+        )
         accepted = first | _beats(tried, current, allowance)
         if offers(problem, ProblemWithUndo):
             undo = functools.partial(problem.undo, instance)
@@ -152,8 +168,8 @@ def _improve(
         return changed_if(first | _beats(current, best, 0.0), lambda _: current, best), current
 
     loop = Attempt(*previous[:4]), previous.current
-    best, current = jax.lax.fori_loop(previous.rounds, done + rounds, one_round, loop)
-    return Improvement(*best, done + rounds, current)
+    best, current = jax.lax.fori_loop(previous.rounds, end, one_round, loop)
+    return Improvement(*best, end, current)
 
 
 def _sample_unless(first: Array, key: Array | None, t: Array, log_probs: Array) -> Array:
@@ -181,7 +197,7 @@ def _finished(decoder: Decoder, cursor: Cursor, choose: Chooser, key: Array) -> 
         cursor, t, _ = loop
         step = decoder.propose(cursor, t)
         if choose is greedy:  # It needs no probabilities.
-            action = jnp.argmax(jnp.where(step.allowed, step.scores, -jnp.inf))
+            action = _first_best(jnp.where(step.allowed, step.scores, -jnp.inf))
         else:
             action = choose(jax.random.fold_in(key, t), t, step.log_probs)
         action, live = jnp.int32(action), jnp.any(step.allowed) & (t < problem.max_steps(instance))
@@ -190,6 +206,13 @@ def _finished(decoder: Decoder, cursor: Cursor, choose: Chooser, key: Array) -> 
 
     start = cursor, jnp.int32(0), jnp.bool_(True)
     return _judged(problem, instance, jax.lax.while_loop(lambda x: x[2], advance, start)[0].state)
+
+
+def _first_best(scores: Array) -> Array:
+    """`argmax` by way of whole numbers in the same order, which a CPU compares much faster."""
+    bits = jax.lax.bitcast_convert_type(jnp.float32(scores), jnp.int32)
+    ranks = jnp.where(bits < 0, ~bits ^ jnp.int32(-(2**31)), bits)
+    return jnp.min(jnp.where(ranks == jnp.max(ranks), jnp.arange(len(ranks)), len(ranks)))
 
 
 def _replayed(

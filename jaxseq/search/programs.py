@@ -19,7 +19,8 @@ from jaxseq.problems import Problem, ProblemWithSolution
 from jaxseq.problems.problem import offers
 from jaxseq.search.active import active_rounds
 from jaxseq.search.ensembles import ensemble_search
-from jaxseq.search.rounds import Progress, Search, best_of
+from jaxseq.search.improvement import Improvement, improve, unbegun
+from jaxseq.search.rounds import Progress, Search, best_index, best_of
 from jaxseq.search.sampling import sampling_rounds
 from jaxseq.types import Params, PyTree
 
@@ -32,7 +33,7 @@ class Program:
     """What a compiled search is cached under.
 
     Attributes:
-        search: "greedy", "ensemble", "beam", "sample" or "active".
+        search: "greedy", "ensemble", "beam", "sample", "active" or "improve".
         width: of the beam, or the samples in a round.
         by_score: whether a beam search gives its best beam, and not its most probable one.
     """
@@ -151,3 +152,43 @@ def advance_batch(
         return progress, _found(program.problem, instance, progress.best)
 
     return map_weights(advance, progress, batch, keys)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def begin_lanes(program: Program, lanes: int, instance: PyTree, state: PyTree) -> Improvement:
+    """Starts that many independent improvement searches on one instance."""
+    blank = unbegun(program.problem, instance, state)
+    return jax.tree.map(lambda x: jnp.broadcast_to(x, (lanes, *jnp.shape(x))), blank)
+
+
+@_compiled
+def improve_lanes(
+    program: Program,
+    params: Params,
+    instance: PyTree,
+    lanes: Improvement,
+    counts: Array,
+    heat: Array,
+    temperature: Array | None,
+) -> tuple[Improvement, Found]:
+    """Also gives the best lane, as a batch of one.
+
+    `counts` are the seed, the instance's number, the round to reach, and the horizon.
+    """
+
+    def advance(shared: PyTree, lane: tuple[Improvement, Array]) -> tuple[Improvement, Array]:
+        (params, instance, counts, heat, temperature), (previous, key) = shared, lane
+        found = improve(
+            program.policy, params, program.problem, instance, key,
+            counts[2] - jnp.maximum(previous.rounds, 0),
+            previous=previous, heat=(heat[0], heat[1]), horizon=counts[3], temperature=temperature,
+        )  # fmt: skip
+        return found, solution_of(program.problem, instance, found)
+
+    keys = jax.random.split(
+        jax.random.fold_in(jax.random.key(counts[0]), counts[1]), len(lanes.score)
+    )
+    shared = params, instance, counts, heat, temperature
+    lanes, solutions = map_batch(advance, shared, (lanes, keys), default_chunk_size() or len(keys))
+    best = best_index(lanes.feasible, lanes.score)[None]
+    return lanes, (solutions[best], lanes.feasible[best], lanes.score[best])

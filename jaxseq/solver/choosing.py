@@ -5,7 +5,7 @@ import logging
 from jaxseq import tasks
 from jaxseq._support.trees import same_structure
 from jaxseq.models.saving import Model, Models, first_folder
-from jaxseq.problems import ProblemWithReader
+from jaxseq.problems import ProblemWithReader, ProblemWithUndo
 from jaxseq.problems.problem import offers
 from jaxseq.solver import searchers
 from jaxseq.solver.driver import Job, Searcher
@@ -56,4 +56,6 @@ def searcher_of(job: Job) -> Searcher:
     """The one that the options name."""
     if job.options.search == "greedy" and job.codec.greedy_by_rebuilder and len(job.models) == 1:
         return first_solutions
+    if job.options.search == "greedy" and offers(job.models[0].problem, ProblemWithUndo):
+        return improvement if len(job.models) == 1 else searchers.greedy  # It copies no state.
     return _SEARCHERS[job.options.search]

@@ -92,7 +92,7 @@ def choose_options(
         check_selectable(codec.constrained(wish := wish is not False)[0])
 
     defaults: dict[str, Any] = {"beam": DEFAULT_BEAM if search == "beam" else 1}
-    if search in _SAMPLING:
+    if search in _SAMPLING and search != "improve":
         defaults["temperature"] = 1.0
     if search == "active":
         defaults["learning_rate"] = SCRATCH_RATE if given.get("from_scratch") else TRAINED_RATE
@@ -107,7 +107,7 @@ def _default_search(codec: Codec, given: Mapping[str, Any], thorough: bool) -> s
     usual = list(codec.searches)
     if codec.rebuilder and codec.rebuilder.heuristic and not thorough:
         usual.remove("reconstruct")  # Its answer would not be the model's alone.
-    improves = thorough and usual[0] in ("reconstruct", "improve")
+    improves = usual[0] == "improve" or (thorough and usual[0] == "reconstruct")
     if codec.greedy_by_default and not improves and "seconds" not in given:
         usual.insert(0, "greedy")
     for name in given:

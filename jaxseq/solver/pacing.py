@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from jaxseq.solver.driver import Job
 
-_SECONDS_PER_CALL = 0.2
+_SECONDS_PER_CALL, _FEWEST_CALLS = 0.2, 25
 
 
 def paced(
@@ -33,5 +33,11 @@ def paced(
         if not left > 0:
             return
         # The first calls say little about the pace, so their length grows gradually.
-        calls = round(min(max(_SECONDS_PER_CALL / each, 1), 8 * calls, left / each))
+        calls = round(
+            min(
+                max(min(_SECONDS_PER_CALL, budget / _FEWEST_CALLS) / each, 1),
+                8 * calls,
+                left / each,
+            )
+        )
         spent = now - began + calls * each

@@ -11,6 +11,7 @@ from jaxseq._support.errors import InputError
 from jaxseq.files.inputs import Input
 from jaxseq.models.saving import Model
 from jaxseq.problems import Problem
+from jaxseq.search.improvement import HEAT
 from jaxseq.tasks.statistics import Figures, Row, summarise_objective
 from jaxseq.types import PyTree
 
@@ -144,6 +145,18 @@ class Codec(Generic[I]):
     def takes_start(self, search: str) -> bool:
         """Whether this search can go on from a user's own answer."""
         return search == "reconstruct"
+
+    def state_of(self, posed: PyTree, instance: I, start: Answer) -> PyTree:
+        """A user's answer as a state of the packed instance, for improvement to start from."""
+        raise NotImplementedError
+
+    def seconds(self, instance: I) -> float | None:
+        """What improvement gets by default; None for a count of rounds."""
+        return None
+
+    def heat(self, instance: I) -> tuple[float, float]:
+        """Of improvement."""
+        return HEAT
 
     def reading_order(self, size: int) -> np.ndarray:
         """The order [size] in which the model is shown the inputs."""

@@ -25,7 +25,9 @@ def random_instance(key: Array, size: int) -> RoutingInstance:
     tour, timed = kind < 1 / 6, kind > 2 / 3
     towns = uniform(8, 2)[jnp.int32(uniform(size) * (2 + 6 * uniform()))]
     in_town = (uniform(size, 1) < 2 * uniform() - 0.5) & (rows > 0)[:, None]
-    xy = jnp.where(in_town, towns + 0.05 * jax.random.normal(next(keys), (size, 2)), uniform(size, 2))
+    xy = jnp.where(
+        in_town, towns + 0.05 * jax.random.normal(next(keys), (size, 2)), uniform(size, 2)
+    )
     one_way = jnp.maximum(1.5 * uniform() - 1, 0)
     lengths = jnp.sqrt(jnp.sum((xy[:, None] - xy) ** 2, axis=-1))
     costs = jnp.int32(_SIDE * lengths * (1 + one_way * uniform(size, size)) + 0.5)
@@ -41,12 +43,16 @@ def random_instance(key: Array, size: int) -> RoutingInstance:
     windows = jnp.where(rows[:, None] > 0, windows, jnp.array([0, day + 1]))
     windows = jnp.where(timed, jnp.int32(windows), jnp.array([0, NEVER], jnp.int32))
 
-    far = remoteness(jnp, costs, costs.T, rows, service, windows)
-    nearness, near = jax.lax.top_k(-jnp.pad(far, ((0, 0), (0, NEIGHBOURS)), constant_values=jnp.inf), NEIGHBOURS)
+    angles = jnp.arctan2(*(xy - xy[0]).T)
+    far = jnp.stack(remoteness(jnp, costs, costs.T, rows, service, windows), axis=1)
+    nearness, near = jax.lax.top_k(
+        -jnp.pad(far, ((0, 0), (0, 0), (0, NEIGHBOURS)), constant_values=jnp.inf), NEIGHBOURS
+    )
     return RoutingInstance(
         costs,
         one_way == 0,
-        jnp.where(jnp.isfinite(nearness), near, 0),
+        jnp.where(jnp.isfinite(nearness), near, 0).swapaxes(1, 2),
+        jnp.int32(jnp.argsort(jnp.where(rows > 0, angles, -4))),
         jnp.int32(size),
         jnp.int32(jnp.where(tour, 0, demands)),
         capacity,

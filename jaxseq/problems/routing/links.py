@@ -14,8 +14,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq._support.kernels import changed_if
-from jaxseq.problems.routing.instance import pick
+from jaxseq._support.kernels import changed_if, pick
 
 # Every row that the journal may hold: its own number, and the last round that changed it.
 OWN, CHANGED = 0, 1
@@ -26,8 +25,9 @@ NEXT, PREVIOUS, ROUTE, EDGE, LEAVE, LATEST = range(2, 8)
 LOAD, SIZE, LENGTH, SPARE = range(8, 12)
 # Totals. The cost is HIGH * 2**20 + LOW. FREE begins the list of spare heads.
 HIGH, LOW, ROUTES, FREE, PACKING, BROKEN = range(2, 8)
-# Notes, which are not undone: the journal's length, and the heads of the routes last cut or begun.
-ROUND, SAVED, *RECENT = range(6)
+# Notes, which are not undone: the journal's length, the heads of the routes that were last cut or
+# begun, and the rows before the last gaps.
+ROUND, SAVED, RECENT, GAPS = 0, 1, range(2, 6), range(6, 10)
 _WIDTH, _SLACK = 12, 256  # One write may name a row twice, which is then saved twice.
 
 Changes = Sequence[tuple[Array | int, Mapping[int, Array | int]]]  # Rows, and their new cells.
@@ -109,8 +109,7 @@ def undone(table: Array) -> Array:
 
 
 def _row(table: Array, row: Array | int) -> Array:
-    corner = jnp.int32(row), jnp.int32(0)
-    return jax.lax.dynamic_slice(table, corner, (1, _WIDTH), allow_negative_indices=False)
+    return pick(table, row)[None]
 
 
 def _put(table: Array, row: Array | int, column: int, value: Array | int) -> Array:

@@ -6,17 +6,38 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.kernels import pick
 from jaxseq.problems.routing import links
-from jaxseq.problems.routing.instance import RoutingInstance, cost_from, cost_to, pick
+from jaxseq.problems.routing.instance import RoutingInstance, cost_from, cost_to
 from jaxseq.problems.routing.links import (
-    BROKEN, EDGE, FREE, HIGH, LATEST, LEAVE, LENGTH, LOAD, LOW, NEXT, PACKING, PREVIOUS, RECENT,
-    ROUTE, ROUTES, SIZE, SPARE, place_of, write,
+    BROKEN,
+    EDGE,
+    FREE,
+    GAPS,
+    HIGH,
+    LATEST,
+    LEAVE,
+    LENGTH,
+    LOAD,
+    LOW,
+    NEXT,
+    PACKING,
+    PREVIOUS,
+    RECENT,
+    ROUTE,
+    ROUTES,
+    SIZE,
+    SPARE,
+    place_of,
+    write,
 )  # fmt: skip
 
 LOW_BITS, FULL = 20, 1024  # FULL is what a route of the fleet's mean load adds to PACKING.
 
 
-def detours(instance: RoutingInstance, table: Array, customer: Array, before: Array) -> tuple[Array, Array]:
+def detours(
+    instance: RoutingInstance, table: Array, customer: Array, before: Array
+) -> tuple[Array, Array]:
     """The cost [...] of serving a customer next after the rows [...], and whether it fits there."""
     cell = functools.partial(pick, table)
     after, head = cell(before, NEXT), cell(before, ROUTE)
@@ -47,9 +68,13 @@ def insert(instance: RoutingInstance, table: Array, customer: Array, before: Arr
     of_head, of_all = _sums(instance, table, head, customer, detour, 1, fits)
     begun = cell(head, SIZE) == 0
     of_all[FREE] = jnp.where(begun, cell(head, SPARE), cell(totals, FREE))
-    changes = [(customer, own), (before, {NEXT: customer, EDGE: there}), (after, {PREVIOUS: customer})]
+    changes = [
+        (customer, own),
+        (before, {NEXT: customer, EDGE: there}),
+        (after, {PREVIOUS: customer}),
+    ]
     changes += [(head, of_head), (totals, of_all)]  # type: ignore[list-item]
-    table = write(table, customer > 0, changes, _recent(table, head, begun))
+    table = write(table, customer > 0, changes, _pushed(table, RECENT, head, begun))
     return retimed(instance, table, customer, customer > 0)
 
 
@@ -63,13 +88,21 @@ def remove(instance: RoutingInstance, table: Array, customer: Array, when: Array
     if instance.windows is not None:
         fits &= cell(before, LEAVE) + direct <= cell(after, LATEST)
     if instance.max_length is not None:
-        fits &= cell(head, LENGTH) + change - pick(instance.service, customer) <= instance.max_length
+        fits &= (
+            cell(head, LENGTH) + change - pick(instance.service, customer) <= instance.max_length
+        )
     of_head, of_all = _sums(instance, table, head, customer, change, -1, fits)
     of_head[SPARE] = cell(totals, FREE)
     of_all[FREE] = jnp.where(of_head[SIZE] == 0, head, cell(totals, FREE))
-    changes = [(customer, {ROUTE: 0}), (before, {NEXT: after, EDGE: direct}), (after, {PREVIOUS: before})]
+    changes = [
+        (customer, {ROUTE: 0}),
+        (before, {NEXT: after, EDGE: direct}),
+        (after, {PREVIOUS: before}),
+    ]
     changes += [(head, of_head), (totals, of_all)]
-    return write(table, when, changes, _recent(table, head, cell(totals + 1, RECENT[0]) != head))  # type: ignore[arg-type]
+    notes = _pushed(table, RECENT, head, cell(totals + 1, RECENT[0]) != head)
+    notes |= _pushed(table, GAPS, before, cell(totals + 1, GAPS[0]) != before)
+    return write(table, when, changes, notes)  # type: ignore[arg-type]
 
 
 def retimed(instance: RoutingInstance, table: Array, customer: Array, when: Array) -> Array:
@@ -82,15 +115,23 @@ def retimed(instance: RoutingInstance, table: Array, customer: Array, when: Arra
         if column == LEAVE:
             before = pick(table, row, PREVIOUS)
             return _leave(instance, place, pick(table, before, LEAVE) + pick(table, before, EDGE))
-        return _latest(instance, place, pick(table, pick(table, row, NEXT), LATEST) - pick(table, row, EDGE))
+        return _latest(
+            instance, place, pick(table, pick(table, row, NEXT), LATEST) - pick(table, row, EDGE)
+        )
 
     for column, way in ((LEAVE, NEXT), (LATEST, PREVIOUS)):
 
         def stale(loop: tuple[Array, Array], column: int = column) -> Array:
             table, row = loop
-            return when & (row < links.places(table)) & (time_at(*loop, column) != pick(table, row, column))
+            return (
+                when
+                & (row < links.places(table))
+                & (time_at(*loop, column) != pick(table, row, column))
+            )
 
-        def mend(loop: tuple[Array, Array], column: int = column, way: int = way) -> tuple[Array, Array]:
+        def mend(
+            loop: tuple[Array, Array], column: int = column, way: int = way
+        ) -> tuple[Array, Array]:
             table = write(loop[0], loop[1] > 0, [(loop[1], {column: time_at(*loop, column)})])
             return table, pick(table, loop[1], way)
 
@@ -100,16 +141,26 @@ def retimed(instance: RoutingInstance, table: Array, customer: Array, when: Arra
 
 def _leave(instance: RoutingInstance, customer: Array, arrival: Array) -> Array:
     assert instance.windows is not None
-    return jnp.maximum(arrival, pick(instance.windows, customer, 0)) + pick(instance.service, customer)
+    return jnp.maximum(arrival, pick(instance.windows, customer, 0)) + pick(
+        instance.service, customer
+    )
 
 
 def _latest(instance: RoutingInstance, customer: Array, departure: Array) -> Array:
     assert instance.windows is not None
-    return jnp.minimum(departure - pick(instance.service, customer), pick(instance.windows, customer, 1))
+    return jnp.minimum(
+        departure - pick(instance.service, customer), pick(instance.windows, customer, 1)
+    )
 
 
 def _sums(
-    instance: RoutingInstance, table: Array, head: Array, customer: Array, change: Array, sign: int, fits: Array
+    instance: RoutingInstance,
+    table: Array,
+    head: Array,
+    customer: Array,
+    change: Array,
+    sign: int,
+    fits: Array,
 ) -> tuple[dict[int, Array], dict[int, Array]]:
     """The new cells of a head and of the totals, once the route gains (1) or loses (-1) a customer."""
     route, total = (functools.partial(pick, table, row) for row in (head, links.totals(table)))
@@ -120,7 +171,9 @@ def _sums(
 
     def packing(load: Array, size: Array) -> Array:
         """Its square, so the sum rises as customers go from the emptier routes to the fuller."""
-        share = jnp.maximum(load / instance.capacity, 0.5 * size * instance.vehicles / instance.size)
+        share = jnp.maximum(
+            load / instance.capacity, 0.5 * size * instance.vehicles / instance.size
+        )
         return jnp.int32(FULL * jnp.minimum(share, 2) ** 2)
 
     low = total(LOW) + change
@@ -133,6 +186,6 @@ def _sums(
     }
 
 
-def _recent(table: Array, head: Array, new: Array) -> dict[int, Array | int]:
-    old = [pick(table, links.totals(table) + 1, column) for column in RECENT]
-    return {x: jnp.where(new, a, b) for x, a, b in zip(RECENT, [head, *old], old, strict=False)}
+def _pushed(table: Array, columns: range, row: Array, new: Array) -> dict[int, Array | int]:
+    old = [pick(table, links.totals(table) + 1, column) for column in columns]
+    return {x: jnp.where(new, a, b) for x, a, b in zip(columns, [row, *old], old, strict=False)}

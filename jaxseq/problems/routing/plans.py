@@ -4,31 +4,42 @@ They follow Christiaens and Vanden Berghe (2020): strings of customers from neig
 """
 
 import functools
-import os
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.kernels import pick
 from jaxseq.problems.routing import links, moves
-from jaxseq.problems.routing.instance import NEIGHBOURS, RoutingInstance, cost_from, pick
+from jaxseq.problems.routing.instance import NEIGHBOURS, RoutingInstance, cost_from, neighbour
 from jaxseq.problems.routing.links import (
-    CHANGED, EDGE, HIGH, LATEST, LEAVE, LOAD, LOW, NEXT, PREVIOUS, ROUND, ROUTE, ROUTES, SIZE,
+    CHANGED,
+    EDGE,
+    HIGH,
+    LATEST,
+    LEAVE,
+    LOAD,
+    LOW,
+    NEXT,
+    PREVIOUS,
+    ROUND,
+    ROUTE,
+    ROUTES,
+    SIZE,
 )  # fmt: skip
 
-E = lambda k, d: type(d)(os.environ.get(k, d))
-MOST_REMOVED, ID_BITS = E("MOST", 32), 15
-_REMOVED, _LONGEST = E("REM", 10.0), E("LONG", 10.0)
-_LONG_ROUTE = E("LR", 30)  # One with more customers may lose several strings.
-_MOST_KEPT = E("KEPT", 10)
-_STRETCH = 128  # The places among which a round's seeds lie. It moves on slowly, for the cache.
+MOST_REMOVED, ID_BITS = 32, 15
+_REMOVED, _LONGEST = 12.0, 10.0  # Customers: the mean of a round, and the usual most in a string.
+_MOST_KEPT = 30  # In the middle of a split string.
+_LONG_ROUTE = 30  # One with more customers may lose several strings.
+_STRETCH = 128  # The places among which a round's seed lies. It moves on slowly, for the cache.
 # Random, heaviest, farthest and nearest first; then the narrowest, earliest and latest window.
 _ORDERS, _TIMED_ORDERS = (4, 4, 2, 1), (4, 2, 2, 1, 2, 1, 1)
 
 
 class Plan(NamedTuple):
-    """A scalar in each field, or [plans].
+    """Each field is a scalar, or but for the seed, [plans].
 
     Attributes:
         seed: the customer in the first string, near whom the others lie.
@@ -61,29 +72,44 @@ def uniform(luck: Array, number: Array | int) -> Array:
 
 
 def draw(instance: RoutingInstance, table: Array, luck: Array, number: Array) -> Plan:
-    """The plans of these numbers, among those that a round offers."""
-    luck, totals = mixed(luck, number), links.totals(table)
-    customers = jnp.maximum(instance.size - 1, 1)
+    """The plans of these numbers, among those that a round offers.
+
+    They share a seed. A policy that could choose it would return to a few places for ever.
+    """
+    totals, customers = links.totals(table), jnp.maximum(instance.size - 1, 1)
     stretch = jnp.where(customers > 2 * _STRETCH, _STRETCH, customers)
-    seed = pick(table, totals + 1, ROUND) // 2 + jnp.int32(uniform(luck, 0) * stretch)
+    seed = pick(table, totals + 1, ROUND) // 2 + jnp.int32(uniform(luck, 2**16) * stretch)
+    luck = mixed(luck, number)
     longest = jnp.minimum(customers / jnp.maximum(pick(table, totals, ROUTES), 1), _LONGEST)
     strings = 1 + uniform(luck, 1) * (4 * _REMOVED / (1 + longest) - 1)
     shares = _ORDERS if instance.windows is None else _TIMED_ORDERS
     drawn = uniform(luck, 2) * sum(shares)
     order = sum(jnp.int32(drawn > sum(shares[:i])) for i in range(1, len(shares)))
-    length, split = uniform(luck, 3) * longest, uniform(luck, 4) < E("SPLIT", 0.5)
-    return Plan(1 + jax.lax.rem(seed, customers), jnp.int32(strings), length, split, jnp.int32(order), luck)
+    length, split = uniform(luck, 3) * longest, uniform(luck, 4) < 0.5
+    return Plan(
+        pick(instance.order, 1 + jax.lax.rem(seed, customers)),
+        jnp.int32(strings),
+        length,
+        split,
+        jnp.int32(order),
+        luck,
+    )
 
 
 def carry_out(instance: RoutingInstance, table: Array, plan: Plan) -> tuple[Array, Array]:
     """The table without the plan's strings, and `waiting` [MOST_REMOVED]: see `Routes`."""
 
+    side = jnp.int32(plan.luck & 1)
+
     def customer_at(rank: Array) -> Array:
-        near = pick(instance.neighbours, plan.seed, jnp.clip(rank - 1, 0, NEIGHBOURS - 1))
+        near = neighbour(instance, plan.seed, 2 * jnp.clip(rank - 1, 0, NEIGHBOURS - 1) + side)
         return jnp.where(rank == 0, plan.seed, near)
 
     def passed_over(table: Array, rank: Array) -> Array:
-        head, now = pick(table, customer_at(rank), ROUTE), pick(table, links.totals(table) + 1, ROUND)
+        head, now = (
+            pick(table, customer_at(rank), ROUTE),
+            pick(table, links.totals(table) + 1, ROUND),
+        )
         again = (pick(table, head, SIZE) > _LONG_ROUTE) | (instance.vehicles == 1)
         return (rank <= NEIGHBOURS) & ((head == 0) | ((pick(table, head, CHANGED) == now) & ~again))
 
@@ -92,7 +118,7 @@ def carry_out(instance: RoutingInstance, table: Array, plan: Plan) -> tuple[Arra
         rank = jax.lax.while_loop(functools.partial(passed_over, table), lambda x: x + 1, rank)
         customer = customer_at(rank)
         size = pick(table, pick(table, customer, ROUTE), SIZE) * (rank <= NEIGHBOURS)
-        length = 1 + jnp.int32(plan.length * (1 + E("VAR", 1.0) * (uniform(luck, 0) - 0.5)))
+        length = 1 + jnp.int32(plan.length * (0.5 + uniform(luck, 0)))
         length = jnp.minimum(jnp.minimum(length, size), MOST_REMOVED - count)
         kept = jnp.minimum(1 + jnp.int32(uniform(luck, 1) * _MOST_KEPT), size - length)
         kept *= plan.split & (length > 1)
@@ -102,7 +128,9 @@ def carry_out(instance: RoutingInstance, table: Array, plan: Plan) -> tuple[Arra
     def cut(number: Array, loop: tuple) -> tuple:
         table, waiting, count, rank = loop
         luck, more = mixed(plan.luck, 8 + number), (rank <= NEIGHBOURS) & (count < MOST_REMOVED)
-        found = jax.lax.cond(more, locate, lambda *_: (rank, zero, zero, zero), table, rank, count, luck)
+        found = jax.lax.cond(
+            more, locate, lambda *_: (rank, zero, zero, zero), table, rank, count, luck
+        )
         rank, first, length, kept = found
         gap, span = 1 + jnp.int32(uniform(luck, 2) * (length - 1)), length + kept
 
@@ -110,7 +138,9 @@ def carry_out(instance: RoutingInstance, table: Array, plan: Plan) -> tuple[Arra
             table, waiting, count, row = loop
             out = (i < gap) | (i >= gap + kept)
             table = moves.remove(instance, table, row, out)
-            table = moves.retimed(instance, table, row, (i == span - 1) | ((i == gap - 1) & (kept > 0)))
+            table = moves.retimed(
+                instance, table, row, (i == span - 1) | ((i == gap - 1) & (kept > 0))
+            )
             entry = _priority(instance, plan, row) << ID_BITS | row
             waiting = jax.lax.dynamic_update_index_in_dim(waiting, entry * out, count, 0)
             return table, waiting, count + out, pick(table, row, NEXT)
@@ -145,14 +175,20 @@ def _priority(instance: RoutingInstance, plan: Plan, customer: Array) -> Array:
 
 
 def features(instance: RoutingInstance, table: Array, plan: Plan) -> Array:
-    """What a policy is shown of plans: [features, plans], each of about unit size."""
+    """What a policy is shown of plans: [features, plans], each of about unit size.
+
+    The first eight are the plan's: its strings / 4, its length / 5, and so on. The rest describe
+    the seed: its edges, its neighbours' routes, its route's spare room, and its slack in time.
+    """
     cell, totals, seed = functools.partial(pick, table), links.totals(table), plan.seed
     head, before, after = (cell(seed, column) for column in (ROUTE, PREVIOUS, NEXT))
-    near = [pick(instance.neighbours, seed, rank) for rank in range(4)]
+    near = [neighbour(instance, seed, 2 * rank + 1) for rank in range(4)]
     heads = [cell(x, ROUTE) for x in near]
     nearest = [cost_from(instance, seed, near[rank]) for rank in (0, 3)]
     edges, size = (cell(before, EDGE), cell(seed, EDGE)), cell(head, SIZE)
-    mean = (jnp.abs(cell(totals, HIGH) * 2.0**moves.LOW_BITS + cell(totals, LOW)) + 1) / instance.size
+    mean = (
+        jnp.abs(cell(totals, HIGH) * 2.0**moves.LOW_BITS + cell(totals, LOW)) + 1
+    ) / instance.size
     direct = cost_from(instance, links.place_of(table, before), links.place_of(table, after))
 
     def ratio(a: Array, b: Array) -> Array:
@@ -163,7 +199,7 @@ def features(instance: RoutingInstance, table: Array, plan: Plan) -> Array:
     slack = cell(seed, LATEST) - cell(seed, LEAVE) + pick(instance.service, seed)
     age = cell(totals + 1, ROUND) - cell(seed, CHANGED)
     columns = [
-        ratio(plan.strings, 2.0), ratio(plan.length, 4.0), ratio(plan.length, size), plan.split,
+        plan.strings / 4, plan.length / 5, ratio(plan.length, size), plan.split,
         plan.order == 0, plan.order == 1, plan.order == 2, plan.order == 3,
         ratio(jnp.maximum(*edges), local), ratio(sum(edges) - direct, local), ratio(local, mean),
         ratio(cost_from(instance, jnp.int32(0), seed), 3 * mean),
@@ -171,7 +207,7 @@ def features(instance: RoutingInstance, table: Array, plan: Plan) -> Array:
         (near[0] == before) | (near[0] == after), sum(x != head for x in heads) / 2 - 1,
         ratio(instance.capacity - cell(head, LOAD), 0.3 * typical),
         ratio(pick(instance.demands, seed), typical), ratio(size, 10.0),
-        ratio(slack, 3 * mean) if instance.windows is not None else seed * 0 + 1.5,
+        ratio(slack, 3 * mean) if instance.windows is not None else 1,
         ratio(age, 4.0 * instance.size),
     ]  # fmt: skip
-    return jnp.stack([jnp.float32(x) for x in columns])
+    return jnp.stack(jnp.broadcast_arrays(*map(jnp.float32, columns)))

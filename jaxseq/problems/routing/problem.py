@@ -9,13 +9,26 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq._support.kernels import changed_if
+from jaxseq._support.kernels import changed_if, pick
 from jaxseq.problems.routing import links, moves, plans
 from jaxseq.problems.routing.generating import random_instance
-from jaxseq.problems.routing.instance import RoutingInstance, pick
+from jaxseq.problems.routing.instance import RoutingInstance, neighbour
 from jaxseq.problems.routing.links import (
-    BROKEN, FREE, HIGH, LOW, NEXT, PACKING, PREVIOUS, RECENT, ROUTE, ROUTES, SIZE,
+    BROKEN,
+    FREE,
+    GAPS,
+    HIGH,
+    LOW,
+    NEXT,
+    PACKING,
+    PREVIOUS,
+    RECENT,
+    ROUTE,
+    ROUTES,
+    SIZE,
 )  # fmt: skip
+
+_NOTED = 1 + 2 * len(RECENT) + len(GAPS)  # The actions that are not beside a neighbour.
 
 
 class Routes(NamedTuple):
@@ -24,7 +37,7 @@ class Routes(NamedTuple):
     Attributes:
         table: see `links`.
         waiting: the removed customers, each below its priority's bits; and zeros.
-        unseen: the first customer that has never been in a route.
+        unseen: where in the instance's `order` the customers begin that were never in a route.
         planning: whether the next action picks a plan.
         luck: the round's random bits.
     """
@@ -69,9 +82,9 @@ class Routing:
     """
 
     size: int = 100
-    neighbours: int = plans.E("K", 16)
+    neighbours: int = 17
     offered: int = 8
-    blink: float = plans.E("BLINK", 0.01)
+    blink: float = 0.01
 
     def generate(self, key: Array) -> RoutingInstance:
         """Places, roads, loads and windows of many kinds."""
@@ -89,12 +102,15 @@ class Routing:
     def reset(self, instance: RoutingInstance) -> Routes:
         """No routes."""
         day = jnp.zeros(2, jnp.int32) if instance.windows is None else instance.windows[0]
-        table, waiting = links.empty_table(len(instance.demands), day), jnp.zeros(plans.MOST_REMOVED, jnp.int32)
+        table, waiting = (
+            links.empty_table(len(instance.demands), day),
+            jnp.zeros(plans.MOST_REMOVED, jnp.int32),
+        )
         return Routes(table, waiting, jnp.int32(1), jnp.bool_(False), jnp.uint32(0))
 
     def observe(self, instance: RoutingInstance, state: Routes) -> tuple[RoutingView, Array]:
         """The plans; or the positions that keep to the limits, and failing those, a new route."""
-        actions, customer = jnp.arange(self._actions(), dtype=jnp.int32), _customer(state)
+        actions, customer = jnp.arange(self._actions(), dtype=jnp.int32), _customer(instance, state)
 
         def of_plans() -> tuple[Array, Array]:
             offered = plans.draw(instance, state.table, state.luck, actions[: self.offered])
@@ -104,7 +120,9 @@ class Routing:
             before, new = self._position(instance, state.table, customer, actions), actions == 0
             detours, fits = moves.detours(instance, state.table, customer, before)
             spare = pick(state.table, links.totals(state.table), ROUTES) < instance.vehicles
-            seen = plans.uniform(plans.mixed(state.luck, -customer), before) >= self.blink * (state.luck > 0)
+            seen = plans.uniform(plans.mixed(state.luck, -customer), before) >= self.blink * (
+                state.luck > 0
+            )
             used = pick(state.table, pick(state.table, before, ROUTE), SIZE) > 0
             allowed = fits & jnp.where(new, spare, used & seen)
             return jnp.float32(detours), allowed | (new & ~jnp.any(allowed))
@@ -112,7 +130,7 @@ class Routing:
         def blank() -> tuple[Array, Array]:
             return jnp.zeros(len(actions)), state.planning & (actions < self.offered)
 
-        placing = ~state.planning & (customer < instance.size)
+        placing = ~state.planning & (customer > 0)
         detours, allowed = jax.lax.cond(placing, of_positions, blank)
         nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(of_plans))
         shown = jax.lax.cond(state.planning, of_plans, lambda: nothing)
@@ -128,7 +146,7 @@ class Routing:
             return state._replace(table=table, waiting=waiting, planning=jnp.bool_(False))
 
         def place(state: Routes) -> Routes:
-            customer, first = _customer(state), jnp.max(state.waiting)
+            customer, first = _customer(instance, state), jnp.max(state.waiting)
             before = self._position(instance, state.table, customer, action)
             return state._replace(
                 table=moves.insert(instance, state.table, customer, before),
@@ -141,9 +159,14 @@ class Routing:
     def score(self, instance: RoutingInstance, state: Routes) -> Array:
         """Minus the cost. Over the limit on vehicles, it also leads towards emptying a route."""
         total = functools.partial(pick, state.table, links.totals(state.table))
-        cost, excess = total(HIGH) * 2.0**moves.LOW_BITS + total(LOW), total(ROUTES) - instance.vehicles
+        cost, excess = (
+            total(HIGH) * 2.0**moves.LOW_BITS + total(LOW),
+            total(ROUTES) - instance.vehicles,
+        )
         unpacked = jnp.maximum(2 * instance.vehicles - total(PACKING) / moves.FULL, 0)
-        penalty = jnp.where(excess > 0, (2 * excess + unpacked) / instance.vehicles, 0) + total(BROKEN)
+        penalty = jnp.where(
+            excess > 0, (2 * excess + unpacked) / instance.vehicles, 0
+        ) + 10 * total(BROKEN)
         return -(cost + penalty * (jnp.abs(cost) + 1))
 
     def feasible(self, instance: RoutingInstance, state: Routes) -> Array:
@@ -154,7 +177,9 @@ class Routing:
     def ruin(self, instance: RoutingInstance, state: Routes, key: Array) -> Routes:
         """Offers plans."""
         luck, planning = jax.random.bits(key, dtype=jnp.uint32), instance.size > 1
-        return state._replace(table=links.next_round(state.table), planning=jnp.bool_(planning), luck=luck)
+        return state._replace(
+            table=links.next_round(state.table), planning=jnp.bool_(planning), luck=luck
+        )
 
     def undo(self, instance: RoutingInstance, state: Routes) -> Routes:
         """The routes as they were before the last `ruin`."""
@@ -183,22 +208,36 @@ class Routing:
             return moves.insert(instance, table, jnp.maximum(pair[1], 0), before), None
 
         table, _ = jax.lax.scan(visit, state.table, (stops[:-1], stops[1:]))
-        # A route may have broken a limit on its way to being whole.
         return state._replace(table=table, unseen=jnp.int32(instance.size))
 
     def _actions(self) -> int:
-        return max(self.offered, 1 + 2 * (len(RECENT) + self.neighbours))
+        return max(self.offered, _NOTED + 2 * self.neighbours)
 
-    def _position(self, instance: RoutingInstance, table: Array, customer: Array, action: Array) -> Array:
-        """The row that an action puts the customer after. Of each pair, the second goes before."""
-        totals, (rank, earlier) = links.totals(table), ((action - 1) >> 1, action & 1 == 0)
-        recent = pick(table, totals + 1, RECENT[0] + jnp.clip(rank, 0, len(RECENT) - 1))
-        near = pick(instance.neighbours, customer, jnp.clip(rank - len(RECENT), 0, self.neighbours - 1))
-        beside = jnp.where(rank < len(RECENT), recent, near)
-        before = jnp.where(earlier & (pick(table, beside, ROUTE) > 0), pick(table, beside, PREVIOUS), beside)
+    def _position(
+        self, instance: RoutingInstance, table: Array, customer: Array, action: Array
+    ) -> Array:
+        """The row that an action puts the customer after.
+
+        The actions are a new route; each recent route's start; the gaps; each recent route's end;
+        and then in turn, after a neighbour and before one.
+        """
+        totals, pair = links.totals(table), jnp.maximum(action - _NOTED, 0)
+        ending = action > len(RECENT) + len(GAPS)
+        noted = pick(
+            table,
+            totals + 1,
+            jnp.clip(RECENT[0] + action - 1 - ending * (len(RECENT) + len(GAPS)), 0, GAPS[-1]),
+        )
+        near = neighbour(instance, customer, pair)
+        beside = jnp.where(action < _NOTED, noted, near)
+        earlier = jnp.where(action < _NOTED, ending, pair & 1 == 1) & (
+            pick(table, beside, ROUTE) > 0
+        )
+        before = jnp.where(earlier, pick(table, beside, PREVIOUS), beside)
         return jnp.where(action == 0, pick(table, totals, FREE), before)
 
 
-def _customer(state: Routes) -> Array:
+def _customer(instance: RoutingInstance, state: Routes) -> Array:
     first = jnp.max(state.waiting)
-    return jnp.where(first > 0, first & (2**plans.ID_BITS - 1), state.unseen)
+    unseen = pick(instance.order, state.unseen) * (state.unseen < instance.size)
+    return jnp.where(first > 0, first & (2**plans.ID_BITS - 1), unseen)

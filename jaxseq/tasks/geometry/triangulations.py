@@ -37,8 +37,8 @@ class Triangulations(Geometry):
     look, wanted = Look(corners=3), "a list of triangles of points"
 
     def check(self, instance: Cities) -> None:
+        instance.check_solvable(MAX_POINTS)
         super().check(instance)
-        instance.for_model(MAX_POINTS)
 
     def is_label(self, cities: Cities, label: np.ndarray) -> bool:
         """Whether these are different triangles that use every point and add up to the hull."""

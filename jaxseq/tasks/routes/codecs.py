@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from jaxseq._support.errors import InputError
+from jaxseq.files.cities import Cities
 from jaxseq.models.saving import Model
-from jaxseq.problems import CVRP, Orders, stack_orders
+from jaxseq.problems import CVRP, Orders, Routing, stack_orders
+from jaxseq.tasks.costs import CostCodec
 from jaxseq.tasks.routes.instance import Customers
 from jaxseq.tasks.routes.rebuilding import first_routes, shorter_routes
 from jaxseq.tasks.task import Codec, Packed, Rebuilder, Signature, listing
@@ -52,4 +55,24 @@ class _Windowed(Codec[Customers]):
         )
 
 
-CODECS: dict[type, type[Codec]] = {CVRP: _Windowed}
+class _Costs(CostCodec[Customers]):
+    def places(self, instance: Customers) -> tuple[Cities, np.ndarray]:
+        return instance.cities, instance.depot_first()
+
+    def limits(self, instance: Customers) -> dict[str, Any]:
+        of_places = {
+            "demands": instance.demands,
+            "service": instance.service,
+            "windows": instance.windows,
+        }
+        limits = {name: x[instance.depot_first()] for name, x in of_places.items() if x is not None}
+        return limits | {
+            name: getattr(instance, name) for name in ("capacity", "vehicles", "max_length")
+        }
+
+    def heat(self, instance: Customers) -> tuple[float, float]:
+        """Windows leave fewer ways from one good solution to the next."""
+        return (0.5, 0.015) if instance.windows is None else (2.0, 0.03)
+
+
+CODECS: dict[type, type[Codec]] = {CVRP: _Windowed, Routing: _Costs}

@@ -11,8 +11,9 @@ from jaxseq.files.inputs import Input
 from jaxseq.files.stops import stop_rows
 from jaxseq.files.writing import write_csv
 from jaxseq.reference import nearest_neighbour_routes
+from jaxseq.tasks.costs import BEST_MODEL, asks_to_improve
 from jaxseq.tasks.routes import reading
-from jaxseq.tasks.routes.codecs import CODECS
+from jaxseq.tasks.routes.codecs import CODECS, only_capacity
 from jaxseq.tasks.routes.instance import Customers
 from jaxseq.tasks.statistics import Row
 from jaxseq.tasks.task import Answer, Drawn, Task, TestSet
@@ -36,6 +37,10 @@ class Routes(Task[Customers]):
 
     def read(self, source: Input) -> list[Customers]:
         return reading.parse(source)
+
+    def default_model(self, instance: Customers, asked: Mapping[str, Any]) -> str:
+        """The windowed model is for the searches that only it has."""
+        return self.name if only_capacity(instance) and not asks_to_improve(asked) else BEST_MODEL
 
     def read_tests(self, source: Input, count: int | None) -> TestSet:
         instances = reading.parse(source, strict=True)[:count]

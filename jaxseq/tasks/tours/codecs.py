@@ -13,12 +13,14 @@ from jaxseq.problems import (
     TSP,
     Points,
     Problem,
+    Routing,
     Segments,
     SupervisedTSP,
     WindowedTSP,
     stack_points,
     stack_segments,
 )
+from jaxseq.tasks.costs import CostCodec
 from jaxseq.tasks.points import PointCodec, PointingCodec, parse_cycle
 from jaxseq.tasks.task import Answer, Codec, Packed, Rebuilder, Signature, listing
 from jaxseq.tasks.tours.exchange import Tour
@@ -71,4 +73,21 @@ class _Windowed(PointCodec):
         return Signature(self.blanks(size), pose, lambda _, ends: ends // 2)
 
 
-CODECS: dict[type, type[Codec]] = {TSP: _Masked, SupervisedTSP: _Supervised, WindowedTSP: _Windowed}
+class _Costs(CostCodec[Cities]):
+    def places(self, instance: Cities) -> tuple[Cities, np.ndarray]:
+        return instance, np.arange(instance.size)
+
+    def pack(self, instances: Sequence[Cities]) -> Packed:
+        """One city has no route."""
+        packed = super().pack(instances)
+        return packed._replace(
+            unpack=lambda row, x, ok: packed.unpack(row, np.append(0, x[1:]), ok)
+        )
+
+
+CODECS: dict[type, type[Codec]] = {
+    TSP: _Masked,
+    SupervisedTSP: _Supervised,
+    WindowedTSP: _Windowed,
+    Routing: _Costs,
+}

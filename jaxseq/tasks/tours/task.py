@@ -18,6 +18,7 @@ from jaxseq.labels import TOUR_SOLVERS, make_labels
 from jaxseq.models.saving import Model
 from jaxseq.networks import NearestNeighbour
 from jaxseq.problems import WindowedTSP
+from jaxseq.tasks.costs import BEST_MODEL, asks_to_improve
 from jaxseq.tasks.points import Look, PointTask
 from jaxseq.tasks.statistics import Row
 from jaxseq.tasks.task import Answer, TestSet, Truths
@@ -42,6 +43,13 @@ class Tours(PointTask):
         if source.is_folder:
             raise InputError(f"{source}: a folder of these cannot be solved; give one of its files")
         return True
+
+    def default_model(self, instance: Cities, asked: Mapping[str, Any]) -> str:
+        """The windowed model needs a map, and does better on one."""
+        wanted = asked["search"] == "improve" or (
+            instance.matrix is not None and asks_to_improve(asked)
+        )
+        return BEST_MODEL if wanted else self.name
 
     def is_label(self, cities: Cities, label: np.ndarray) -> bool:
         return len(set(label.tolist())) == len(label) == cities.size
