@@ -1,4 +1,4 @@
-"""The other libraries, each in an environment of its own."""
+"""The other libraries, and jaxseq on each supported jax, each in an environment of its own."""
 
 import os
 import subprocess
@@ -6,9 +6,11 @@ import sys
 import venv
 from pathlib import Path
 
+_JAXES = ("0.10", "0.11", "0.12")
 PACKAGES = {
     "rl4co": ("torch==2.13.0", "rl4co==0.7.0"),
     "jumanji": ("jumanji==1.1.2", "dm-haiku", "optax", "rlax", "omegaconf", "tensorboardX"),
+    **{f"jax{x}": ("-e", str(Path(__file__).parents[1]), f"jax=={x}.*") for x in _JAXES},
 }
 
 

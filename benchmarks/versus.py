@@ -38,18 +38,19 @@ def ask(worker: subprocess.Popen[str], request: str) -> dict[str, Any]:
     return json.loads(answer)
 
 
-def compare(pythons: dict[str, Path], size: int, rounds: int, seconds: float) -> dict[str, Any]:
+def start_worker(library: str, size: int) -> subprocess.Popen[str]:
+    """A fresh process that waits for requests."""
+    command = [peers.python_of(library), HERE / f"worker_{library}.py", str(size)]
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=peers.cold_cpu())  # type: ignore[arg-type]
+
+
+def compare(peer: str, size: int, rounds: int, seconds: float) -> dict[str, Any]:
     """Measures both libraries at one size."""
     workers = {}
     found: dict[str, Any] = {}
-    for library, python in pythons.items():
-        workers[library] = subprocess.Popen(
-            [python, HERE / f"worker_{library}.py", str(size)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=peers.cold_cpu(),
-        )
+    for library in ("jaxseq", peer):
+        workers[library] = start_worker(library, size)
         found[library] = ask(workers[library], "warm_up")
     tasks = [task for task in TASKS if all(task in facts["tasks"] for facts in found.values())]
     for _ in range(rounds):
@@ -94,9 +95,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=2.0, help="the least length of a turn")
     parser.add_argument("--output", type=Path, help="write every measurement to this JSON file")
     flags = parser.parse_args()
-    pythons = {library: peers.python_of(library) for library in ("jaxseq", flags.peer)}
     sizes = flags.sizes or SIZES[flags.peer]
-    results = [compare(pythons, size, flags.rounds, flags.seconds) for size in sizes]
+    results = [compare(flags.peer, size, flags.rounds, flags.seconds) for size in sizes]
     print(table(results, flags.peer))
     if flags.output:
         record = {

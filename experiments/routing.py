@@ -195,6 +195,7 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     policy = runs.training_policy(config, make_policy(config))
     first_weights = runs.first_weights(policy, problem, problem.generate(key), workdir, init_from)
 
+    print(f"trying the ruins of {config.validation_size + config.instances} instances", flush=True)
     held_out, kept = make_trials(config, [config.validation_size, config.instances])
 
     runs.start_run(workdir, config, init_from)

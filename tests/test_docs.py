@@ -167,7 +167,8 @@ def test_the_dotted_names_exist(page):
         ("convex_hull delaunay tsp_supervised", "pointer-networks"),
         ("spelling translation", "text"),
         ("tsp_windowed", "reconstruction"),
-        ("cvrp", "your-own-problem"),
+        ("cvrp", "reconstruction"),
+        ("routing", "improvement"),
     ],
 )
 def test_every_config_key_is_on_its_experiments_page_or_among_the_shared(experiments, page):

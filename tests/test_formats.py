@@ -59,6 +59,7 @@ def test_a_saved_critic_opens():
     assert load_critic(SAMPLES / "spelling", None)["decoder"]["hidden_kernel"].shape == (2, 6)
 
 
+@pytest.mark.slow
 def test_a_run_resumes_from_its_checkpoint(tmp_path):
     run = shutil.copytree(SAMPLES / "tsp", tmp_path / "run")
     assert main([*TSP, "--workdir", str(run), "--config.steps=3"]) == 0

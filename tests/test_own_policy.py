@@ -2,6 +2,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import optax
+import pytest
 from helpers import all_tours, cities, length
 from numpy.testing import assert_allclose
 
@@ -21,6 +22,7 @@ class Plain(nn.Module):
         return self.param("liking", nn.initializers.zeros, ()) * distances, carry
 
 
+@pytest.mark.slow
 def test_a_plain_flax_module_trains_searches_saves_and_loads(tmp_path):
     key, policy, problem, instance = jax.random.key(0), Plain(), problems.TSP(6), cities(6)
     baseline = algorithms.leave_one_out_baseline()

@@ -15,7 +15,9 @@ XY = np.random.default_rng(0).random((24, 2))
 
 
 def test_each_has_a_card_and_all_are_small():
-    names = "convex_hull cvrp delaunay knapsack nearest spelling tsp tsp_pointer"
+    names = (
+        "convex_hull cvrp delaunay knapsack nearest routing routing_rule spelling tsp tsp_pointer"
+    )
     assert shipped.shipped_names() == names.split()
     for name in names.split():
         assert (shipped.FOLDER / name / "README.md").read_text("utf-8").startswith(f"# {name}\n")

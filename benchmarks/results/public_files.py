@@ -113,7 +113,7 @@ SUITES: dict[str, tuple[Callable[[Path], Suite], dict[str, Callable[..., Record]
         functools.partial(tours, matrices=False),
         {
             "greedy": _model(search="greedy", polish=True),
-            "search": _model(seconds=SECONDS, polish=True),
+            "search": _model(model="tsp", seconds=SECONDS, polish=True),
             "nearest": _model(model="nearest", search="greedy", polish=True),
             "control": _model(model="nearest", seconds=SECONDS, polish=True),
             "ortools": guided_local_search,
@@ -122,7 +122,10 @@ SUITES: dict[str, tuple[Callable[[Path], Suite], dict[str, Callable[..., Record]
     ),
     "matrices": (
         functools.partial(tours, matrices=True),
-        {"search": _model(polish=True), "control": _model(model="nearest", polish=True)},
+        {
+            "search": _model(model="tsp", polish=True),
+            "control": _model(model="nearest", polish=True),
+        },
     ),
     "knapsack": (
         knapsacks,

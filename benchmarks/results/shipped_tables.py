@@ -52,7 +52,7 @@ TSPLIB: Groups = {
 
 
 def uniform_tours() -> str:
-    tests, rows = load("shipped/uniform"), []
+    tests, rows = load("shipped/uniform"), list[list[object]]()
     methods = {"greedy": "greedy", "search": "**reconstruction**"}
     methods |= {"nearest": "nearest neighbour", "control": "control"}
     for size in (100, 500):

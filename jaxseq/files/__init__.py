@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from jaxseq.files.any_table import read_columns
 from jaxseq.files.cities import Cities
 from jaxseq.files.corpora import Splits, read_splits
 from jaxseq.files.datasets import Dataset
@@ -27,6 +28,7 @@ __all__ = [
     "Vocabulary",
     "load_text_task",
     "normalised",
+    "read_columns",
     "read_cvrplib",
     "read_dataset",
     "read_knapsacks",

@@ -5,6 +5,7 @@ import itertools
 import logging
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -92,9 +93,9 @@ def large_square(name: str, table: Table) -> Cities | None:
         mark, gap = "." if table.separator == "," else ",", table.separator.strip(" ") or None
         texts = (line.rstrip(gap).replace(mark, ".") for _, line in table.lines[start:])
         labels: list[list[str]] = [[] for _ in range(margin)]
-        keepers = {i: lambda x, to=to: to.append(x) or 0 for i, to in enumerate(labels)}
+        keepers: Any = {i: lambda x, to=to: to.append(x) or 0 for i, to in enumerate(labels)}
         try:
-            matrix = np.loadtxt(texts, float, None, gap, keepers, max_rows=size, quotechar='"')
+            matrix = np.loadtxt(texts, np.float64, None, gap, keepers, max_rows=size, quotechar='"')
             sample = np.array([cells for _, cells in table.plain(body)], float)
         except ValueError:
             return None

@@ -1,12 +1,15 @@
-"""An answer as the rows of a table: one for each place that it lists."""
+"""An answer's places, in order: as the rows of a table, or as GeoJSON."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
 from jaxseq.files.distances import GLOBE_RULES, degrees
+from jaxseq.files.writing import write_json
 
 
 def stop_rows(
@@ -27,6 +30,32 @@ def stop_rows(
         columns |= zip(axes, map(_plain, places.T), strict=True)
     columns |= {name: _plain(np.asarray(numbers, float)) for name, numbers in more.items()}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def check_on_globe(path: Path, cities: Cities) -> None:
+    """Raises `InputError` if the file is to be GeoJSON, and these places cannot go into it."""
+    if path.suffix.lower() == ".geojson" and cities.rule not in GLOBE_RULES:
+        raise InputError(f"{path}: GeoJSON holds latitudes and longitudes, and these are not")
+
+
+def write_geojson(path: Path, trips: Sequence[Sequence[dict[str, Any]]]) -> None:
+    """A line for each round trip of `stop_rows`, and a point for each place, with its columns."""
+
+    def feature(kind: str, coordinates: Any, facts: dict[str, Any]) -> dict[str, Any]:
+        shape = {"type": kind, "coordinates": coordinates}
+        return {"type": "Feature", "geometry": shape, "properties": facts}
+
+    lines, points = [], dict[int, Any]()
+    for number, rows in enumerate(trips):
+        places = [
+            [row["longitude"] - 360 * round(row["longitude"] / 360), row["latitude"]]
+            for row in rows
+        ]
+        lines.append(feature("LineString", [*places, places[0]], {"route": number}))
+        for stop, (row, place) in enumerate(zip(rows, places, strict=True)):
+            facts = {key: x for key, x in row.items() if key not in ("latitude", "longitude")}
+            points.setdefault(row["point"], feature("Point", place, facts | {"stop": stop}))
+    write_json(path, {"type": "FeatureCollection", "features": [*lines, *points.values()]})
 
 
 def _plain(numbers: np.ndarray) -> list[int | float]:

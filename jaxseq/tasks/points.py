@@ -14,7 +14,7 @@ from jaxseq.files.datasets import Dataset, check_planar, parse_examples, write_e
 from jaxseq.files.disk import MAX_FILE_BYTES
 from jaxseq.files.inputs import Input
 from jaxseq.files.points import parse_points
-from jaxseq.files.stops import stop_rows
+from jaxseq.files.stops import check_on_globe, stop_rows
 from jaxseq.files.writing import write_csv
 from jaxseq.networks import Seq2SeqLSTM
 from jaxseq.problems import LabelledPoints, Problem, stack_labelled
@@ -117,6 +117,7 @@ class PointTask(Task[Cities]):
         return plot_loops(self.look, points, answers, known, titles, names)
 
     def check_output(self, path: Path, instances: Sequence[Cities]) -> None:
+        check_on_globe(path, instances[0])
         if path.suffix.lower() == ".txt":
             check_planar(path, instances[0])
 

@@ -81,6 +81,7 @@ def actor_critic(optimizer, values, critic_optimizer, **options):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("all_actions", "weight"), [(True, 0.0), (False, 0.1)])
 def test_with_the_true_q_the_actor_follows_the_exact_gradient(all_actions, weight):
     options = {"all_actions": all_actions, "likelihood_weight": weight, "actor_delay_rate": 0.25}
@@ -109,6 +110,7 @@ def test_over_all_outputs_the_all_actions_gradient_is_the_exact_one():
     assert_allclose(-gradients.sum(axis=0), exact_gradient(true_value), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_delayed_actor_samples_the_delayed_critic_gives_targets_and_values_are_drawn_together():
     values, delayed = np.random.default_rng(1).normal(size=(2, 7, 3)).astype(np.float32)
     nodes, actions, certain = [0, 1, 4], [1, 2, 0], np.zeros_like(LOGITS)
@@ -126,6 +128,7 @@ def test_the_delayed_actor_samples_the_delayed_critic_gives_targets_and_values_a
     assert_allclose(extra.delayed_critic["rows"], 0.75 * delayed + 0.25 * expected, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shaping", [True, False])
 def test_the_critic_of_a_fixed_actor_converges_to_the_true_q(shaping):
     options = {"variance_weight": 0.0, "critic_delay_rate": 0.1, "shaping": shaping}
@@ -149,6 +152,7 @@ def test_mixer_imitates_the_first_token_and_reinforces_the_rest():
     assert np.all(flat(state.extra[0]))
 
 
+@pytest.mark.slow
 def test_a_pointer_network_is_the_critic_of_a_tour_and_reads_the_actors_states():
     actor, params, problem = tiny_model(glimpses=0)
     critic = algorithms.QCritic(PointerNetwork(4, glimpses=0), actor_states=True)

@@ -65,6 +65,7 @@ def test_with_default_arguments_every_algorithm_learns_whole_tours(kind, scale):
     assert rows[0]["feasible"] < rows[-1]["feasible"]
 
 
+@pytest.mark.slow
 def test_the_scale_of_the_scores_does_not_change_training_and_solutions_still_improve():
     problem = Deadlines(4, slack=1.0)
     rows, flat = problem.generate(KEY), {"scores": jnp.zeros((5, 4))}
@@ -85,6 +86,7 @@ def test_the_scale_of_the_scores_does_not_change_training_and_solutions_still_im
     assert_allclose(rollout(Table(), small.params, problem, rows).score, best.score, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_active_search_finds_a_solution_where_sampling_finds_none():
     problem = Deadlines(12, 1e4)
     model = Table(), {"scores": jnp.zeros((13, 12))}, problem, problem.generate(KEY), KEY, 4000

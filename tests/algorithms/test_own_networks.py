@@ -83,6 +83,7 @@ def updated(kind, policy, **options):
     return jax.jit(algorithm.update)(state, BATCH, KEY)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["supervised", "reinforce", "q"])
 def test_the_statistics_follow_the_data_and_not_the_optimiser_and_dropout_is_on(kind):
     state, metrics = updated(kind, Edges())
@@ -118,6 +119,7 @@ def test_each_step_drops_its_own_units_and_a_search_drops_none():
     assert np.all(rollout(*model, record=lambda step: step.carry).recorded == 1)
 
 
+@pytest.mark.slow
 def test_shuffling_moves_both_ends_of_an_edge_and_active_search_keeps_the_statistics():
     policy, instance, order = Edges(), cities(4), jnp.array([3, 0, 1, 2])
     params, tour = init_params(policy, KEY, PROBLEM, instance), jnp.array([2, 0, 1, 3])

@@ -55,6 +55,7 @@ def exact_gradient():
     return flat(jax.grad(lambda params: jnp.exp(tour_log_probs(params)) @ LENGTHS)(params))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BASELINES)
 def test_the_gradient_enumerated_over_all_tours_is_that_of_the_expected_length(
     name, exact_gradient, monkeypatch
@@ -88,6 +89,7 @@ def test_the_state_value_baseline_discounts_what_is_still_to_come():
     assert_allclose(baseline.returns(jnp.array([1.0, 2.0, 4.0])), [3, 4, 4])
 
 
+@pytest.mark.slow
 def test_the_sampled_update_follows_the_exact_gradient(exact_gradient):
     update, state = make_algorithm(make_baseline("leave_one_out"), samples=200)
     after, metrics = update(state, repeated(INSTANCE, 500), KEY)
@@ -100,6 +102,7 @@ def test_the_sampled_update_follows_the_exact_gradient(exact_gradient):
     assert_allclose(metrics["gradient_norm"], np.linalg.norm(exact_gradient), rtol=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["critic", "state_value"])
 def test_every_weight_moves_and_the_critic_learns(name):
     update, state = make_algorithm(make_baseline(name, 0.03), rate=0.03)
@@ -112,6 +115,7 @@ def test_every_weight_moves_and_the_critic_learns(name):
     assert last["baseline_loss"] < first["baseline_loss"] / 5
 
 
+@pytest.mark.slow
 def test_the_moving_average_starts_at_the_first_mean_and_then_decays():
     update, state = make_algorithm(algorithms.moving_average_baseline(0.9))
     state, first = update(state, repeated(INSTANCE, 4), KEY)
@@ -128,6 +132,7 @@ def test_leave_one_out_is_the_mean_of_the_others():
         predict((), episodes._replace(returns=jnp.ones((1, 1))))
 
 
+@pytest.mark.slow
 def test_the_entropy_bonus_raises_entropy():
     update, state = make_algorithm(make_baseline("leave_one_out"), 0.01, samples=2, entropy_bonus=1)
     # All tours of three cities are equally long, so only the bonus moves the weights.
@@ -136,6 +141,7 @@ def test_the_entropy_bonus_raises_entropy():
     assert update(after, batch, KEY)[1]["entropy"] > first["entropy"]
 
 
+@pytest.mark.slow
 def test_chunks_devices_and_the_contents_of_padding_leave_the_update_as_it_is():
     def updated(junk, chunk_size):
         update, state = make_algorithm(make_baseline("critic"), samples=2, chunk_size=chunk_size)
@@ -147,6 +153,7 @@ def test_chunks_devices_and_the_contents_of_padding_leave_the_update_as_it_is():
         assert_allclose(updated(np.nan, 3), expected, atol=1e-4, equal_nan=False)
 
 
+@pytest.mark.slow
 def test_it_learns_from_the_choosers_episodes_against_a_baseline_that_plays_the_policy():
     policy, params, problem = tiny_model(logit_clip=2.0)
 

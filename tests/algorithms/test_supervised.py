@@ -25,6 +25,7 @@ class LeftToRight(TSP):
         return jnp.argsort(instance.xy[:, 0])
 
 
+@pytest.mark.slow
 def test_the_loss_is_the_mean_negative_log_likelihood_and_the_step_follows_its_slope():
     policy, params, problem = pointing_model(ConvexHull())
     algorithm, batch = supervised(policy, problem, optax.sgd(1.0)), stack_labelled(POINTS, HULLS)
@@ -48,6 +49,7 @@ def test_the_loss_is_the_mean_negative_log_likelihood_and_the_step_follows_its_s
     assert_allclose((behind - ahead) / 2e-2, metrics["gradient_norm"] ** 2, rtol=2e-2)
 
 
+@pytest.mark.slow
 def test_it_teaches_a_problem_of_the_users_own():
     policy, params, _ = tiny_model(0, None)
     problem, batch = LeftToRight(), stack_points([cities(4).xy])

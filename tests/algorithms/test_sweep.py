@@ -54,6 +54,7 @@ def actor_critic(**settings):
     return algorithms.q_actor_critic(Table(), Text(4, cut=1), SGD, *critic, **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "values"),
     [

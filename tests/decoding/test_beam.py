@@ -16,6 +16,7 @@ class UntilCity0(TSP):
         return None, super().observe(instance, state)[1] & (state.position[0] >= state.visited)
 
 
+@pytest.mark.slow
 def test_width_1_is_greedy():
     batch = stack_points([cities(3 + seed % 9, seed).xy for seed in range(40)])
     beams = jax.vmap(lambda instance: beam_search(*tiny_model(), instance, 1))(batch)
@@ -23,6 +24,7 @@ def test_width_1_is_greedy():
     assert_array_equal(beams.actions[:, 0], greedy.actions)
 
 
+@pytest.mark.slow
 def test_a_wide_beam_is_exhaustive_search_and_spare_beams_come_last():
     instance, tours = cities(4), all_tours(4)
     ranked = tours[np.argsort(-replay(tiny_model(), instance, tours).log_probs.sum(1))]
@@ -34,6 +36,7 @@ def test_a_wide_beam_is_exhaustive_search_and_spare_beams_come_last():
     assert not found.mask[24:].any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("problem", [TSP(), UntilCity0()])
 def test_a_narrow_beam_matches_a_plain_one_that_rescores_every_prefix(problem):
     model, instance, tours = tiny_model()._replace(problem=problem), cities(5), all_tours(5)

@@ -57,6 +57,7 @@ def test_products_are_bfloat16_or_else_exact_and_all_results_are_float32(name):
     assert all("HIGHEST" in str(x.params["precision"]) for x in wide), wide
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["pointer", "gru"])
 def test_remat_keeps_the_gradient_in_less_memory_and_bfloat16_nearly_keeps_it(name):
     policy, problem, instance = case(name)
@@ -90,6 +91,7 @@ AT_FIRST_WEIGHTS = CASES | {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [pytest.param(x, marks=[] if x == "pointer" else pytest.mark.slow) for x in AT_FIRST_WEIGHTS],

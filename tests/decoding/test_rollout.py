@@ -17,6 +17,7 @@ def sampled(model, instance, count, **options):
     return jax.jit(jax.vmap(lambda key: rollout(*model, instance, sample, key, **options)))(keys)
 
 
+@pytest.mark.slow
 def test_the_24_tours_of_4_cities_sum_to_1_and_are_sampled_at_those_rates():
     model, instance, tours = tiny_model(), cities(4), all_tours(4)
     probabilities = np.exp(
@@ -46,6 +47,7 @@ def test_zero_logits_on_10_cities_give_ln_10_factorial():
     assert_allclose(-sampled(model, cities(10), 3).log_probs.sum(1), math.lgamma(11), rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_greedy_takes_the_best_and_replaying_it_gives_the_same_episode():
     model, instance = tiny_model(), cities(7)
     played = rollout(*model, instance, record=lambda step: step.log_probs)
@@ -57,6 +59,7 @@ def test_greedy_takes_the_best_and_replaying_it_gives_the_same_episode():
     assert_allclose(replayed.log_probs[0], played.log_probs, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("center", [True, False])
 def test_padding_adds_nothing_to_rewards_log_probabilities_or_gradients(center):
     policy, params, _ = tiny_model()
@@ -82,6 +85,7 @@ def test_a_padded_slot_is_never_chosen_and_steps_after_the_end_are_empty():
     assert_array_equal(played.rewards[:, 3:], 0)
 
 
+@pytest.mark.slow
 def test_mixed_sizes_in_one_batch_decode_as_they_do_alone():
     decode = jax.jit(lambda instance: rollout(*tiny_model(), instance).actions)
     instances = [cities(n, n) for n in (1, 3, 6)]

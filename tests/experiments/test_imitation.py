@@ -34,6 +34,7 @@ def hull_run(tmp_path_factory):
     return workdir
 
 
+@pytest.mark.slow
 def test_the_quick_preset_learns_hulls_and_draws_them(hull_run, tmp_path, capsys):
     summary = printed(
         capsys, "evaluate", hull_run, "--instances", 200, "--plot", tmp_path / "p.svg"
@@ -44,6 +45,7 @@ def test_the_quick_preset_learns_hulls_and_draws_them(hull_run, tmp_path, capsys
     assert {path.stem for path in hull_run.glob("*.png")} == {"answers", "attention", "curve"}
 
 
+@pytest.mark.slow
 def test_solve_says_whether_the_hull_is_exact(hull_run):
     model, verdicts = jaxseq.load_model(hull_run), set()
     for xy in np.random.default_rng(0).random((60, 6, 2)) * 100 + 1e6:  # Beyond its training.
@@ -69,6 +71,7 @@ def test_solve_skips_repeated_points_and_writes_the_authors_layout(hull_run, tmp
     assert "6, exact" in (tmp_path / "p.svg").read_text()
 
 
+@pytest.mark.slow
 def test_a_baseline_trains_on_a_file_of_triangles_and_refuses_other_sizes(tmp_path, capsys):
     points, data, run = labels.uniform_instances(5, 6, 4, 4), tmp_path / "set.txt", tmp_path / "run"
     points = [(xy - xy.min(0)) / np.ptp(xy, axis=0).max() for xy in points]  # As `solve` scales.
@@ -89,6 +92,7 @@ def test_a_baseline_trains_on_a_file_of_triangles_and_refuses_other_sizes(tmp_pa
     assert "exactly 4 points" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_papers_tsp_trains_unmasked_in_buckets_and_decodes_tours(tmp_path, capsys):
     assert train("tsp_supervised", tmp_path, "paper", min_size=3, steps=1) == 0
     # The first weights are close to uniform over all actions, and there are only 3! tours.

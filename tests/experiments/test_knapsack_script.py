@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 from helpers import flat
 
 import jaxseq
@@ -8,6 +9,7 @@ from jaxseq.cli import main
 from jaxseq.training import read_metrics
 
 
+@pytest.mark.slow
 def test_two_seeds_learn_to_pack_in_one_run_and_are_saved_apart(tmp_path, capsys):
     keys = {"size": 10, "capacity": 2.5, "width": 8, "batch_size": 8, "validation_size": 50}
     keys |= {"seeds": 2, "steps": 100, "warmup_steps": 0, "learning_rate": 0.03}
@@ -28,6 +30,7 @@ def test_two_seeds_learn_to_pack_in_one_run_and_are_saved_apart(tmp_path, capsys
     assert summary["gap_percent"] < 4
 
 
+@pytest.mark.slow
 def test_the_q_critic_teaches_a_pointer_network_to_pack(tmp_path):
     keys = {"size": 6, "capacity": 1.5, "min_capacity": 0.0, "width": 8, "critic_width": 8}
     keys |= {"algorithm": "q_actor_critic", "samples": 1, "batch_size": 32, "validation_size": 50}

@@ -1,7 +1,7 @@
 """Each `paper` preset, and each of the manual's settings for a GPU, fits one device of 16 GB.
 
 Every phase's step is compiled for one CPU device, in the chunks of an accelerator, and not run.
-`pytest -m slow -s -n0 tests/experiments/test_memory.py` prints what each needs.
+`pytest --thorough -m slow -s -n0 tests/experiments/test_memory.py` prints what each needs.
 """
 
 import importlib
@@ -22,6 +22,7 @@ MANUAL = (Path(__file__).parents[2] / "docs" / "devices.md").read_text()
 FOR_A_GPU = re.findall(r"^jaxseq train (\w+ --preset paper --config.*)", MANUAL, re.MULTILINE)
 LIMIT = 0.75 * 16 * 2**30  # JAX takes three quarters of a GPU's memory.
 LESS_DATA = {"examples": 256, "validation_size": 4, "buckets": 1, "labels": "a1"}
+LESS_DATA |= {"instances": 2, "rounds": 2}
 LESS_DATA |= {"imitation_steps": 0, "searched": 0}  # Both phases take the same step.
 
 
@@ -50,7 +51,9 @@ def test_the_manual_has_a_setting_for_tours_and_for_text():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("command", [*(f"{x} --preset paper" for x in EXPERIMENTS), *FOR_A_GPU])
-def test_a_training_step_fits_in_16_gb(command, tmp_path, monkeypatch):
+def test_a_training_step_fits_in_16_gb(command, tmp_path, monkeypatch, thorough):
+    if not thorough and command != FOR_A_GPU[0]:
+        pytest.skip("the others need --thorough")
     script, config = configured(command)
     config.update({key: value for key, value in LESS_DATA.items() if key in config})
     config.chunk_size = config.chunk_size or config.batch_size

@@ -10,10 +10,11 @@ from jaxseq.training.stepping import Stepper
 
 # The amounts of data and of steps are cut. The networks are the presets' own.
 FEWER = {"steps": 2, "likelihood_steps": 2, "critic_steps": 2, "imitation_steps": 2}
-FEWER |= {"validation_size": 4, "examples": 256}
+FEWER |= {"validation_size": 4, "examples": 256, "instances": 2}
 FEWER |= {"searched": 2, "searched_size": 64, "searched_samples": 8, "labels": "a1"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_two_steps_run_and_lower_for_accelerators(name, tmp_path, monkeypatch, thorough, request):
     if not thorough and name != "knapsack":

@@ -81,6 +81,7 @@ def undisturbed(tmp_path_factory):
     return outcome(workdir)
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_change_no_bit(undisturbed, start, tmp_path, thorough):
     rng, kills, within_saves = np.random.default_rng(0), 0, 0
     while kills < (50 if thorough else 2):
@@ -102,6 +103,7 @@ def test_kills_at_random_moments_change_no_bit(undisturbed, start, tmp_path, tho
     print(f"{kills} kills, {within_saves} of which left an unfinished checkpoint")
 
 
+@pytest.mark.slow
 def test_a_second_run_is_refused_and_sigterm_saves(undisturbed, start, tmp_path, capsys):
     workdir = tmp_path / "run"
     wait_for(30, workdir, process := start(workdir))
@@ -121,6 +123,7 @@ def test_a_second_run_is_refused_and_sigterm_saves(undisturbed, start, tmp_path,
     chex.assert_trees_all_equal(outcome(workdir), undisturbed)
 
 
+@pytest.mark.slow
 def test_two_hosts_train_one_model_and_go_on_after_one_is_killed(undisturbed, start, tmp_path):
     def both():
         with socket.create_server(("127.0.0.1", 0)) as free:

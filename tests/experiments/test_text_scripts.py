@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import pytest
+
 import jaxseq
 from jaxseq.cli import main
 from jaxseq.training import read_metrics
@@ -13,6 +15,7 @@ def train(experiment, workdir, *more, **keys):
     return main(["train", experiment, "--workdir", str(workdir), *map(str, more), *flags])
 
 
+@pytest.mark.slow
 def test_spelling_goes_through_three_phases_and_resumes_in_them(tmp_path, capsys):
     keys = {"likelihood_steps": 3, "critic_steps": 2, "length": 4, "checkpoint_every": 1}
     assert train("spelling", tmp_path, **keys) == 0
@@ -47,6 +50,7 @@ def test_spelling_goes_through_three_phases_and_resumes_in_them(tmp_path, capsys
         assert main(refused) == 2
 
 
+@pytest.mark.slow
 def test_mixer_branches_from_a_saved_model_and_keeps_its_vocabulary(tmp_path, capsys):
     assert train("translation", tmp_path / "a", algorithm="likelihood", likelihood_steps=0) == 0
     for language in ("de", "en"):

@@ -75,6 +75,7 @@ def test_a_run_leaves_its_records_model_and_pictures(three_steps):
     assert jaxseq.solve(np.eye(2), model=three_steps).size == 2
 
 
+@pytest.mark.slow
 def test_three_steps_and_three_in_a_new_process_equal_six(three_steps, tmp_path):
     resumed, straight = shutil.copytree(three_steps, tmp_path / "resumed"), tmp_path / "straight"
     command = Path(sysconfig.get_path("scripts"), "jaxseq")
@@ -97,6 +98,7 @@ def test_another_config_is_refused_and_the_run_is_left(three_steps, capsys, step
     assert snapshot(three_steps) == before
 
 
+@pytest.mark.slow
 def test_init_from_starts_at_the_saved_weights_on_the_users_own_data(three_steps, tmp_path):
     rng = np.random.default_rng(0)
     lines = [" ".join(map(str, rng.integers(0, 900, 2 * n))) for n in (3, 7, 5, 4)]
@@ -110,6 +112,7 @@ def test_init_from_starts_at_the_saved_weights_on_the_users_own_data(three_steps
     chex.assert_trees_all_equal(*(jaxseq.load_model(run).params for run in (tmp_path, three_steps)))
 
 
+@pytest.mark.slow
 def test_a_copy_with_another_policy_trains_resumes_and_reloads(tmp_path):
     script = Path(tsp.__file__).read_text().replace("\nif __name__ ==", OWN_POLICY)
     (tmp_path / "mine.py").write_text(script)

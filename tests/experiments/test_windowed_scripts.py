@@ -1,3 +1,5 @@
+import pytest
+
 import jaxseq
 from jaxseq.cli import main
 from jaxseq.files import read_dataset
@@ -11,6 +13,7 @@ def train(experiment, folder, **keys):
     assert main(["train", experiment, "--workdir", str(folder), *flags]) == 0
 
 
+@pytest.mark.slow
 def test_the_windowed_pointer_imitates_a_solver_and_then_itself(tmp_path):
     searched = {"searched": 2, "searched_size": 8, "searched_samples": 8, "neighbours": 4}
     train(
@@ -22,6 +25,7 @@ def test_the_windowed_pointer_imitates_a_solver_and_then_itself(tmp_path):
     assert jaxseq.load_model(tmp_path).problem.neighbours == 4
 
 
+@pytest.mark.slow
 def test_routes_get_shorter(tmp_path):
     train("cvrp", tmp_path, steps=60, batch_size=4, samples=4, learning_rate=0.03)
     first, *_, last = read_metrics(tmp_path)

@@ -107,6 +107,7 @@ def check(path, content, columns=None, decimal=None):
         assert usable
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(st.sampled_from(TEXTS).flatmap(lambda text: damaged(text, WORDS)), COLUMNS, DECIMALS)
 def test_damaged_text(path, text, columns, decimal):

@@ -125,6 +125,7 @@ def saved(folder, policy, problem):
     return model
 
 
+@pytest.mark.slow
 def test_with_its_code_a_model_comes_back_with_every_field(code, tmp_path):
     own = import_script(code)
     folders = [tmp_path / "both" / name for name in "ab"]

@@ -144,6 +144,7 @@ def test_a_damaged_file_gives_a_result_or_one_line(read, start, lost, junk):
     assert outcome == 4 or len(outcome.splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_every_public_instance_loads_and_every_optimal_tour_has_its_published_length(data):
     folder = data / "tsplib"
     optima = dict(csv.reader((folder / "optima.csv").read_text().splitlines()))

@@ -66,6 +66,7 @@ def test_pointer_network_follows_the_equations(glimpses, clip, temperature):
     assert_allclose(played.recorded[0], expected, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("network", ["lstm", "attention"])
 def test_the_baselines_follow_the_equations(network):
     model = pointing_model(ConvexHull(4), network)
@@ -112,6 +113,7 @@ def test_state_critic_sees_the_past_and_not_the_future():
     assert (a == b).tolist() == [True, True, True, False, False]
 
 
+@pytest.mark.slow
 def test_the_view_reaches_the_scores():
     class Counting(TSP):
         def observe(self, instance, state):

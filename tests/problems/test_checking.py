@@ -19,6 +19,7 @@ from jaxseq.problems import (
 pytestmark = pytest.mark.filterwarnings("error:.*dead ends")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "problem",
     [

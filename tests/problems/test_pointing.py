@@ -80,6 +80,7 @@ def test_there_are_8_symmetries():
     assert len(np.unique(moved.xy[:, 0], axis=0)) == 8
 
 
+@pytest.mark.slow
 def test_a_tours_target_is_anticlockwise_from_the_first_city_and_scores_its_length():
     xy = np.array([[0, 0], [1, 1], [0, 2], [1, 0]])
     instance = row(stack_labelled([xy, POINTS[3]], [[3, 0, 2, 1], range(6)]))
@@ -131,6 +132,7 @@ def test_a_wide_constrained_beam_finds_each_well_formed_output_once(problem, out
             assert len(set(points)) == len(points) - 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("network", ["pointer", "lstm", "attention"])
 def test_a_wide_unconstrained_beam_is_exhaustive_and_width_1_is_greedy(network):
     model, instance = pointing_model(ConvexHull(2), network), row(stack_labelled([POINTS[0][:2]]))

@@ -33,6 +33,7 @@ def measured():
     return PythonReward(TSP(4), reward), calls
 
 
+@pytest.mark.slow
 def test_on_two_devices_it_is_called_once_an_episode_and_trains_as_the_score_does(measured):
     def updated(problem):
         baseline, policy = algorithms.leave_one_out_baseline(), Table(remat=True)
@@ -46,6 +47,7 @@ def test_on_two_devices_it_is_called_once_an_episode_and_trains_as_the_score_doe
     assert len(measured[1]) == 4 * 3
 
 
+@pytest.mark.slow
 def test_searches_and_the_check_show_it_whole_solutions_only(measured):
     problem, calls = measured
     best = sample_search(Table(), FLAT, problem, cities(4), KEY, 16)
@@ -66,6 +68,7 @@ def test_a_dead_end_is_not_shown_to_it():
     assert 0 < len(calls) == played.finished.sum() < 40
 
 
+@pytest.mark.slow
 def test_sacrebleu_rewards_the_last_token_of_a_text_in_every_algorithm():
     calls = []
 

@@ -11,6 +11,7 @@ from jaxseq.networks import PointerCritic, Seq2SeqGRU
 from jaxseq.problems import Text, TextPair, bucket_texts, stack_texts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [("bidirectional", "linear"), ("convolutional", "tied", 8)])
 def test_padding_and_the_reference_change_nothing_and_every_weight_matters(options):
     problem, policy = Text(5), Seq2SeqGRU(6, 5, 4, *options)
@@ -29,6 +30,7 @@ def test_padding_and_the_reference_change_nothing_and_every_weight_matters(optio
     assert log_prob(params, [5, 2, 3, 1], [1, 2])[0] != plain
 
 
+@pytest.mark.slow
 def test_rewards_are_changes_in_edit_distance_and_training_cuts_a_long_sample():
     policy, pair = Seq2SeqGRU(4, 4, width=2), row(stack_texts([[], [1] * 9], [[1, 2], [1] * 4]))
     params = init_params(policy, jax.random.key(0), Text(4), pair)
@@ -42,6 +44,7 @@ def test_rewards_are_changes_in_edit_distance_and_training_cuts_a_long_sample():
         stack_texts([[0]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("score", [EditScore(), BleuScore()], ids=["edits", "bleu"])
 def test_an_episodes_rewards_sum_to_its_score_less_the_empty_prefixs(score):
     problem, policy = Text(4, score), Seq2SeqGRU(4, 4, width=2)
@@ -58,6 +61,7 @@ def test_an_episodes_rewards_sum_to_its_score_less_the_empty_prefixs(score):
     assert_allclose(sums, scores[:, -1] - scores[:, 0], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_replaying_all_steps_at_once_gives_the_episode_and_gradient_of_one_at_a_time():
     problem, policy = Text(5, cut=2), Seq2SeqGRU(6, 5, 4, "convolutional", "tied", 8)
     pair, actions = row(stack_texts([[5, 2, 1]], [[3, 4, 4]])), jnp.array([3, 1, 4, 0, -1, -1])
@@ -73,6 +77,7 @@ def test_replaying_all_steps_at_once_gives_the_episode_and_gradient_of_one_at_a_
     assert_allclose(episode(replay, actions), episode(rollout, given(actions)), atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("aligned", [False, True])
 def test_the_pointer_critic_tells_apart_only_the_references_tokens_and_ignores_padding(aligned):
     problem, critic = Text(6), PointerCritic(6, width=4, aligned=aligned)

@@ -46,6 +46,7 @@ def test_the_control_is_the_nearest_neighbour_rule():
     ].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("whole_share", [0.0, 1.0])
 def test_a_piece_lists_its_segments_as_the_tour_joins_them(whole_share):
     tour, problem = cities(12), WindowedTSP(neighbours=24)
@@ -61,6 +62,7 @@ def test_a_piece_lists_its_segments_as_the_tour_joins_them(whole_share):
         assert set((np.roll(city[:, 0], -1) - city[:, 1]) % 12) in ({1}, {11})
 
 
+@pytest.mark.slow
 def test_every_weight_of_the_window_pointer_gets_a_gradient():
     policy, instance = WindowPointer(8, 1, 2), row(stack_segments([ENDS], 14))
     params = init_params(policy, KEYS[0], PROBLEM, instance)

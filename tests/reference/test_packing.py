@@ -53,6 +53,7 @@ def test_the_exact_solver_keeps_to_its_time_and_refuses_negative_numbers():
         reference.optimal_packing([-1], [1], 1)
 
 
+@pytest.mark.slow
 def test_the_exact_solver_finds_the_published_optima(data):
     rows = list(csv.DictReader((data / "knapsack" / "optima.csv").read_text().splitlines()))
     assert len(rows) == 448

@@ -112,6 +112,7 @@ def test_the_outside_solvers_agree_with_held_karp(solver, module, tolerance):
     assert_allclose(lengths(cities, tours), lengths(cities, reference.held_karp(cities)), tolerance)
 
 
+@pytest.mark.slow
 def test_our_hulls_are_the_authors(data):
     dataset = read_dataset(data / "ptrnet" / "convex_hull_5_test.txt", "convex_hull")
     assert len(dataset.labels) == 10_000
@@ -119,6 +120,7 @@ def test_our_hulls_are_the_authors(data):
         assert_array_equal(reference.convex_hull(cities.plane()), theirs)
 
 
+@pytest.mark.slow
 def test_our_optimal_lengths_are_the_authors(data):
     instances, theirs = read_dataset(data / "ptrnet" / "tsp_10_test_exact.txt")
     cities = np.array([one.plane() for one in instances])

@@ -39,6 +39,7 @@ def searched(rows):
     ]
 
 
+@pytest.mark.slow
 def test_every_search_prefers_a_solution_to_a_shorter_dead_end():
     shortest = min(time for time, kept in episodes(ROWS) if kept == 4)
     assert sample_search(Table(), FLAT, BareDeadlines(4), ROWS, KEY, 200).score > -shortest + 0.01
@@ -57,6 +58,7 @@ def test_where_nothing_is_feasible_a_search_gives_its_best_dead_end():
         assert_allclose(found.score, best, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_beam_lists_solutions_first_and_dead_ends_give_way():
     found = beam_search(Table(), FLAT, PROBLEM, ROWS, 30)
     solutions = sum(kept == 4 for _, kept in episodes(ROWS))

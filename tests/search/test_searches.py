@@ -65,6 +65,7 @@ def uniform(n):
     return Table(), {"scores": jnp.zeros((n, n))}
 
 
+@pytest.mark.slow
 def test_sampling_is_the_best_of_so_many_rollouts_whatever_the_batch():
     model, instance = (*uniform(7), TSP()), cities(7)
     keys = jax.vmap(jax.random.fold_in, (None, 0))(KEY, jnp.arange(50))
@@ -77,6 +78,7 @@ def test_sampling_is_the_best_of_so_many_rollouts_whatever_the_batch():
         assert_allclose(-found.score, length(instance.xy, found.actions), rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_sampling_encodes_once_and_its_memory_does_not_grow():
     calls = []
 
@@ -111,6 +113,7 @@ def test_tuning_cools_a_right_policy_and_heats_a_wrong_one(sign, best):
     assert scores[0] == (9 if sign > 0 else 0)
 
 
+@pytest.mark.slow
 def test_two_rounds_of_active_search_follow_algorithm_2():
     numbers, rate, decay = jnp.array([1.0, -2.0, 4.0]), 0.3, 0.75
     search = active_rounds(Table(), Bits(), 6, 1.0, None, optax.sgd(rate), decay)
@@ -133,6 +136,7 @@ def test_two_rounds_of_active_search_follow_algorithm_2():
     assert np.abs(table).min() > 0
 
 
+@pytest.mark.slow
 def test_active_search_from_scratch_beats_random_search_on_a_batch():
     instances = stack([cities(12, seed) for seed in range(4)])
 
@@ -164,6 +168,7 @@ def test_active_search_shuffles_for_each_sample():
     assert np.all(np.sort(played.actions) == np.array([-1, 0, 1, 2, 4, 5, 6, 7]))
 
 
+@pytest.mark.slow
 def test_a_shuffled_policy_is_the_policy_on_the_shuffled_instance():
     policy, params, problem = tiny_model()
     instance, order, tour = cities(5), jnp.array([3, 0, 4, 1, 2]), jnp.array([2, 0, 1, 4, 3])

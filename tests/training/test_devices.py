@@ -22,6 +22,7 @@ def on_devices(count, *arguments):
     return [json.loads(line) for line in printed.splitlines()]
 
 
+@pytest.mark.slow
 def test_every_update_on_8_devices_equals_that_on_one_and_gathers_nothing():
     found = on_devices(8)
     assert len(found) == 9
@@ -31,6 +32,7 @@ def test_every_update_on_8_devices_equals_that_on_one_and_gathers_nothing():
         assert case["collectives"] == ["all-reduce"], case
 
 
+@pytest.mark.slow
 def test_a_checkpoint_of_8_devices_resumes_on_one_and_back(tmp_path):
     for count, steps in ((8, "3"), (1, "6"), (8, "9")):
         [weights] = on_devices(count, tmp_path, steps)

@@ -157,6 +157,7 @@ def test_every_instance_is_equally_likely(count, batch_size):
     assert_allclose(np.bincount(ids.ravel()) / ids.size, 1 / count, atol=0.015)
 
 
+@pytest.mark.slow
 def test_a_pointer_network_learns_and_nothing_compiles_after_the_first_validation(tmp_path, caplog):
     policy, params, _ = tiny_model(glimpses=0)
     problem = TSP(8, min_size=6)

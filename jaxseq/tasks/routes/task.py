@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxseq._support.errors import InputError
 from jaxseq.files.inputs import Input
-from jaxseq.files.stops import stop_rows
+from jaxseq.files.stops import check_on_globe, stop_rows, write_geojson
 from jaxseq.files.writing import write_csv
 from jaxseq.reference import nearest_neighbour_routes
 from jaxseq.tasks.costs import BEST_MODEL, asks_to_improve
@@ -28,7 +28,7 @@ class Routes(Task[Customers]):
     name, measure, sign, listed = "cvrp", "length", -1, "routes"
     instance_type = Customers
     codecs = CODECS
-    suffixes = (".sol", ".csv")
+    suffixes = (".sol", ".csv", ".geojson")
     published, options = ".sol", ("start",)
     solvers = ("nearest",)
 
@@ -90,6 +90,7 @@ class Routes(Task[Customers]):
         return Answer(instance.stops(reading.read_start(path, instance)))
 
     def check_output(self, path: Path, instances: Sequence[Customers]) -> None:
+        check_on_globe(path, instances[0].cities)
         if len(instances) > 1:
             raise InputError(f"{path}: this layout holds one instance's routes; write a .json")
 
@@ -101,7 +102,14 @@ class Routes(Task[Customers]):
         more = {"demand": customers.loads([[place] for route in routes for place in route])}
         if customers.windows is not None or customers.service is not None:
             more["arrival"] = [time for route in routes for time in customers.schedule(route)]
-        write_csv(path, stop_rows(customers.cities, routes, "route", **more))
+        rows = stop_rows(customers.cities, routes, "route", **more)
+        if path.suffix.lower() == ".csv":
+            write_csv(path, rows)
+            return
+        home = stop_rows(customers.cities, [customers.depot])
+        write_geojson(
+            path, [home + [x for x in rows if x["route"] == i] for i in range(len(routes))]
+        )
 
 
 def _length(customers: Customers, answer: Answer | None) -> int | float | None:

@@ -12,7 +12,7 @@ from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
 from jaxseq.files.inputs import Input
 from jaxseq.files.starts import read_start
-from jaxseq.files.stops import stop_rows
+from jaxseq.files.stops import stop_rows, write_geojson
 from jaxseq.files.tsplib import write_tour
 from jaxseq.labels import TOUR_SOLVERS, make_labels
 from jaxseq.models.saving import Model
@@ -33,7 +33,7 @@ class Tours(PointTask):
 
     name, measure, sign, listed = "tsp", "length", -1, "tour"
     codecs = CODECS
-    suffixes = (".tour", *PointTask.suffixes)
+    suffixes = (".tour", *PointTask.suffixes, ".geojson")
     published = ".opt.tour"
     options = ("size", "polish", "start")
     solvers = tuple(TOUR_SOLVERS)
@@ -111,5 +111,7 @@ class Tours(PointTask):
     def write(self, path: Path, instances: Sequence[Cities], solutions: Sequence[Any]) -> None:
         if path.suffix.lower() == ".tour":
             write_tour(path, instances[0], solutions[0])
+        elif path.suffix.lower() == ".geojson":
+            write_geojson(path, [self.columns(instances[0], solutions[0])])
         else:
             super().write(path, instances, solutions)

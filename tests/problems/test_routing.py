@@ -1,0 +1,135 @@
+import itertools
+
+import jax
+import numpy as np
+import pytest
+
+from jaxseq.networks import RuinRule
+from jaxseq.problems import Routing, check_problem, routing_instance
+from jaxseq.search import improve
+
+PROBLEM, KEY, SIZE = Routing(), jax.random.key(0), 40
+
+
+@jax.jit
+def annealed(instance, rounds, heat):
+    found = improve(RuinRule(), {}, PROBLEM, instance, KEY, rounds, heat=(heat, heat / 30))
+    return [
+        (x.score, x.feasible, PROBLEM.solution(instance, x.final_state))
+        for x in (found, found.current)
+    ]
+
+
+def routes_of(stops):
+    stops = np.asarray(stops)[np.asarray(stops) >= 0]
+    return [part[1:].tolist() for part in np.split(stops, np.flatnonzero(stops == 0))[1:]]
+
+
+def cost_of(routes, costs, demands, capacity, vehicles, service, windows, max_length):
+    """Infinite if a limit is broken."""
+    total = 0
+    for route in routes:
+        time, length = windows[0, 0], 0
+        for a, b in itertools.pairwise([0, *route, 0]):
+            time, length = max(time + costs[a, b], windows[b, 0]), length + costs[a, b]
+            if time > windows[b, 1]:
+                return np.inf
+            time += service[b]
+        if demands[route].sum() > capacity or length + service[route].sum() > max_length:
+            return np.inf
+        total += length
+    return total if len(routes) <= vehicles else np.inf
+
+
+def limits(seed, n):
+    """One-way costs that are like no map, with every limit. Each customer can be served alone."""
+    rng, customer = np.random.default_rng(seed), np.arange(n) > 0
+    costs, ready = rng.integers(1, 50, (n, n)), rng.integers(0, 150, n) * customer
+    due = np.where(customer, np.maximum(ready, costs[0]) + rng.integers(0, 200, n), 420)
+    return {
+        "costs": costs,
+        "demands": rng.integers(1, 10, n) * customer,
+        "capacity": rng.integers(12, 50),
+        "vehicles": rng.integers(1, 4) if n < 10 else n,
+        "service": rng.integers(0, 10, n) * customer,
+        "windows": np.stack([ready, due], axis=1),
+        "max_length": rng.integers(110, 250),
+    }
+
+
+def all_solutions(n):
+    for order in itertools.permutations(range(1, n)):
+        for cuts in itertools.chain(
+            *(itertools.combinations(range(1, n - 1), k) for k in range(3))
+        ):
+            yield [list(order[a:b]) for a, b in itertools.pairwise([0, *cuts, n - 1])]
+
+
+def test_it_finds_the_optimum_or_says_that_there_is_none():
+    optima = []
+    for given in (limits(seed, 6) for seed in range(30)):
+        optima.append(min(cost_of(routes, **given) for routes in all_solutions(6)))
+        (score, feasible, stops), _ = annealed(routing_instance(**given, padded_to=SIZE), 500, 2.0)
+        assert (cost_of(routes_of(stops), **given), feasible) == (optima[-1], optima[-1] < np.inf)
+        assert not feasible or score == -optima[-1]
+    assert 0 < np.isinf(optima).sum() < 20
+
+
+@pytest.mark.parametrize("heat", [0.01, 1.0, 100.0])
+def test_after_any_rounds_kept_and_undone_the_score_is_the_routes_cost(heat):
+    for seed in range(5):
+        given = limits(seed, SIZE - seed)
+        for score, feasible, stops in annealed(
+            routing_instance(**given, padded_to=SIZE), 300, heat
+        ):
+            routes = routes_of(stops)
+            assert sorted(itertools.chain(*routes)) == list(range(1, SIZE - seed))
+            assert (-score, feasible) == (cost_of(routes, **given), True)
+
+
+def test_decimals_meet_a_limit_exactly_and_huge_numbers_cost_no_precision():
+    costs = np.array([[0, 0.1, 1e15], [1e15, 0, 0.2], [0.3, 1e15, 0]])
+    windows = [[0, 0.6], [0, 2e9], [0, 0.3]]
+    instance = routing_instance(costs, vehicles=1, windows=windows, max_length=0.6)
+    cheap = instance.costs[[0, 1, 2], [1, 2, 0]]
+    assert (cheap / cheap[0]).tolist() == [1, 2, 3]
+    assert cheap.sum() == instance.max_length == instance.windows[0, 1] < instance.costs[0, 2]
+    assert cheap[:2].sum() == instance.windows[2, 1]
+    whole = routing_instance([[0, 7], [9, 0]], windows=[[0, 2**31 - 1], [0, np.inf]])
+    assert whole.costs.tolist() == [[0, 7], [9, 0]]
+
+
+def test_times_that_cannot_be_exact_are_rounded_to_the_safe_side():
+    third = routing_instance([[0, 1 / 3], [1 / 3, 0]], max_length=2 / 3 - 1e-12)
+    assert third.costs.sum() > third.max_length
+
+
+def test_a_round_is_one_kernel_on_a_cpu_and_lowers_for_accelerators(monkeypatch):
+    instance = routing_instance(**limits(0, SIZE))
+    assert "xla_cpu_small_call" in annealed.lower(instance, 500, 2.0).as_text()
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    lanes = jax.vmap(lambda key: improve(RuinRule(), {}, PROBLEM, instance, key, 9).score)
+    lowered = jax.jit(lanes).trace(jax.random.split(KEY)).lower(lowering_platforms=("cuda", "tpu"))
+    assert "callback" not in lowered.as_text()
+    assert "xla_cpu_small_call" not in lowered.as_text()
+
+
+@pytest.mark.slow
+def test_lanes_find_the_same_under_an_accelerators_vmap_as_one_after_another(monkeypatch):
+    instance = routing_instance(np.random.default_rng(0).integers(1, 999, (12, 12)))
+
+    def scores():
+        lanes = jax.vmap(
+            lambda key: improve(RuinRule(), {}, PROBLEM, instance, key, 3).current.score
+        )
+        return jax.jit(lanes)(jax.random.split(KEY, 4)).tolist()
+
+    in_turn = scores()
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    assert scores() == in_turn
+    assert len(set(in_turn)) > 1
+
+
+@pytest.mark.slow
+def test_generated_instances_pass_the_check():
+    assert check_problem(Routing(8)) is None

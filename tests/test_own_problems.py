@@ -1,0 +1,117 @@
+"""A problem of the user's own gets `evaluate`, `solve` and the commands."""
+
+import dataclasses
+import itertools
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from dead_ends import Deadlines, Table
+from helpers import length, tiny_model
+
+import jaxseq
+from jaxseq.cli import main
+from jaxseq.files import read_columns
+from jaxseq.problems import TSP
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+MODEL = jaxseq.Model(Table(), {"scores": jnp.zeros((5, 4))}, Deadlines(4, slack=0.3))
+BATCH = jax.vmap(MODEL.problem.generate)(jax.random.split(jax.random.key(0), 6))
+
+
+def shortest(rows):
+    def duration(order):
+        times = np.linalg.norm(np.diff(rows[order, :2], axis=0, prepend=0.5), axis=1).cumsum()
+        return times[-1] if np.all(times <= rows[order, 2]) else np.inf
+
+    return min(duration(list(order)) for order in itertools.permutations(range(4)))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"search": "beam", "beam": 24},
+        {"search": "sample", "samples": 256},
+        {"search": "improve", "samples": 200},
+        pytest.param({"search": "active", "samples": 256}, marks=pytest.mark.slow),
+    ],
+    ids=lambda options: options["search"],
+)
+def test_every_search_finds_the_best_whole_solution(options):
+    result, best = jaxseq.evaluate(MODEL, BATCH, **options), list(map(shortest, np.array(BATCH)))
+    assert result.feasible.all()
+    assert -result.scores == pytest.approx(best)
+    assert -result.mean == pytest.approx(np.mean(best))
+    assert result.standard_error == pytest.approx(np.std(best, ddof=1) / 6**0.5, rel=1e-4)
+
+
+def test_dead_ends_are_marked_and_left_out_of_the_mean():
+    result = jaxseq.evaluate(MODEL, count=50)
+    assert result.feasible.tolist() == [len(solution) == 4 for solution in result.solutions]
+    assert 0 < result.feasible.sum() < 50
+    assert result.mean == pytest.approx(result.scores[result.feasible].mean())
+
+
+def test_instances_of_several_sizes_and_a_bad_one():
+    points = [np.random.default_rng(n).random((n, 2)) for n in (5, 9, 6)]
+    result = jaxseq.evaluate(tiny_model(), points, reference="none")
+    assert -result.scores == pytest.approx(list(map(length, points, result.solutions)))
+    with pytest.raises(jaxseq.InputError, match="not an instance of Deadlines"):
+        jaxseq.evaluate(MODEL, BATCH[0, 0])
+
+
+def test_a_subclass_is_judged_by_its_own_score_and_is_never_its_parent_in_silence(caplog):
+    @dataclasses.dataclass(frozen=True)
+    class Doubled(TSP):
+        def score(self, instance, state):
+            return 2 * super().score(instance, state)
+
+    model = tiny_model()._replace(problem=Doubled(5))
+    cities = model.problem.generate(jax.random.key(0))
+    found = jaxseq.solve(cities, model=model)
+    assert found.objective == pytest.approx(-2 * length(cities.xy, found.solution))
+    assert not caplog.text
+    assert jaxseq.solve(cities.xy, model=model).problem == "tsp"
+    assert "Doubled is read and judged as its parent" in caplog.text
+
+
+def test_a_table_is_read_by_its_headings(tmp_path, caplog):
+    (path := tmp_path / "t.csv").write_text(
+        "Notes\nPrizes (€);who;Y;X\n1,5;a;2;3\n4;b;5;6\n", "utf-8"
+    )
+    assert read_columns(path, ["x", "y", "prize"]).tolist() == [[3, 6], [2, 5], [1.5, 4]]
+    assert "ignored 'who'" in caplog.text
+    with pytest.raises(jaxseq.InputError, match=r"t\.csv: expected rows under a header of x, z"):
+        read_columns(path, ["x", "z"])
+
+
+@pytest.mark.slow
+def test_a_copy_of_the_example_trains_beats_its_rule_and_solves_a_file(
+    tmp_path, monkeypatch, capsys
+):
+    def run(command, status=0):
+        assert main(command.split()) == status
+        out, err = capsys.readouterr()
+        return err if status else json.loads(out) if "--json" in command else out
+
+    for name in ("orienteering.py", "prizes.csv"):
+        shutil.copy(EXAMPLES / name, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    assert len(Path("orienteering.py").read_text().splitlines()) <= 150
+    run("train orienteering.py --workdir run --config.steps=80 --config.decay_steps=80")
+    assert "--code" in run("evaluate run", status=2)
+    assert "--code" in run("solve prizes.csv --model run", status=2)
+    summary = run("evaluate run --code orienteering.py --instances 300 --baseline ratio --json")
+    assert summary["score"] > summary["baselines"]["ratio"]["score"]
+
+    found = run("solve prizes.csv --model run --code orienteering.py --plot trip.png --json")
+    table, trip = np.loadtxt("prizes.csv", delimiter=",", skiprows=1), [0, *found["solution"]]
+    assert length(table[:, :2], trip) <= 2 + 1e-6
+    assert found["objective"] == table[trip, 2].sum() > 0
+    assert Path("trip.png").read_bytes().startswith(b"\x89PNG")
