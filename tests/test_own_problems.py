@@ -104,7 +104,11 @@ def test_a_copy_of_the_example_trains_beats_its_rule_and_solves_a_file(
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     assert len(Path("orienteering.py").read_text().splitlines()) <= 150
-    run("train orienteering.py --workdir run --config.steps=80 --config.decay_steps=80")
+    keys = {"steps": 120, "decay_steps": 120, "batch_size": 8, "samples": 4, "validation_size": 8}
+    run(
+        "train orienteering.py --workdir run"
+        + "".join(f" --config.{k}={x}" for k, x in keys.items())
+    )
     assert "--code" in run("evaluate run", status=2)
     assert "--code" in run("solve prizes.csv --model run", status=2)
     summary = run("evaluate run --code orienteering.py --instances 300 --baseline ratio --json")

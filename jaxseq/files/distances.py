@@ -13,7 +13,7 @@ def measure(rule: str, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The distances [...] between coordinates [..., 2]."""
     match rule:
         case "EUCLIDEAN" | "EXACT_2D":
-            return np.hypot(*np.moveaxis(a - b, -1, 0))  # Tiny squares would round to 0.
+            return np.hypot(a[..., 0] - b[..., 0], a[..., 1] - b[..., 1])  # Squares may round to 0.
         case "EUC_2D":
             return _round_half_up(np.sqrt(_squared(a, b)))
         case "TRUNC_2D":
@@ -42,7 +42,7 @@ def rounded(distances: np.ndarray, how: str) -> np.ndarray:
 
 
 def _squared(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.sum((a - b) ** 2, axis=-1)
+    return (a[..., 0] - b[..., 0]) ** 2 + (a[..., 1] - b[..., 1]) ** 2
 
 
 def _round_half_up(x: np.ndarray) -> np.ndarray:

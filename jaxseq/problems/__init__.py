@@ -29,7 +29,8 @@ from jaxseq.problems.problem import (
     ProblemWithUnorderedInputs,
 )
 from jaxseq.problems.python_reward import PythonReward
-from jaxseq.problems.routing.instance import RoutingInstance, routing_instance
+from jaxseq.problems.routing.building import routing_instance
+from jaxseq.problems.routing.instance import RoutingInstance
 from jaxseq.problems.routing.problem import Routing, RoutingView
 from jaxseq.problems.text import Text, TextPair, bucket_texts, corrupt, stack_texts
 from jaxseq.problems.tsp import TSP

@@ -23,6 +23,7 @@ from jaxseq.search.rounds import check_selectable
 from jaxseq.types import Params, PyTree
 
 HEAT = (1.0, 0.02)
+_INPUTS_PER_ROUND = 256
 
 
 class Attempt(NamedTuple):
@@ -73,6 +74,9 @@ def improve(
     A round calls the problem's `ruin`, or if it has none, keeps a random prefix of the actions. The
     policy then finishes the episode. A worse result is accepted with probability exp(-loss / heat),
     and one that is not feasible never replaces one that is.
+
+    For a problem with an `undo`, the state is copied only to keep a new best. That is done once in
+    as many rounds as there are 256 inputs, so that no cost of a round grows with their number.
 
     Args:
         key: a round's key follows from this and the round's number.
@@ -142,6 +146,7 @@ def _improve(
     decoder, start = Decoder.begin(policy, params, problem, instance, spread)
     origin = 0.0 if is_scored_at_end(problem) else problem.score(instance, start.state)
     inputs = jnp.maximum(jnp.sum(problem.inputs(instance)[1]), 1)
+    stride = 1 + inputs // _INPUTS_PER_ROUND if offers(problem, ProblemWithUndo) else 1
     hot, cold = jnp.log(jnp.maximum(heat, 1e-20))
 
     def one_round(number: Array, loop: tuple[Attempt, Attempt]) -> tuple[Attempt, Attempt]:
@@ -165,7 +170,8 @@ def _improve(
             current = _judged(problem, instance, changed_if(~accepted, undo, tried.final_state))
         else:
             current = jax.tree.map(functools.partial(jnp.where, accepted), tried, current)
-        return changed_if(first | _beats(current, best, 0.0), lambda _: current, best), current
+        due = ((horizon - 1 - number) % stride == 0) & _beats(current, best, 0.0)
+        return changed_if(first | due, lambda _: current, best), current
 
     loop = Attempt(*previous[:4]), previous.current
     best, current = jax.lax.fori_loop(previous.rounds, end, one_round, loop)

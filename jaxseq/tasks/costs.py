@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxseq.files.cities import Cities
 from jaxseq.problems import Routing, RoutingInstance
-from jaxseq.problems.routing.instance import MAX_PLACES, from_rows
+from jaxseq.problems.routing.building import MAX_PLACES, from_rows
 from jaxseq.tasks.task import Answer, Codec, I, Packed
 from jaxseq.types import PyTree
 
@@ -53,6 +53,8 @@ class CostCodec(Codec[I], Generic[I]):
         padded_to: int = self.group(instance)[0]  # type: ignore[index]
 
         def rows_of(rows: np.ndarray) -> np.ndarray:
+            if cities.matrix is not None:
+                return cities.matrix[order[rows]].take(order, axis=1)
             return cities.distances(order[rows, None], order)
 
         return from_rows(rows_of, cities.size, cities.symmetric, padded_to, **self.limits(instance))
