@@ -16,6 +16,7 @@ nav:
       - Pointer Networks: pointer-networks.md
       - Spelling and translation: text.md
       - Tours of any size: reconstruction.md
+      - Improvement search and routing: improvement.md
       - Devices, hosts and preemption: devices.md
   - Command line and files:
       - The commands: command-line.md

@@ -60,10 +60,14 @@ def test_every_fence_names_a_language_that_these_tests_know():
 
 
 def check_own_problem_and_network(names):
-    assert names["order"].tolist() == [1, 3, 4, 2, 0]  # The shortest first is optimal.
+    assert names["order"] == [1, 3, 4, 2, 0]  # The shortest first is optimal.
     policy = names["Nearby"]()
     params = init_params(policy, jax.random.key(0), TSP(4), cities(4))
     assert rollout(policy, params, TSP(4), cities(4)).finished
+
+
+def check_improvement(names):
+    assert names["found"].feasible
 
 
 def check_search(names):
@@ -80,6 +84,7 @@ def check_export(names):
 
 CHECKS = {
     "docs/your-own-problem.md": check_own_problem_and_network,
+    "docs/improvement.md": check_improvement,
     "docs/search.md": check_search,
     "docs/pointer-networks.md": check_hull,
     "docs/devices.md": check_export,
@@ -123,6 +128,9 @@ def get_config(experiment, preset="quick"):
 
 
 def parse(words):
+    if words[0] == "train" and words[1].endswith(".py"):
+        read_flags(training_parser("jaxseq train", words[1]), words[2:])
+        return
     if words[0] == "train" and words[1] in EXPERIMENTS:
         flags = read_flags(training_parser("jaxseq train", words[1]), words[2:])
         apply_overrides(get_config(words[1], flags.preset), flags.overrides)

@@ -119,3 +119,47 @@ def test_a_copy_of_the_example_trains_beats_its_rule_and_solves_a_file(
     assert length(table[:, :2], trip) <= 2 + 1e-6
     assert found["objective"] == table[trip, 2].sum() > 0
     assert Path("trip.png").read_bytes().startswith(b"\x89PNG")
+
+
+@dataclasses.dataclass(frozen=True)
+class Signs:
+    """Gives each number the sign that makes it positive."""
+
+    size: int = 2
+    signs: np.ndarray = dataclasses.field(default_factory=lambda: np.array([-1, 1]))
+
+    def generate(self, key):
+        return -jax.random.uniform(key, (self.size,))
+
+    def inputs(self, numbers):
+        return numbers, jnp.ones(self.size, bool)
+
+    def max_steps(self, numbers):
+        return self.size
+
+    def reset(self, numbers):
+        return jnp.zeros(self.size, int)
+
+    def observe(self, numbers, state):
+        return None, jnp.full(2, jnp.any(state == 0))
+
+    def step(self, numbers, state, action):
+        return state.at[jnp.argmax(state == 0)].set(jnp.asarray(self.signs)[action])
+
+    def score(self, numbers, state):
+        return state @ numbers
+
+    def solution(self, numbers, state):
+        return state
+
+
+def test_a_solution_is_given_whole_at_any_size_and_from_a_file_of_arrays(tmp_path):
+    def model():
+        return jaxseq.Model(Table(), {"scores": jnp.zeros((3, 2))}, Signs())
+
+    assert jaxseq.evaluate(model(), size=3, count=1).solutions[0].tolist() == [-1, -1, -1]
+    np.savez(tmp_path / "many.npz", np.float32([[-1, -2], [-3, -4]]))
+    np.save(tmp_path / "one.npy", np.float32([-1, -2]))
+    for _ in range(2):  # The second problem is compared with the first, array and all.
+        assert jaxseq.evaluate(model(), tmp_path / "many.npz").scores.tolist() == [3, 7]
+    assert jaxseq.solve(tmp_path / "one.npy", model=model()).objective == 3

@@ -7,7 +7,6 @@ python benchmarks/results/record.py runs/hull hull5-50_pointer --experiment conv
 import argparse
 import importlib
 import shlex
-import time
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +28,7 @@ def run_test(run: Path, options: str, keep_gaps: int = 0) -> dict[str, Any]:
     command = f"jaxseq evaluate RUN{'' if options.startswith('/') else ' '}{options}".strip()
     _, _, folder, *words = shlex.split(command)
     flags = make_parser().parse_args(["evaluate", folder.replace("RUN", str(run), 1), *words])
-    result = measure(trial_of(flags, time.monotonic))
+    result = measure(trial_of(flags))
     test = {"command": command, **result.summary}
     if flags.data:
         test["data"] = flags.data.name

@@ -16,21 +16,29 @@ from jaxseq.types import PyTree
 # What XLA can put inside such a kernel. Sorts, scatters, products of matrices and callbacks need
 # the runtime, so a function that has one is compiled as usual.
 _PLAIN = frozenset(
-    """abs add and argmax argmin asinh bitcast_convert_type broadcast_in_dim ceil clamp closed_call
-    concatenate cond convert_element_type copy custom_jvp_call div dynamic_slice dynamic_update_slice
-    eq exp floor gather ge gt integer_pow iota is_finite jit le log log1p lt max min mul ne neg not
-    optimization_barrier or pad pow random_bits random_fold_in random_split random_unwrap random_wrap reduce_and
-    reduce_max reduce_min reduce_or reduce_sum rem reshape round scan select_n shift_left
-    shift_right_arithmetic shift_right_logical sign slice split sqrt square squeeze stack
-    stop_gradient sub tanh transpose unstack while xor""".split()  # noqa: SIM905
+    """
+    abs add and argmax argmin asinh bitcast_convert_type broadcast_in_dim ceil clamp closed_call
+    concatenate cond convert_element_type copy custom_jvp_call div dynamic_slice
+    dynamic_update_slice eq exp floor gather ge gt integer_pow iota is_finite jit le log log1p lt
+    max min mul ne neg not optimization_barrier or pad pow random_bits random_fold_in random_split
+    random_unwrap random_wrap reduce_and reduce_max reduce_min reduce_or reduce_sum rem reshape
+    round scan select_n shift_left shift_right_arithmetic shift_right_logical sign slice split sqrt
+    square squeeze stack stop_gradient sub tanh transpose unstack while xor
+    """.split()  # noqa: SIM905
 )
 
 
 def changed_if(condition: Array, change: Callable[[PyTree], PyTree], value: PyTree) -> PyTree:
-    """`change(value)` or `value`. XLA runs a loop of one round in place, and a `cond` less often."""
-    return jax.lax.while_loop(lambda x: x[0], lambda x: (False, change(x[1])), (condition, value))[
-        1
-    ]
+    """`change(value)` or `value`. XLA runs this loop in place, where a `cond` would often copy."""
+    start = condition, value
+    return jax.lax.while_loop(lambda x: x[0], lambda x: (False, change(x[1])), start)[1]
+
+
+def computed_if(condition: Array, compute: Callable[[], PyTree], otherwise: PyTree) -> PyTree:
+    """Off the CPU it is always computed, as `vmap` of a `cond` copies what it reads to each row."""
+    if jax.default_backend() == "cpu":
+        return jax.lax.cond(condition, compute, lambda: otherwise)
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), compute(), otherwise)
 
 
 def pick(array: Array, *index: Array | int, large: int = 220_000) -> Array:

@@ -2,12 +2,12 @@
 
 import argparse
 import json
+import time
 from typing import Any
 
 from jaxseq.cli.finishing import check_plot, deliver, stoppable_clock
 from jaxseq.cli.flags import shared_options
 from jaxseq.files.writing import check_output, write_csv
-from jaxseq.solver.driver import Clock
 from jaxseq.solver.evaluating import Trial, measure, prepare
 
 _LABELS = {
@@ -39,20 +39,18 @@ def run(flags: argparse.Namespace) -> None:
 
         save_figure(result.plot(), flags.plot)
 
-    with stoppable_clock() as clock:
-        trial = trial_of(flags, clock)
-        check_plot(flags.plot, inputs, trial.task)
-        result = measure(trial)
+    check_plot(flags.plot, inputs, (trial := trial_of(flags)).task)
+    result = measure(trial, stoppable_clock)
     writers = [(flags.output, lambda: write_csv(flags.output, result.rows)), (flags.plot, plot)]
     text = json.dumps(result.summary) if flags.json else _report(result.summary)
     deliver(text, [write for path, write in writers if path])
 
 
-def trial_of(flags: argparse.Namespace, clock: Clock) -> Trial:
+def trial_of(flags: argparse.Namespace) -> Trial:
     """The evaluation that the flags ask for."""
     chosen = {name: getattr(flags, name) for name in ("size", "split", "reference", "length_bonus")}
     chosen |= {"count": flags.instances, "baselines": flags.baseline or (), "progress": True}
-    return prepare(flags.model, flags.data, clock=clock, **chosen, **shared_options(flags))
+    return prepare(flags.model, flags.data, clock=time.monotonic, **chosen, **shared_options(flags))
 
 
 def _report(summary: dict[str, Any]) -> str:

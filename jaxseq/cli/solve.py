@@ -47,7 +47,11 @@ def run(flags: argparse.Namespace) -> None:
         deliver("\n".join(lines), [functools.partial(write, found) for write in writers])
     for solution in found:
         if solution.fault:
-            raise Unsolved(f"{solution.name}: no feasible answer was found: {solution.fault}")
+            skipped = flags.output and flags.output.suffix.lower() != ".json"
+            unwritten = f", so {flags.output} is not written" if skipped else ""
+            raise Unsolved(
+                f"{solution.name}: no feasible answer was found{unwritten}: {solution.fault}"
+            )
 
 
 def _report(request: Request, found: Solution) -> str:

@@ -1,4 +1,4 @@
-"""Capacitated vehicle routing. It uses only public names: see docs/your-own-problem.md."""
+"""Capacitated vehicle routing on a map, one customer after another."""
 
 import dataclasses
 from collections.abc import Sequence

@@ -45,7 +45,8 @@ def run_script(
             parser.formatter_class = argparse.RawDescriptionHelpFormatter
             parser.print_help()
             return
-        config = get_config(flags.preset).lock()
+        if (config := _preset(get_config, flags.preset)) is None:
+            raise InputError(f"{name} has no preset {flags.preset!r}")
         apply_overrides(config, flags.overrides)
         set_up_jax()
         hosts.join(flags.coordinator, flags.hosts, flags.host_index, flags.pod)
@@ -76,8 +77,17 @@ def _explained(error: Exception) -> Exception:
     return error
 
 
+def _preset(get_config: Callable[[str], ConfigDict], name: str) -> ConfigDict | None:
+    try:
+        return get_config(name).lock()
+    except KeyError as error:
+        if error.args != (name,):
+            raise
+        return None
+
+
 def _key_table(get_config: Callable[[str], ConfigDict]) -> str:
-    configs = [get_config(preset) for preset in PRESETS]
+    configs = [_preset(get_config, preset) or {} for preset in PRESETS]
     rows = [["config key", *PRESETS]]
     rows += [[key, *(str(config.get(key)) for config in configs)] for key in configs[0]]
     return "\n".join("".join(f"{cell:<22}" for cell in row).rstrip() for row in rows)

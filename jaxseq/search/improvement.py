@@ -85,7 +85,7 @@ def improve(
         state: to start from, for a problem with a `ruin`. By default, the start is greedy search's.
         heat: in round 0 and at the horizon, between which it falls geometrically. The unit is the
             best solution's total reward for each input, such as a tour's mean edge.
-        horizon: by default, the end of this call. Calls that share one give what a single call does.
+        horizon: by default, the end of this call. Calls that share one give what one call does.
         temperature: of the policy's sampling. By default it is 1 after a prefix, and the policy
             chooses greedily after a `ruin`.
 
@@ -206,12 +206,14 @@ def _finished(decoder: Decoder, cursor: Cursor, choose: Chooser, key: Array) -> 
             action = _first_best(jnp.where(step.allowed, step.scores, -jnp.inf))
         else:
             action = choose(jax.random.fold_in(key, t), t, step.log_probs)
-        action, live = jnp.int32(action), jnp.any(step.allowed) & (t < problem.max_steps(instance))
+        action, live = jnp.int32(action), jnp.any(step.allowed)
         state = changed_if(live, lambda state: problem.step(instance, state, action), cursor.state)
         return Cursor(state, step.carry, action), t + 1, live
 
-    start = cursor, jnp.int32(0), jnp.bool_(True)
-    return _judged(problem, instance, jax.lax.while_loop(lambda x: x[2], advance, start)[0].state)
+    start, most = (cursor, jnp.int32(0), jnp.bool_(True)), problem.max_steps(instance)
+    end, _, unfinished = jax.lax.while_loop(lambda x: x[2] & (x[1] <= most), advance, start)
+    found = _judged(problem, instance, end.state)
+    return found._replace(feasible=found.feasible & ~unfinished)
 
 
 def _first_best(scores: Array) -> Array:

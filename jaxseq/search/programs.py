@@ -51,6 +51,12 @@ class Program:
     def __hash__(self) -> int:
         return hash(type(self.policy))  # A user's policy may have a list among its fields.
 
+    def __eq__(self, other: object) -> bool:
+        try:
+            return isinstance(other, Program) and vars(self) == vars(other)
+        except ValueError:  # Or an array.
+            return False
+
     def rounds(self) -> Search:
         """Sampling or active search, a round at a time."""
         shared = self.policy, self.problem, self.width, self.temperature, self.steps

@@ -6,6 +6,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -20,7 +21,7 @@ from jaxseq.solver.choosing import codec_of, searcher_of, tasks_of
 from jaxseq.solver.driver import Clock, Job, drive
 from jaxseq.solver.options import Options, check_task_options, choose_options
 from jaxseq.solver.solving import as_source, heuristic_of, instances_in, is_own, task_posed
-from jaxseq.tasks.own import OwnTask
+from jaxseq.tasks.own import OwnTask, resized
 from jaxseq.tasks.statistics import Row, mean_and_error
 from jaxseq.tasks.task import Answer, Task, TestSet, Truths
 
@@ -133,6 +134,9 @@ def prepare(
     reading = {name: asked.pop(name, None) for name in READING_OPTIONS}
     models = load_models(model, code)[1]
     task, source = _task_and_source(model, models[0], instances, reading)
+    if isinstance(task, OwnTask) and size is not None and source is None:
+        models = [x._replace(problem=resized(x.problem, size)) for x in models]
+        task, size = OwnTask(models[0].problem), None
     codec = codec_of(task, models[0], testing=True)
     options = choose_options(task, codec, len(models), asked)
     for solver in {*baselines, reference or "none"} - {"none", *task.solvers}:
@@ -168,7 +172,9 @@ def _task_and_source(
         return task_posed(source, tasks_of(model, given, inherit=True)), source
     if isinstance(instances, Dataset):
         labels = [None if label is None else Answer(label) for label in instances.labels]
-        return tasks_of(model, given, inherit=True)[0], TestSet(_GIVEN, instances.instances, labels)
+        task = tasks_of(model, given, inherit=True)[-1]
+        checked = [x for cities in instances.instances for x in instances_in(task, cities)]
+        return task, TestSet(_GIVEN, checked, labels)
     first = instances[0] if isinstance(instances, list) and instances else instances
     own = is_own(first, model.problem)
     able = [OwnTask(model.problem)] if own else tasks_of(model, given, inherit=True)
@@ -180,15 +186,18 @@ def _task_and_source(
     return task, TestSet(_GIVEN, [x for source in sources for x in instances_in(task, source)], [])
 
 
-def measure(trial: Trial) -> Evaluation:
-    """The second half of `evaluate`."""
+def measure(
+    trial: Trial, timed: Callable[[], AbstractContextManager[Clock]] | None = None
+) -> Evaluation:
+    """The second half of `evaluate`. `timed` gives another clock, for the search alone."""
     task, tests, job, reference, baselines, progress = trial
     options, (reference, truths) = job.options, _truths(task, tests, reference)
     for solver in baselines:  # A missing extra is named before the search, and not after it.
         task.solve_classically(solver, tests.instances[:1], cache=False)
 
     began = time.perf_counter()
-    answers = [last for _, last in drive(searcher_of(job), job, progress)]
+    with timed() if timed else nullcontext(job.clock) as clock:
+        answers = [x for _, x in drive(searcher_of(job), job._replace(clock=clock), progress)]
     seconds = round(time.perf_counter() - began, 3)
     reached = [place for place, answer in enumerate(answers) if answer.candidates]
     if not reached:

@@ -11,7 +11,7 @@ from jaxseq._support.batching import batch_mesh
 from jaxseq._support.errors import InputError
 from jaxseq._support.memory import share_of_memory
 from jaxseq._support.trees import rows
-from jaxseq.problems import ProblemWithRuin, ProblemWithSolution
+from jaxseq.problems import ProblemWithRuin, ProblemWithSolution, ProblemWithUndo
 from jaxseq.problems.problem import offers
 from jaxseq.search.programs import begin_lanes, improve_lanes
 from jaxseq.solver.driver import Answers, Job
@@ -32,53 +32,60 @@ def improvement(job: Job) -> Iterator[Answers]:
     options, problem = job.options, job.models[0].problem
     if offers(problem, ProblemWithRuin) and not offers(problem, ProblemWithSolution):
         raise InputError(f"{type(problem).__name__} has a method ruin, so it needs a solution too")
-    each = [(group, row) for group in grouped(job) for row in range(len(group.places))]
-    firsts = Answers()
-    for group, row in each:
-        firsts |= (found := _lanes(job, group, row)(0, (1.0, 1.0), 1))
-        if len(firsts) < len(each):
-            yield found
-    if options.search == "greedy":
-        yield {place: answer._replace(candidates=1) for place, answer in firsts.items()}
-        return
+    group_of, count, firsts = _packer(job), len(job.instances), Answers()
+    for place in range(count):
+        [answer] = _lanes(job, group_of(place), place)(0, (1.0, 1.0), 1).values()
+        firsts[place] = answer._replace(candidates=int(options.search == "greedy"))
+        if place < count - 1:
+            yield {place: firsts[place]}
     least = job.clock() + _LEAST_SHARE * (options.seconds or 0)
-    if job.deadline < least < np.inf:
-        for found in _annealed(job._replace(deadline=least), each):
+    if options.search == "improve" and job.deadline < least < np.inf:
+        for found in _annealed(job._replace(deadline=least), group_of):
             firsts |= found
-        yield firsts
-    else:
-        yield firsts
-        yield from _annealed(job, each)
+            if job.clock() >= least:
+                break
+    yield firsts
+    if options.search == "improve" and job.deadline >= least:
+        yield from _annealed(job, group_of)
 
 
-def _annealed(job: Job, each: list[tuple[Group, int]]) -> Iterator[Answers]:
-    options = job.options
-    for done, (group, row) in enumerate(each):
-        instance, advance = job.instances[group.places[row]], _lanes(job, group, row)
-        usual = None if options.seconds or options.samples else job.codec.seconds(instance)
-        rounds = options.samples or (MAX_SAMPLES if options.seconds or usual else _ROUNDS)
+def _packer(job: Job) -> Callable[[int], Group]:
+    """Maps an instance's place to its group. One whose state is large is packed when it is due."""
+    if offers(job.models[0].problem, ProblemWithUndo):
+        return functools.lru_cache(1)(lambda i: Group([i], job.codec.pack([job.instances[i]])))
+    return {place: group for group in grouped(job) for place in group.places}.__getitem__
+
+
+def _annealed(job: Job, group_of: Callable[[int], Group]) -> Iterator[Answers]:
+    options, count = job.options, len(job.instances)
+    for place, instance in enumerate(job.instances):
+        advance, seconds = _lanes(job, group_of(place), place), _seconds(job, place)
+        rounds = options.samples or (MAX_SAMPLES if seconds else _ROUNDS)
         hot, cold = heat = job.codec.heat(instance)
-        for reached, used in paced(job, rounds, 1 / (len(each) - done), 1, usual or np.inf):
-            if options.seconds or usual:
-                heat = (hot * (cold / hot) ** used,) * 2
-            yield advance(reached, heat, rounds)
+        for reached, used in paced(job, rounds, 1 / (count - place), 1, seconds or np.inf):
+            yield advance(reached, (hot * (cold / hot) ** used,) * 2 if seconds else heat, rounds)
 
 
-def _lanes(job: Job, group: Group, row: int) -> Advance:
+def _seconds(job: Job, place: int) -> float | None:
+    """The most that an instance gets; None if only rounds count."""
+    options = job.options
+    return options.seconds or (None if options.samples else job.codec.seconds(job.instances[place]))
+
+
+def _lanes(job: Job, group: Group, place: int) -> Advance:
     """A function that takes one instance's lanes to a round, and gives the best of them."""
-    options, place, mesh = job.options, group.places[row], batch_mesh()
-    program, placed = (
+    options, program, mesh, row = (
+        job.options,
         program_of(job),
-        functools.partial(jax.device_put, device=NamedSharding(mesh, jax.P())),
+        batch_mesh(),
+        group.places.index(place),
     )
-    params, instance = placed((job.models[0].params, rows(group.packed.batch, row)))
-    state = (
-        job.codec.state_of(instance, job.instances[place], job.starts[place])
-        if job.starts
-        else None
-    )
+    placed = functools.partial(jax.device_put, device=NamedSharding(mesh, jax.P()))
+    (params, instance), state = placed((job.models[0].params, rows(group.packed.batch, row))), None
+    if job.starts:
+        state = job.codec.state_of(instance, job.instances[place], job.starts[place])
     if jax.default_backend() == "cpu":
-        count = _CPU_LANES if options.samples else mesh.size
+        count = mesh.size if _seconds(job, place) else _CPU_LANES
     else:
         need = 8 * share_of_memory(functools.partial(begin_lanes, program, 1), instance, state)
         count = max(1, min(_ACCELERATOR_LANES, int(1 / need)))

@@ -77,7 +77,9 @@ def choose_options(
         )
     check_task_options(task, asked)
     given = {name: value for name, value in asked.items() if value is not None}
-    given = {k: v for k, v in given.items() if v or k not in ("from_scratch", "polish")}
+    given = {
+        k: v for k, v in given.items() if v or k not in ("from_scratch", "polish", "length_bonus")
+    }
     search, wish = given.pop("search", None), given.pop("constrained", None)
     search = search or ("greedy" if models > 1 else _default_search(codec, given, thorough))
     if search not in SEARCHES:
@@ -107,7 +109,7 @@ def _default_search(codec: Codec, given: Mapping[str, Any], thorough: bool) -> s
     usual = list(codec.searches)
     if codec.rebuilder and codec.rebuilder.heuristic and not thorough:
         usual.remove("reconstruct")  # Its answer would not be the model's alone.
-    improves = usual[0] == "improve" or (thorough and usual[0] == "reconstruct")
+    improves = thorough and usual[0] in ("reconstruct", "improve")
     if codec.greedy_by_default and not improves and "seconds" not in given:
         usual.insert(0, "greedy")
     for name in given:

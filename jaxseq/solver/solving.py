@@ -23,7 +23,7 @@ from jaxseq.solver.choosing import codec_of, searcher_of, tasks_of
 from jaxseq.solver.driver import Clock, Job, drive
 from jaxseq.solver.options import check_task_options, choose_options
 from jaxseq.solver.solution import Solution, Solved, with_origin
-from jaxseq.tasks.own import OwnTask, example_of
+from jaxseq.tasks.own import OwnTask, example_of, is_like
 from jaxseq.tasks.task import Answer, Task
 
 _log = logging.getLogger(__name__)
@@ -172,7 +172,7 @@ def as_source(instance: Any, reading: Mapping[str, Any]) -> Any:
 
 def is_own(given: Any, problem: Any) -> bool:
     """Whether this is one of the problem's own pytrees, or a batch of them, and not just rows."""
-    return not same_structure(given, 0) and same_structure(given, example_of(problem))
+    return not same_structure(given, 0) and is_like(given, example_of(problem))
 
 
 def task_posed(source: Any, candidates: Sequence[Task]) -> Task:

@@ -1,5 +1,6 @@
 """What tours and routes share when a model is shown only their costs."""
 
+import logging
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Generic
@@ -7,10 +8,11 @@ from typing import Any, Generic
 import jax
 import numpy as np
 
+from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
 from jaxseq.problems import Routing, RoutingInstance
 from jaxseq.problems.routing.building import MAX_PLACES, from_rows
-from jaxseq.tasks.task import Answer, Codec, I, Packed
+from jaxseq.tasks.task import Answer, Codec, I, Packed, Signature
 from jaxseq.types import PyTree
 
 BEST_MODEL = "routing"  # The shipped one for `Routing` that does best at equal time.
@@ -20,6 +22,10 @@ _OF_OTHER_SEARCHES = ("beam", "samples", "batch_size", "temperature", "learning_
 def asks_to_improve(asked: Mapping[str, Any]) -> bool:
     """Whether the options leave the search open, or name this one."""
     others = asked["from_scratch"] or any(asked[name] is not None for name in _OF_OTHER_SEARCHES)
+    if others and not asked["search"]:
+        logging.getLogger(__name__).warning(
+            "these options pick the windowed model; --search improve does better"
+        )
     return asked["search"] == "improve" or not (asked["search"] or others)
 
 
@@ -37,7 +43,7 @@ class CostCodec(Codec[I], Generic[I]):
         return {}
 
     def group(self, instance: I) -> Hashable:
-        """A few sizes share the compiled programs. Padding adds at most a quarter to a large one."""
+        """Sizes share compiled programs. Padding adds at most an eighth to a large one."""
         size, limits = len(self.places(instance)[1]), self.limits(instance)
         step = 256 if size <= 256 else 1024 if size <= 1024 else 2 ** (size.bit_length() - 4)
         return -(-size // step) * step, *(limits.get(x) is None for x in ("windows", "max_length"))
@@ -58,6 +64,9 @@ class CostCodec(Codec[I], Generic[I]):
             return cities.distances(order[rows, None], order)
 
         return from_rows(rows_of, cities.size, cities.symmetric, padded_to, **self.limits(instance))
+
+    def signature(self, size: int | None) -> Signature:
+        raise InputError("this model is for improvement search, and has no greedy decoder of use")
 
     def takes_start(self, search: str) -> bool:
         return search == "improve"

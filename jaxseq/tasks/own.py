@@ -23,13 +23,24 @@ from jaxseq.problems import (
     ProblemWithReader,
     ProblemWithRules,
     ProblemWithSize,
+    ProblemWithSolution,
 )
 from jaxseq.problems.problem import offers
 from jaxseq.search.programs import Program, decode_batch
 from jaxseq.search.rounds import is_selectable
 from jaxseq.tasks.rules import Rule, Ruled
 from jaxseq.tasks.statistics import Row
-from jaxseq.tasks.task import Answer, Codec, Drawn, Packed, Signature, Task, TestSet
+from jaxseq.tasks.task import (
+    DEAD_END,
+    MAX_TEST_SIZE,
+    Answer,
+    Codec,
+    Drawn,
+    Packed,
+    Signature,
+    Task,
+    TestSet,
+)
 from jaxseq.types import PyTree
 
 if TYPE_CHECKING:
@@ -59,9 +70,15 @@ class OwnCodec(Codec[Posed]):
 
     def pack(self, instances: Sequence[Posed]) -> Packed:
         batch = jax.tree.map(lambda *leaves: np.stack(leaves), *(x.tree for x in instances))
-        return Packed(batch, instances[0].size, lambda _, *found: _answer(*found))
+        return Packed(
+            batch, instances[0].size, lambda _, *found: _answer(self.model.problem, *found)
+        )
 
     def signature(self, size: int | None) -> Signature:
+        if size is not None:
+            raise InputError(
+                "a size cannot go with a problem of your own; give an example instance"
+            )
         example = example_of(self.model.problem)
         return super().signature(size) if example is None else leaves_signature(example)
 
@@ -82,6 +99,24 @@ def example_of(problem: Problem) -> PyTree:
     return jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
 
 
+def is_like(given: PyTree, example: PyTree) -> bool:
+    """Whether it has the example's containers. A named tuple's fields may be None in either."""
+    named = isinstance(example, tuple) and type(given) is type(example) is not tuple
+    return named or same_structure(given, example)
+
+
+def resized(problem: Any, size: int) -> Problem:
+    """The problem with another `size`."""
+    fields = (
+        [x.name for x in dataclasses.fields(problem)] if dataclasses.is_dataclass(problem) else []
+    )
+    if not (offers(problem, ProblemWithSize) and "size" in fields):
+        raise InputError(f"size cannot go with {type(problem).__name__}, which has no such field")
+    if not 1 <= size <= MAX_TEST_SIZE:
+        raise InputError(f"the test set's size must be 1 to {MAX_TEST_SIZE}, not {size}")
+    return dataclasses.replace(problem, size=size)
+
+
 class OwnTask(Task[Posed]):
     """It uses the optional members in `problems.host_members`."""
 
@@ -90,9 +125,6 @@ class OwnTask(Task[Posed]):
     def __init__(self, problem: Problem) -> None:
         self.problem, self.name = problem, type(problem).__name__
         self.codecs = {type(problem): OwnCodec}
-        self.options = ["size"] * (
-            offers(problem, ProblemWithSize) and dataclasses.is_dataclass(problem)
-        )
         self.draws = offers(problem, ProblemWithDrawing)
         self.solvers = list(problem.rules()) if offers(problem, ProblemWithRules) else []
 
@@ -101,11 +133,11 @@ class OwnTask(Task[Posed]):
         example, parts = example_of(self.problem), given if isinstance(given, list) else [given]
         trees = []
         for part in jax.device_get(parts):
-            ranks = np.array([np.ndim(x) for x in jax.tree.leaves(part)])
+            ranks = {path: np.ndim(x) for path, x in named_leaves(part).items()}
             if example is None:  # Then only a list, or a file's one instance, is no batch.
                 extra = {int(part is given and not isinstance(given, list))}
-            elif same_structure(part, example):
-                extra = set(ranks - [x.ndim for x in jax.tree.leaves(example)])
+            elif is_like(part, example):
+                extra = {ranks[k] - x.ndim for k, x in named_leaves(example).items() if k in ranks}
             else:
                 extra = set()
             if extra == {1} and len(counts := set(map(len, jax.tree.leaves(part)))) == 1:
@@ -113,7 +145,7 @@ class OwnTask(Task[Posed]):
             elif extra == {0}:
                 trees.append(part)
             else:
-                wanted = "" if example is None else f", like {_shapes(example)}"
+                wanted = "" if example is None else f", like {jax.tree.map(np.shape, example)}"
                 raise InputError(
                     f"{name}: not an instance of {self.name} or a batch of them{wanted}"
                 )
@@ -133,20 +165,28 @@ class OwnTask(Task[Posed]):
             raise InputError(f"--{option} cannot go with {self.name}, which reads its own files")
         if source.is_folder:
             return [one for file in source.files() for one in self.read(file)]
-        if source.suffix == ".npz" and (example := example_of(self.problem)) is not None:
-            arrays = read_npz(source.path, list(named_leaves(example)))
+        example, reads = example_of(self.problem), offers(self.problem, ProblemWithReader)
+        if source.suffix == ".npz" and example is not None:
+            arrays = read_npz(source.path, [name or "arr_0" for name in named_leaves(example)])
             tree = jax.tree.unflatten(jax.tree.structure(example), arrays)
-        elif offers(self.problem, ProblemWithReader):
-            with naming(source.path):
-                tree = self.problem.read(source.path)
+        elif reads:
+            try:
+                with naming(source.path):
+                    tree = self.problem.read(source.path)  # type: ignore[attr-defined]
+            except InputError:
+                raise
+            except (ValueError, LookupError) as error:
+                raise InputError(f"{source}: {self.name}.read fails on it: {error!r}") from error
+        elif source.suffix == ".npy":
+            tree = source.array
         else:
-            raise InputError(f"{source}: give a .npz file, or give {self.name} a method read(path)")
+            other = "example() for a .npz file" if example is None else "give a .npz file"
+            raise InputError(f"{source}: give {self.name} a method read(path), or {other}")
         return self.posed(tree if isinstance(tree, list) else [tree], source.name)
 
     def test_set(self, problem: Any, count: int | None, **options: Any) -> TestSet:
         if not offers(problem, ProblemWithGenerator):
             raise InputError(f"{self.name} has no method generate: give instances as --data")
-        problem = dataclasses.replace(problem, **options) if options else problem  # type: ignore[type-var]
         numbers = np.arange(count or _TEST_INSTANCES)
         keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.key(_TEST_SEED), numbers)
         instances = self.posed(jax.jit(jax.vmap(problem.generate))(keys), "test")
@@ -159,7 +199,7 @@ class OwnTask(Task[Posed]):
         for instance in instances:
             batch = jax.tree.map(lambda x: np.asarray(x)[None], instance.tree)
             solution, finished, score = rows(jax.device_get(decode_batch(program, {}, batch)), 0)
-            answers.append(_answer(solution, finished)._replace(score=float(score)))
+            answers.append(_answer(self.problem, solution, finished)._replace(score=float(score)))
         return answers
 
     def judge(self, instance: Posed, answer: Answer, truth: Answer | None) -> Row:
@@ -169,7 +209,7 @@ class OwnTask(Task[Posed]):
         return {"score": objective(answer), "reference": objective(truth)}
 
     def fields(self, instance: Posed, answer: Answer) -> dict[str, Any]:
-        fault = None if answer.well_formed else f"no episode of {self.name} ended in a solution"
+        fault = None if answer.well_formed else DEAD_END
         return super().fields(instance, answer) | {"fault": fault}
 
     def describe(self, instance: Posed, fields: Mapping[str, Any]) -> str:
@@ -201,12 +241,16 @@ class OwnTask(Task[Posed]):
         write_csv(path, [dict(zip(header, row, strict=True)) for row in listed], header)
 
 
-def _answer(solution: np.ndarray, finished: bool) -> Answer:
-    """A list of whole numbers loses the -1s at its end."""
-    if solution.ndim == 1 and solution.dtype.kind == "i":
+def _answer(problem: Problem, solution: np.ndarray, finished: bool) -> Answer:
+    """Actions, and the solutions of jaxseq's own problems, lose the -1s that pad their end."""
+    own = offers(problem, ProblemWithSolution) and not problem.solution.__module__.startswith(
+        "jaxseq."
+    )
+    if solution.ndim == 1 and not own:
         solution = solution[: np.flatnonzero(solution != -1).max(initial=-1) + 1]
     return Answer(solution, bool(finished))
 
 
-def _shapes(tree: PyTree) -> str:
-    return repr(jax.tree.map(lambda x: list(np.shape(x)), tree))
+def _shapes(tree: PyTree) -> Hashable:
+    leaves, structure = jax.tree.flatten(tree)
+    return structure, *map(np.shape, leaves)

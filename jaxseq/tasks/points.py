@@ -74,6 +74,8 @@ class PointTask(Task[Cities]):
         return stop_rows(cities, solution)
 
     def read(self, source: Input) -> list[Cities]:
+        if source.is_folder:
+            raise InputError(f"{source}: a folder of these cannot be solved; give one of its files")
         return [parse_points(_without_capacity(source))]
 
     def read_dataset(self, source: Input) -> Dataset:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 I = TypeVar("I")  # noqa: E741  An instance, in the user's own units.
 MAX_TEST_SIZE, TEST_INSTANCES = 1000, 10_000
+DEAD_END = "every episode met a dead end"
 
 
 class Answer(NamedTuple):

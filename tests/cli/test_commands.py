@@ -89,7 +89,7 @@ def test_evaluate_gives_the_gap_to_a_files_tours(capsys):
         ("solve count.tsp --model saved", "DIMENSION is 10"),
         ("solve good.tsp --model saved --search reconstruct", "no pieces to reconstruct"),
         ("solve fixed.tsp --model saved", "FIXED_EDGES_SECTION"),
-        ("solve saved --model saved", "saved: is a directory"),
+        ("solve saved --model saved", "saved: a folder of these"),
         ("solve good.tsp --model svaed --plot p.png", "svaed: no such model folder"),
         (
             "solve good.tsp --model nearest --capacity 3",

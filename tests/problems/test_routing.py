@@ -95,6 +95,8 @@ def test_decimals_meet_a_limit_exactly_and_huge_numbers_cost_no_precision():
     assert (cheap / cheap[0]).tolist() == [1, 2, 3]
     assert cheap.sum() == instance.max_length == instance.windows[0, 1] < instance.costs[0, 2]
     assert cheap[:2].sum() == instance.windows[2, 1]
+    near = routing_instance([[0, 10.4, 9_999_999], [10.2, 0, 1], [1, 1, 0]]).costs
+    assert (near[0, 1] / near[1, 0], near[0, 2] > 100 * near[0, 1]) == (104 / 102, True)
     whole = routing_instance([[0, 7], [9, 0]], windows=[[0, 2**31 - 1], [0, np.inf]])
     assert whole.costs.tolist() == [[0, 7], [9, 0]]
 
@@ -133,3 +135,16 @@ def test_lanes_find_the_same_under_an_accelerators_vmap_as_one_after_another(mon
 @pytest.mark.slow
 def test_generated_instances_pass_the_check():
     assert check_problem(Routing(8)) is None
+
+
+@pytest.mark.slow
+def test_in_64_bit_mode_it_starts_from_routes_whose_first_part_would_not_fit():
+    costs = np.full((4, 4), 90)
+    costs[[0, 1, 2, 3], [1, 2, 3, 0]] = 10
+    instance = routing_instance(costs, max_length=100)
+    with jax.enable_x64():
+        state = jax.jit(PROBLEM.state_of)(instance, np.arange(4))
+        found = jax.jit(lambda x: improve(RuinRule(), {}, PROBLEM, instance, KEY, 20, state=x))(
+            state
+        )
+        assert (found.score, found.feasible) == (-40, True)

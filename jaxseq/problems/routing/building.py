@@ -142,14 +142,16 @@ def _chain(costs: np.ndarray) -> np.ndarray:
 def _scale(sample: np.ndarray, stays: np.ndarray, spans: np.ndarray, limit: float) -> float:
     """From some rows of costs, the times, and the limit on how long a route takes.
 
-    A cost that is huge beside the short ones only forbids a road, and a time that no route could
+    A cost that is huge beside the others only forbids a road, and a time that no route could
     reach sets no limit. Neither may cost the rest their precision.
     """
     sizes = np.abs(sample)
     shortest = np.min(sizes, axis=1, where=sizes > 0, initial=np.inf)
-    usual = np.append(sizes[sizes <= 1e6 * np.median(shortest)], stays)
+    second = np.max(sizes, where=sizes < sizes.max(), initial=0)
+    limited = min(1e6 * np.median(shortest), 100 * second or np.inf)
+    usual = np.append(sizes[sizes <= limited], stays)
     longest = min(limit, spans[:, 0].max() + stays.sum() + len(stays) * usual.max())
-    largest = max(usual.max(), longest / 4)
+    largest = max(usual.max() * (100 if sizes.max() > limited else 1), longest / 4)
     if largest <= MAX_COST / 2 and not np.any(np.r_[usual, spans[spans <= longest], longest] % 1):
         return 1.0
     return 10.0 ** np.floor(np.log10(MAX_COST / 2 / largest)) if largest else 1.0

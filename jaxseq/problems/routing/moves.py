@@ -162,7 +162,7 @@ def _sums(
     sign: int,
     fits: Array,
 ) -> tuple[dict[int, Array], dict[int, Array]]:
-    """The new cells of a head and of the totals, once the route gains (1) or loses (-1) a customer."""
+    """The new cells of a head and the totals, once the route gains (1) or loses (-1) a customer."""
     route, total = (functools.partial(pick, table, row) for row in (head, links.totals(table)))
     load, size = route(LOAD) + sign * pick(instance.demands, customer), route(SIZE) + sign
     of_head = {LOAD: load, SIZE: size}

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq._support.kernels import pick
+from jaxseq._support.kernels import computed_if, pick
 from jaxseq.problems.routing import links, moves
 from jaxseq.problems.routing.instance import NEIGHBOURS, RoutingInstance, cost_from, neighbour
 from jaxseq.problems.routing.links import (
@@ -128,8 +128,8 @@ def carry_out(instance: RoutingInstance, table: Array, plan: Plan) -> tuple[Arra
     def cut(number: Array, loop: tuple) -> tuple:
         table, waiting, count, rank = loop
         luck, more = mixed(plan.luck, 8 + number), (rank <= NEIGHBOURS) & (count < MOST_REMOVED)
-        found = jax.lax.cond(
-            more, locate, lambda *_: (rank, zero, zero, zero), table, rank, count, luck
+        found = computed_if(
+            more, lambda: locate(table, rank, count, luck), (rank, zero, zero, zero)
         )
         rank, first, length, kept = found
         gap, span = 1 + jnp.int32(uniform(luck, 2) * (length - 1)), length + kept

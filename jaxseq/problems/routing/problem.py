@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq._support.kernels import changed_if, pick
+from jaxseq._support.kernels import changed_if, computed_if, pick
 from jaxseq.problems.routing import links, moves, plans
 from jaxseq.problems.routing.generating import random_instance
 from jaxseq.problems.routing.instance import RoutingInstance, neighbour
@@ -127,13 +127,11 @@ class Routing:
             allowed = fits & jnp.where(new, spare, used & seen)
             return jnp.float32(detours), allowed | (new & ~jnp.any(allowed))
 
-        def blank() -> tuple[Array, Array]:
-            return jnp.zeros(len(actions)), state.planning & (actions < self.offered)
-
         placing = ~state.planning & (customer > 0)
-        detours, allowed = jax.lax.cond(placing, of_positions, blank)
+        blank = jnp.zeros(len(actions), jnp.float32), state.planning & (actions < self.offered)
+        detours, allowed = computed_if(placing, of_positions, blank)
         nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(of_plans))
-        shown = jax.lax.cond(state.planning, of_plans, lambda: nothing)
+        shown = computed_if(state.planning, of_plans, nothing)
         return RoutingView(state.planning, *shown, detours), allowed
 
     def step(self, instance: RoutingInstance, state: Routes, action: Array) -> Routes:
@@ -200,7 +198,7 @@ class Routing:
         return jax.lax.while_loop(lambda loop: loop[2] < 2 * n, visit, start)[0]
 
     def state_of(self, instance: RoutingInstance, stops: Array) -> Routes:
-        """Undoes `solution`, for stops [m] that serve every customer. `improve` can start there."""
+        """Undoes `solution`, for stops [m] that keep to every limit. `improve` can start there."""
         stops, state = jnp.asarray(stops, jnp.int32), self.reset(instance)
 
         def visit(table: Array, pair: tuple[Array, Array]) -> tuple[Array, None]:
@@ -208,6 +206,7 @@ class Routing:
             return moves.insert(instance, table, jnp.maximum(pair[1], 0), before), None
 
         table, _ = jax.lax.scan(visit, state.table, (stops[:-1], stops[1:]))
+        table = table.at[links.totals(table), BROKEN].set(0)  # A route's first part may not fit.
         return state._replace(table=table, unseen=jnp.int32(instance.size))
 
     def _actions(self) -> int:

@@ -19,6 +19,7 @@ from jaxseq.tasks.knapsack.instance import Inventory
 from jaxseq.tasks.knapsack.rebuilding import better_packings
 from jaxseq.tasks.statistics import Row
 from jaxseq.tasks.task import (
+    DEAD_END,
     Answer,
     Codec,
     Drawn,
@@ -119,12 +120,13 @@ class Knapsacks(Task[Inventory]):
 
     def judge(self, instance: Inventory, answer: Answer, truth: Answer | None) -> Row:
         return {
-            "value": instance.packed_value(answer.indices),
+            "value": instance.packed_value(answer.indices) if answer.well_formed else None,
             "reference": None if truth is None else instance.packed_value(truth.indices),
         }
 
     def fields(self, instance: Inventory, answer: Answer) -> dict[str, Any]:
-        return super().fields(instance, answer._replace(indices=np.sort(answer.indices)))
+        fields = super().fields(instance, answer._replace(indices=np.sort(answer.indices)))
+        return fields | {"fault": None if answer.well_formed else DEAD_END}
 
     def describe(self, instance: Inventory, fields: Mapping[str, Any]) -> str:
         weight = f"{instance.packed_weight(fields['solution'])} of {instance.stated_capacity}"

@@ -202,8 +202,8 @@ class Customers:
 
 
 def _exact(number: float) -> Decimal:
-    """The decimal that a float prints as, so that 0.1 and 0.2 meet a limit of 0.3."""
-    return Decimal(repr(float(number)))
+    """To 15 digits, so that 0.1 and 0.2 meet a limit of 0.3."""
+    return Decimal(f"{number:.15g}")
 
 
 def _plain(number: Decimal) -> int | float:

@@ -16,7 +16,7 @@ from jaxseq.tasks.routes import reading
 from jaxseq.tasks.routes.codecs import CODECS, only_capacity
 from jaxseq.tasks.routes.instance import Customers
 from jaxseq.tasks.statistics import Row
-from jaxseq.tasks.task import Answer, Drawn, Task, TestSet
+from jaxseq.tasks.task import DEAD_END, Answer, Drawn, Task, TestSet
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -66,7 +66,7 @@ class Routes(Task[Customers]):
         return {
             "solution": routes,
             "objective": _length(instance, answer),
-            "fault": instance.fault(routes),
+            "fault": instance.fault(routes) or (None if answer.well_formed else DEAD_END),
             "loads": instance.loads(routes),
             "arrivals": [instance.schedule(route) for route in routes],
         }
@@ -113,6 +113,10 @@ class Routes(Task[Customers]):
 
 
 def _length(customers: Customers, answer: Answer | None) -> int | float | None:
-    if answer is None or customers.fault(routes := customers.routes(answer.indices)):
+    if (
+        answer is None
+        or not answer.well_formed
+        or customers.fault(routes := customers.routes(answer.indices))
+    ):
         return None
     return customers.cities.closed_length(customers.stops(routes))

@@ -40,8 +40,6 @@ class Tours(PointTask):
     look, wanted = Look(ringed=True, truth="reference"), "a tour of cities"
 
     def recognises(self, source: Input) -> bool:
-        if source.is_folder:
-            raise InputError(f"{source}: a folder of these cannot be solved; give one of its files")
         return True
 
     def default_model(self, instance: Cities, asked: Mapping[str, Any]) -> str:
