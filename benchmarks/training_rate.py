@@ -60,7 +60,7 @@ class Run:
 def compare(size: int, rounds: int, seconds: float) -> dict[str, Any]:
     """Every rate of every round, at one size."""
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
-        runs = {}
+        runs: dict[str, Run] = {}
         for jax in JAXES:
             own = {f"{jax} {x}": (peers.python_of(jax), size, x) for x in BASELINES}
             runs |= {name: Run(*settings, Path(folder, name)) for name, settings in own.items()}

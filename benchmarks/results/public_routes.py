@@ -1,15 +1,14 @@
 """Solves public files by improvement search or by PyVRP, and keeps routing/SUITE_SOLVER.json.
 
-    python benchmarks/results/public_routes.py DATA X routing
+    python benchmarks/results/public_routes.py DATA X routing routing_rule
     taskset -c 0 python benchmarks/results/public_routes.py DATA X pyvrp    # pip install pyvrp
 
-DATA holds cvrplib/, solomon/, roads/, atsp/ and tsplib/. The solver is PyVRP or a shipped model. A
-file that the record already has is not solved again.
+DATA holds cvrplib/, solomon/, roads/, atsp/ and tsplib/. A solver is PyVRP or a shipped model, and
+several take turns on each file. A file that the record already has is not solved again.
 """
 
 import argparse
 import csv
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -46,7 +45,9 @@ def instances(data: Path, suite: str) -> Iterator[tuple[str, Posed, float]]:
 
 def by_model(instance: Posed, model: str, compiled: set[object]) -> Record:
     """As by a new process with a warm cache: tracing and loading the program count."""
-    if (kind := (instance.size > 256, instance.size > 1024 and instance.size)) not in compiled:
+    if (
+        kind := (model, instance.size > 256, instance.size > 1024 and instance.size)
+    ) not in compiled:
         jaxseq.solve(instance, model=model, seconds=0.1)
         compiled.add(kind)
     jax.clear_caches()
@@ -65,7 +66,7 @@ def by_pyvrp(instance: Posed) -> Record:
     costs = x.cities.distances(each[:, None], each) * (each[:, None] != each)
     unit = 10 if np.any(costs % 1) else 1
     service = np.zeros(x.size) if x.service is None else x.service
-    times = [{"service_duration": round(unit * stay)} for stay in service]
+    times: list[Record] = [{"service_duration": round(unit * stay)} for stay in service]
     for own, (early, late) in zip(times, [] if x.windows is None else x.windows, strict=False):
         own |= {"tw_early": round(unit * early), "tw_late": round(unit * late)}
     assert x.depot == 0
@@ -86,23 +87,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("suite", choices=SUITES)
-    parser.add_argument("solver", choices=["routing", "routing_rule", "tsp", "pyvrp"])
-    flags = parser.parse_args()
+    parser.add_argument("solvers", nargs="+", choices=["routing", "routing_rule", "tsp", "pyvrp"])
+    flags, compiled = parser.parse_args(), set[object]()
     set_up_jax()
-    name, compiled, peer = (
-        f"routing/{flags.suite}_{flags.solver}",
-        set[object](),
-        flags.solver == "pyvrp",
-    )
-    record = load(name) or {**environment(), "seconds": SECONDS, "files": {}}
-    record["versions"] |= {"pyvrp": installed_version("pyvrp")} if peer else {}
     for file, instance, best in instances(flags.data, flags.suite):
-        if file not in record["files"]:
-            row = by_pyvrp(instance) if peer else by_model(instance, flags.solver, compiled)
-            row["gap"] = row["objective"] and round(100 * (row["objective"] / best - 1), 4)
-            record["files"][file] = row
-            print(time.strftime("%X"), flags.solver, file, row, flush=True)
-            write_json(Path(__file__).parent / f"{name}.json", record)
+        for solver in flags.solvers:
+            name, peer = f"routing/{flags.suite}_{solver}", solver == "pyvrp"
+            record = load(name) or {**environment(), "seconds": SECONDS, "files": {}}
+            record["versions"] |= {"pyvrp": installed_version("pyvrp")} if peer else {}
+            if file not in record["files"]:
+                row = by_pyvrp(instance) if peer else by_model(instance, solver, compiled)
+                row["gap"] = row["objective"] and round(100 * (row["objective"] / best - 1), 4)
+                record["files"][file] = row
+                print(solver, file, row, flush=True)
+                write_json(Path(__file__).parent / f"{name}.json", record)
 
 
 if __name__ == "__main__":

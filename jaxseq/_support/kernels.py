@@ -30,7 +30,7 @@ _PLAIN = frozenset(
 
 def changed_if(condition: Array, change: Callable[[PyTree], PyTree], value: PyTree) -> PyTree:
     """`change(value)` or `value`. XLA runs this loop in place, where a `cond` would often copy."""
-    start = condition, value
+    start: tuple[Array | bool, PyTree] = condition, value
     return jax.lax.while_loop(lambda x: x[0], lambda x: (False, change(x[1])), start)[1]
 
 

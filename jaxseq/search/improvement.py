@@ -174,8 +174,8 @@ def _improve(
         return changed_if(first | due, lambda _: current, best), current
 
     loop = Attempt(*previous[:4]), previous.current
-    best, current = jax.lax.fori_loop(previous.rounds, end, one_round, loop)
-    return Improvement(*best, end, current)
+    loop = jax.lax.fori_loop(previous.rounds, end, one_round, loop)
+    return Improvement(*loop[0], end, loop[1])
 
 
 def _sample_unless(first: Array, key: Array | None, t: Array, log_probs: Array) -> Array:

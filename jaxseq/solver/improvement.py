@@ -93,7 +93,10 @@ def _lanes(job: Job, group: Group, place: int) -> Advance:
 
     def advance(reached: int, heat: tuple[float, float], horizon: int) -> Answers:
         nonlocal lanes
-        numbers = np.int32([options.seed or 0, place, reached, horizon]), np.float32(heat)
+        numbers = (
+            np.array([options.seed or 0, place, reached, horizon], np.int32),
+            np.array(heat, np.float32),
+        )
         with jax.set_mesh(mesh):
             lanes, found = improve_lanes(
                 program, params, instance, lanes, *numbers, options.temperature

@@ -114,7 +114,7 @@ def resized(problem: Any, size: int) -> Problem:
         raise InputError(f"size cannot go with {type(problem).__name__}, which has no such field")
     if not 1 <= size <= MAX_TEST_SIZE:
         raise InputError(f"the test set's size must be 1 to {MAX_TEST_SIZE}, not {size}")
-    return dataclasses.replace(problem, size=size)
+    return dataclasses.replace(problem, size=size)  # type: ignore[type-var]
 
 
 class OwnTask(Task[Posed]):

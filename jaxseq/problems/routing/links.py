@@ -9,6 +9,7 @@ XLA copies an array that is still to be read after it has been written. So all c
 """
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -53,7 +54,7 @@ def empty_table(n: int, day: Array) -> Array:
     rows = jnp.arange(4 * n + 2 + _SLACK, dtype=jnp.int32)
     own = {OWN: rows, CHANGED: -1}
     heads = own | {NEXT: rows, PREVIOUS: rows, ROUTE: rows, SPARE: rows + 1}
-    kinds = [
+    kinds: list[tuple[Array, Mapping[int, Any]]] = [
         (rows < n, own),
         (rows < 2 * n, heads | {LEAVE: day[0], LATEST: day[1]}),
         (rows == 2 * n, own | {FREE: n}),
@@ -61,7 +62,9 @@ def empty_table(n: int, day: Array) -> Array:
     ]
     table = jnp.zeros((len(rows), _WIDTH), jnp.int32)
     for chosen, cells in reversed(kinds):
-        row = jnp.stack([rows * 0 + cells.get(column, 0) for column in range(_WIDTH)], axis=1)
+        row = jnp.stack(
+            [jnp.broadcast_to(cells.get(column, 0), rows.shape) for column in range(_WIDTH)], axis=1
+        )
         table = jnp.where(chosen[:, None], row, table)
     return table
 

@@ -1,6 +1,7 @@
 """Putting a customer into a route, and taking one out."""
 
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -68,12 +69,12 @@ def insert(instance: RoutingInstance, table: Array, customer: Array, before: Arr
     of_head, of_all = _sums(instance, table, head, customer, detour, 1, fits)
     begun = cell(head, SIZE) == 0
     of_all[FREE] = jnp.where(begun, cell(head, SPARE), cell(totals, FREE))
-    changes = [
+    changes: list[Any] = [
         (customer, own),
         (before, {NEXT: customer, EDGE: there}),
         (after, {PREVIOUS: customer}),
     ]
-    changes += [(head, of_head), (totals, of_all)]  # type: ignore[list-item]
+    changes += [(head, of_head), (totals, of_all)]
     table = write(table, customer > 0, changes, _pushed(table, RECENT, head, begun))
     return retimed(instance, table, customer, customer > 0)
 
@@ -94,7 +95,7 @@ def remove(instance: RoutingInstance, table: Array, customer: Array, when: Array
     of_head, of_all = _sums(instance, table, head, customer, change, -1, fits)
     of_head[SPARE] = cell(totals, FREE)
     of_all[FREE] = jnp.where(of_head[SIZE] == 0, head, cell(totals, FREE))
-    changes = [
+    changes: list[Any] = [
         (customer, {ROUTE: 0}),
         (before, {NEXT: after, EDGE: direct}),
         (after, {PREVIOUS: before}),
@@ -102,7 +103,7 @@ def remove(instance: RoutingInstance, table: Array, customer: Array, when: Array
     changes += [(head, of_head), (totals, of_all)]
     notes = _pushed(table, RECENT, head, cell(totals + 1, RECENT[0]) != head)
     notes |= _pushed(table, GAPS, before, cell(totals + 1, GAPS[0]) != before)
-    return write(table, when, changes, notes)  # type: ignore[arg-type]
+    return write(table, when, changes, notes)
 
 
 def retimed(instance: RoutingInstance, table: Array, customer: Array, when: Array) -> Array:

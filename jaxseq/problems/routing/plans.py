@@ -191,7 +191,7 @@ def features(instance: RoutingInstance, table: Array, plan: Plan) -> Array:
     ) / instance.size
     direct = cost_from(instance, links.place_of(table, before), links.place_of(table, after))
 
-    def ratio(a: Array, b: Array) -> Array:
+    def ratio(a: Array, b: Array | float) -> Array:
         return (jnp.abs(a) - b) / (jnp.abs(a) + b + 1e-6)
 
     local = jnp.abs(nearest[1]) + 0.05 * mean

@@ -131,8 +131,8 @@ class Routing:
         blank = jnp.zeros(len(actions), jnp.float32), state.planning & (actions < self.offered)
         detours, allowed = computed_if(placing, of_positions, blank)
         nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(of_plans))
-        shown = computed_if(state.planning, of_plans, nothing)
-        return RoutingView(state.planning, *shown, detours), allowed
+        shown, luck = computed_if(state.planning, of_plans, nothing)
+        return RoutingView(state.planning, shown, luck, detours), allowed
 
     def step(self, instance: RoutingInstance, state: Routes, action: Array) -> Routes:
         """Carries out a plan, or places the customer."""
