@@ -8,8 +8,11 @@ import pytest
 from helpers import brute_delaunay, brute_hull, cvrplib_text, length, tsplib_text
 
 import jaxseq
+from jaxseq import tasks
+from jaxseq.files import Cities, Customers
 from jaxseq.models import shipped
 from jaxseq.reference import nearest_neighbour_routes, optimal_tours
+from jaxseq.solver.options import Options
 
 XY = np.random.default_rng(0).random((24, 2))
 
@@ -57,3 +60,22 @@ def test_routes_are_shorter_than_nearest_neighbours(tmp_path):
     (tmp_path / "made.vrp").write_text(cvrplib_text(xy, demands, 30))
     found = jaxseq.solve(tmp_path / "made.vrp", samples=32)
     assert found.objective < 0.95 * length(xy, nearest_neighbour_routes(xy, demands, 30, 0))
+
+
+def test_the_default_model_follows_the_instance_and_the_options():
+    def default(instance, **asked):
+        task = tasks.named("tsp" if isinstance(instance, Cities) else "cvrp")
+        return task.default_model(instance, dict.fromkeys(Options._fields) | asked)
+
+    def on_a_map(size):
+        return Cities("", "EUCLIDEAN", np.zeros((size, 2)))
+
+    matrix, plain = Cities("", "EXPLICIT", None, np.eye(3)), Customers(on_a_map(3), np.zeros(3), 1)
+    timed = dataclasses.replace(plain, windows=np.zeros((3, 2)))
+    assert [default(on_a_map(size)) for size in (20, 100, 500)] == ["tsp", "routing_rule", "tsp"]
+    assert list(map(default, [matrix, plain, timed])) == ["routing_rule", "routing", "routing_rule"]
+    assert [default(x, samples=9) for x in (matrix, plain, timed)] == [
+        "tsp",
+        "cvrp",
+        "routing_rule",
+    ]

@@ -87,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("suite", choices=SUITES)
-    parser.add_argument("solvers", nargs="+", choices=["routing", "routing_rule", "tsp", "pyvrp"])
+    parser.add_argument("solvers", nargs="+", choices=["routing", "routing_rule", "pyvrp"])
     flags, compiled = parser.parse_args(), set[object]()
     set_up_jax()
     for file, instance, best in instances(flags.data, flags.suite):

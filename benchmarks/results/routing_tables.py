@@ -56,7 +56,8 @@ def improvement() -> str:
 
 
 def improvement_of_tours() -> str:
-    gaps = [_gaps("tours", solver) for solver in (*_SOLVERS, "tsp")]
+    rebuilt = {k: x["gap"] for k, x in load("shipped/tsplib_search")["files"].items()}
+    gaps = [*(_gaps("tours", solver) for solver in _SOLVERS), rebuilt]
     names = [f"{name}.tsp" for name in TUNED_ON["tours"]]
     rows = [[name, *(_mean(x, [name]) for x in gaps)] for name in names]
     return table("file | learned | rule | PyVRP | reconstruction", rows)

@@ -55,6 +55,7 @@ def uniform_tours() -> str:
     tests, rows = load("shipped/uniform"), list[list[object]]()
     methods = {"greedy": "greedy", "search": "**reconstruction**"}
     methods |= {"nearest": "nearest neighbour", "control": "control"}
+    methods |= {"routing": "improvement, learned", "routing_rule": "improvement, rule"}
     for size in (100, 500):
         for name, label in methods.items():
             if not (test := tests.get(f"{size} {name}")):

@@ -11,7 +11,7 @@ from pathlib import Path
 from cells import load
 from record import run_test
 
-from jaxseq._support.console import use_all_cores
+from jaxseq._support.console import set_up_jax
 from jaxseq.files.writing import write_json
 from jaxseq.runs.folder import environment
 
@@ -29,18 +29,19 @@ def tests(data: Path) -> dict[str, tuple[str, str, int]]:
         found[f"{size} nearest"] = "nearest", f"{flags} {many}", 0
         found[f"{size} search"] = "tsp", f"{flags} {many} --seconds {seconds * many}", few
         found[f"{size} control"] = "nearest", f"{flags} {few} --seconds {seconds * few}", few
-    return found
+    flags = "--size 100 --reference lkh --polish --instances 50 --seconds 75"
+    return found | {f"100 {model}": (model, flags, 50) for model in ("routing", "routing_rule")}
 
 
 def main() -> None:
     """Runs the tests that are missing, and writes the record after each."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", default="", help="run the tests whose names hold this")
+    parser.add_argument("--only", default="", help="run the tests whose names end in this")
     flags = parser.parse_args()
-    use_all_cores()
+    set_up_jax()
     for name, (model, options, kept) in tests(flags.data).items():
-        if flags.only in name and name not in load("shipped/uniform"):
+        if name.endswith(flags.only) and name not in load("shipped/uniform"):
             test = run_test(Path(model), options, kept) | environment()
             test["command"] = test["command"].replace("RUN", model)
             path = Path(__file__).parent / "shipped" / "uniform.json"

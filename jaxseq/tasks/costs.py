@@ -15,14 +15,14 @@ from jaxseq.problems.routing.building import MAX_PLACES, from_rows
 from jaxseq.tasks.task import Answer, Codec, I, Packed, Signature
 from jaxseq.types import PyTree
 
-BEST_MODEL = "routing"  # The shipped one for `Routing` that does best at equal time.
+LEARNED, RULE = "routing", "routing_rule"  # The shipped models for `Routing`.
 _OF_OTHER_SEARCHES = ("beam", "samples", "batch_size", "temperature", "learning_rate")
 
 
-def asks_to_improve(asked: Mapping[str, Any]) -> bool:
+def asks_to_improve(asked: Mapping[str, Any], far_better: bool = True) -> bool:
     """Whether the options leave the search open, or name this one."""
     others = asked["from_scratch"] or any(asked[name] is not None for name in _OF_OTHER_SEARCHES)
-    if others and not asked["search"]:
+    if far_better and others and not asked["search"]:
         logging.getLogger(__name__).warning(
             "these options pick the windowed model; --search improve does better"
         )

@@ -57,6 +57,7 @@ def test_with_no_feasible_answer_the_limit_is_named_and_no_routes_are_written(ca
     assert not Path("one.sol").exists()
 
 
+@pytest.mark.slow
 def test_a_start_is_never_made_worse_and_a_published_solution_is_kept(capsys):
     xy = np.random.default_rng(0).integers(0, 1000, (30, 2))
     Path("x.vrp").write_text(cvrplib_text(xy, np.arange(30) % 9, 30, depot=10))
@@ -79,6 +80,7 @@ def test_a_ring_of_one_way_roads_is_found_among_forbidden_ones(size):
     assert found.objective == size / 2 * (size > 1)
 
 
+@pytest.mark.slow
 def test_the_command_says_who_did_the_work(capsys):
     np.savetxt("xy.txt", xy := np.random.default_rng(0).random((8, 2)))
     for model, words in {"routing": "a learned policy", "routing_rule": "a plain rule"}.items():

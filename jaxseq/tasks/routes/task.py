@@ -11,7 +11,7 @@ from jaxseq.files.inputs import Input
 from jaxseq.files.stops import check_on_globe, stop_rows, write_geojson
 from jaxseq.files.writing import write_csv
 from jaxseq.reference import nearest_neighbour_routes
-from jaxseq.tasks.costs import BEST_MODEL, asks_to_improve
+from jaxseq.tasks.costs import LEARNED, RULE, asks_to_improve
 from jaxseq.tasks.routes import reading
 from jaxseq.tasks.routes.codecs import CODECS, only_capacity
 from jaxseq.tasks.routes.instance import Customers
@@ -39,8 +39,10 @@ class Routes(Task[Customers]):
         return reading.parse(source)
 
     def default_model(self, instance: Customers, asked: Mapping[str, Any]) -> str:
-        """The windowed model is for the searches that only it has."""
-        return self.name if only_capacity(instance) and not asks_to_improve(asked) else BEST_MODEL
+        """The windowed model is for the searches that only it has. With windows, the rule wins."""
+        if only_capacity(instance) and not asks_to_improve(asked):
+            return self.name
+        return LEARNED if instance.windows is None else RULE
 
     def read_tests(self, source: Input, count: int | None) -> TestSet:
         instances = reading.parse(source, strict=True)[:count]

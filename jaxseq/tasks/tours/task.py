@@ -18,13 +18,14 @@ from jaxseq.labels import TOUR_SOLVERS, make_labels
 from jaxseq.models.saving import Model
 from jaxseq.networks import NearestNeighbour
 from jaxseq.problems import WindowedTSP
-from jaxseq.tasks.costs import BEST_MODEL, asks_to_improve
+from jaxseq.tasks.costs import RULE, asks_to_improve
 from jaxseq.tasks.points import Look, PointTask
 from jaxseq.tasks.statistics import Row
 from jaxseq.tasks.task import Answer, TestSet, Truths
 from jaxseq.tasks.tours.codecs import CODECS, greedy_tours
 from jaxseq.tasks.tours.polish import polished
 
+_IMPROVED_SIZES = range(51, 151)
 _log = logging.getLogger(__name__)
 
 
@@ -43,11 +44,11 @@ class Tours(PointTask):
         return True
 
     def default_model(self, instance: Cities, asked: Mapping[str, Any]) -> str:
-        """The windowed model needs a map, and does better on one."""
-        wanted = asked["search"] == "improve" or (
-            instance.matrix is not None and asks_to_improve(asked)
-        )
-        return BEST_MODEL if wanted else self.name
+        """The windowed model needs a map, and on one it does as well or better at most sizes."""
+        if asked["search"] == "improve":
+            return RULE
+        suited = instance.matrix is not None or instance.size in _IMPROVED_SIZES
+        return RULE if suited and asks_to_improve(asked, instance.matrix is not None) else self.name
 
     def is_label(self, cities: Cities, label: np.ndarray) -> bool:
         return len(set(label.tolist())) == len(label) == cities.size
