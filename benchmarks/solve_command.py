@@ -21,8 +21,9 @@ FILES = {"start": ("berlin52", "berlin52"), "sizes": ("pr1002", "fnl4461", "d185
 
 
 def measure(path: Path, optimum: float, cache: str) -> dict[str, Any]:
-    """One process, with every option at its default."""
+    """One process, with the windowed model and no other option."""
     command = [str(Path(sys.executable).with_name("jaxseq")), "solve", str(path), "--json"]
+    command += ["--model", "tsp"]
     settings = {k: v for k, v in os.environ.items() if not k.startswith("JAX_")}
     began = time.perf_counter()
     with subprocess.Popen(
