@@ -13,6 +13,7 @@ nav:
   - Experiments:
       - Training: training.md
       - Tours and knapsacks by actor-critic: combinatorial.md
+      - The Attention Model, POMO and later algorithms: attention.md
       - Pointer Networks: pointer-networks.md
       - Spelling and translation: text.md
       - Tours of any size: reconstruction.md

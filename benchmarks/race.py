@@ -1,4 +1,4 @@
-"""The rules of `time_to_length.py`, which both racers share. It needs only NumPy."""
+"""The rules of `time_to_length.py` and `time_to_gap.py`, for both racers. It needs only NumPy."""
 
 import json
 import sys
@@ -56,3 +56,16 @@ def run(train: Callable[[int], None], greedy_length: Callable[[], float], setup:
         length = greedy_length()
     times = {"seconds": round(seconds, 1), "setup_seconds": round(setup, 1)}
     print(json.dumps({"length": round(length, 4), "tours": steps * tours, **times}))
+
+
+def run_out(
+    step: Callable[[float], None], greedy_length: Callable[[], float], setup: float
+) -> None:
+    """As `run`, but always to the limit. `step` gets a learning rate that falls to 0 by then."""
+    settings, _, limit = arguments()
+    end, steps = clock() + limit - setup, 0
+    while (left := end - clock()) > 0:
+        steps += 1
+        step(settings.learning_rate * min(1, steps / WARMUP_STEPS) * left / (limit - setup))
+    found = {"length": round(greedy_length(), 4), "seconds": limit, "steps": steps}
+    print(json.dumps(found | {"setup_seconds": round(setup, 1)}))

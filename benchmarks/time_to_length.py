@@ -32,9 +32,11 @@ CANDIDATES = (
 )
 
 
-def run(library: str, settings: Settings, seed: int, limit: float) -> dict[str, Any]:
+def run(
+    library: str, settings: Settings, seed: int, limit: float, kind: str = "racer"
+) -> dict[str, Any]:
     """One race, in a fresh process."""
-    script = Path(__file__).with_name(f"racer_{library}.py")
+    script = Path(__file__).with_name(f"{kind}_{library}.py")
     command = [str(peers.python_of(library)), str(script), json.dumps([settings, seed, limit])]
     threads = {} if seed else {"OMP_NUM_THREADS": "1", "JAX_NUM_CPU_DEVICES": "1"}
     found = json.loads(subprocess.check_output(command, env=peers.cold_cpu() | threads))

@@ -18,7 +18,10 @@ SAMPLED_BATCHES = 10  # Of one instance, in one call.
 
 
 def serve(
-    tasks: dict[str, Callable[[], int]], packages: Sequence[str], facts: dict[str, Any]
+    tasks: dict[str, Callable[[], int]],
+    packages: Sequence[str],
+    facts: dict[str, Any],
+    batch: int = BATCH,
 ) -> None:
     """Answers each line of standard input with a line of JSON.
 
@@ -26,6 +29,7 @@ def serve(
         tasks: each does some work, waits for it to end, and returns how many batches that was.
         packages: whose versions to report.
         facts: anything else to report after the warm-up.
+        batch: the instances in one.
     """
     for line in sys.stdin:
         match line.split():
@@ -40,7 +44,7 @@ def serve(
                 began, batches = time.perf_counter(), 0
                 while not batches or time.perf_counter() - began < float(seconds):
                     batches += tasks[name]()
-                answer = {"rate": round(batches * BATCH / (time.perf_counter() - began), 1)}
+                answer = {"rate": round(batches * batch / (time.perf_counter() - began), 1)}
         print(json.dumps(answer), flush=True)
 
 

@@ -38,9 +38,9 @@ def ask(worker: subprocess.Popen[str], request: str) -> dict[str, Any]:
     return json.loads(answer)
 
 
-def start_worker(library: str, size: int) -> subprocess.Popen[str]:
-    """A fresh process that waits for requests."""
-    command = [peers.python_of(library), HERE / f"worker_{library}.py", str(size)]
+def start_worker(library: str, *arguments: object, kind: str = "worker") -> subprocess.Popen[str]:
+    """A fresh process of the script `KIND_LIBRARY.py`, which waits for requests."""
+    command = [peers.python_of(library), HERE / f"{kind}_{library}.py", *map(str, arguments)]
     pipe = subprocess.PIPE
     return subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=peers.cold_cpu())  # type: ignore[arg-type]
 

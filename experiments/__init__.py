@@ -3,6 +3,7 @@
 # The command line reads this before it imports JAX.
 EXPERIMENTS = {
     "tsp": "a pointer network learns tours by actor-critic",
+    "tsp_attention": "the Attention Model learns tours by POMO, or by another algorithm",
     "knapsack": "a pointer network learns packings by actor-critic",
     "convex_hull": "a pointer network learns hulls from examples",
     "delaunay": "a pointer network learns triangulations from examples",

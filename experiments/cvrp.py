@@ -1,6 +1,7 @@
 """A windowed pointer learns capacitated vehicle routing from the lengths of its own routes.
 
-It uses only public names: copy it to train on a problem of your own.
+With `--config.network=attention`, the Attention Model learns it. The script uses only public
+names: copy it to train on a problem of your own.
 
 python cvrp.py --preset cpu
 """
@@ -13,8 +14,9 @@ import jax
 from ml_collections import ConfigDict
 
 from jaxseq import InputError, algorithms, check_problem, files, runs, training
+from jaxseq.experiments import later_methods
 from jaxseq.networks import Policy, WindowPointer
-from jaxseq.problems import CVRP, Orders, stack_orders
+from jaxseq.problems import CVRP, Orders, PlainCVRP, stack_orders
 
 
 def get_config(preset: str = "quick") -> ConfigDict:
@@ -22,9 +24,15 @@ def get_config(preset: str = "quick") -> ConfigDict:
     quick = runs.shared_config()
     quick.size = 20  # Customers.
     quick.data = ""  # Train on this folder of .vrp files, and not on generated ones.
+    quick.network = "window"
+    quick.update(later_methods.attention_keys())
+    quick.logit_clip = 10.0  # Like the keys above and the next, for the Attention Model alone.
+    quick.show_distances = True
     quick.width = 32
     quick.layers = 2
     quick.heads = 2
+    quick.algorithm = "reinforce"
+    quick.update(later_methods.algorithm_keys())
     quick.steps = 600
     quick.batch_size = 16
     quick.samples = 8
@@ -50,25 +58,21 @@ def get_config(preset: str = "quick") -> ConfigDict:
 
 
 def make_policy(config: ConfigDict) -> Policy:
-    """A Transformer over the window."""
+    """A Transformer over the window, or over all the places."""
+    if config.network == "attention":
+        return later_methods.attention_model(config, 2 * config.show_distances)
     return WindowPointer(config.width, config.layers, config.heads)
 
 
 def make_algorithm(
-    config: ConfigDict, policy: Policy, problem: CVRP, rate: float | jax.Array
+    config: ConfigDict, policy: Policy, problem: CVRP | PlainCVRP, rate: float | jax.Array
 ) -> algorithms.Algorithm:
-    """REINFORCE, with each sample's baseline from the others of its instance."""
-    return algorithms.reinforce(
-        policy,
-        problem,
-        runs.make_optimizer(config, rate),
-        algorithms.leave_one_out_baseline(),
-        samples=config.samples,
-        chunk_size=config.chunk_size or None,
-    )
+    """By default REINFORCE, with each sample's baseline from the others of its instance."""
+    baseline = algorithms.leave_one_out_baseline()
+    return later_methods.make_algorithm(config, policy, problem, baseline, rate)
 
 
-def make_data(config: ConfigDict, problem: CVRP) -> tuple[training.Batches, Orders]:
+def make_data(config: ConfigDict, problem: CVRP | PlainCVRP) -> tuple[training.Batches, Orders]:
     """The source of training batches, and validation instances that training never sees."""
     if not config.data:
         keys = jax.random.split(jax.random.key(2**31), config.validation_size)
@@ -84,11 +88,16 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     """From the first weights to the learning curve."""
     runs.check_shared(config)
     runs.check_range(config, "size width layers heads", 1, 1000)
-    runs.check_range(config, "samples", 2)
+    runs.check_range(config, "samples", 1 if config.algorithm == "rollout" else 2)
+    runs.check_choice(config, "network", ("window", "attention"))
+    runs.check_choice(config, "algorithm", ("reinforce", *later_methods.ALGORITHMS))
+    later_methods.check_algorithm(config)
     runs.make_optimizer(config)
     if config.width % config.heads:
         raise InputError(f"config key 'heads' must divide the width, {config.width}")
-    problem, key = CVRP(config.size), jax.random.key(config.seed)
+    plain = PlainCVRP(config.size, generated_only=not config.data)
+    problem = plain if config.network == "attention" else CVRP(config.size)
+    key = jax.random.key(config.seed)
     policy = runs.training_policy(config, make_policy(config))
     first_weights = runs.first_weights(policy, problem, problem.generate(key), workdir, init_from)
     batches, validation = make_data(config, problem)
@@ -102,7 +111,9 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
         first_weights,
         batches,
         key,
-        training.greedy_validation(policy, problem, validation),
+        training.greedy_validation(
+            policy, problem, validation, multistart=config.algorithm == "pomo"
+        ),
         runs.model_saver(policy, problem),
         lambda score: f"length {-score:.3f}",
     )

@@ -12,6 +12,7 @@ from ml_collections import ConfigDict
 
 from jaxseq import algorithms, load_model, runs, training
 from jaxseq.decoding import init_params, rollout
+from jaxseq.experiments import later_methods
 from jaxseq.files import Splits, TextTask, save_text_task
 from jaxseq.networks import PointerCritic, Policy, Seq2SeqGRU
 from jaxseq.problems import Text
@@ -19,7 +20,14 @@ from jaxseq.types import Params
 
 __all__ = ["base_config", "check_config", "make_algorithm", "make_policy", "train"]
 
-ALGORITHMS = ("actor_critic", "reinforce_critic", "reinforce_linear", "mixer", "likelihood")
+ALGORITHMS = (
+    "actor_critic",
+    "reinforce_critic",
+    "reinforce_linear",
+    "mixer",
+    "likelihood",
+    *later_methods.ALGORITHMS,
+)
 
 
 def base_config(preset: str) -> ConfigDict:
@@ -57,6 +65,8 @@ def base_config(preset: str) -> ConfigDict:
     paper.likelihood_weight = 0.0  # 0.1 for AC+LL.
     paper.mixer_start = 25  # Tokens that MIXER forces at first.
     paper.mixer_every = 25_000  # Steps after which it forces 3 fewer.
+    paper.samples = 4  # Of each line, for the later algorithms alone.
+    paper.update(later_methods.algorithm_keys())
     # Records
     paper.validate_every = 2000
     paper.validation_size = 1000
@@ -97,6 +107,7 @@ def check_config(config: ConfigDict) -> None:
     """Refuses values that cannot work, before anything is written."""
     runs.check_shared(config)
     runs.check_choice(config, "algorithm", ALGORITHMS)
+    later_methods.check_algorithm(config)
     runs.check_choice(config, "encoder", ("bidirectional", "convolutional"))
     runs.check_choice(config, "readout", ("linear", "tied"))
     runs.check_choice(config, "critic", ("seq2seq", "pointer", "aligned"))
@@ -155,10 +166,14 @@ def make_algorithm(
     optimizer, chunk_size = runs.make_optimizer(config, rate), config.chunk_size or None
     if config.algorithm == "likelihood":
         return algorithms.supervised(actor, problem, optimizer, chunk_size=chunk_size)
-    if config.algorithm in ("mixer", "reinforce_linear"):
+    if config.algorithm in ("mixer", "reinforce_linear", *later_methods.ALGORITHMS):
         baseline = algorithms.moving_average_baseline()  # For an actor that carries nothing.
         if size := carry_size(actor, problem):
             baseline = algorithms.linear_baseline(size, optax.adam(1e-3))
+        if config.algorithm in later_methods.ALGORITHMS:
+            if config.samples > 1:
+                baseline = algorithms.leave_one_out_baseline()
+            return later_methods.make_algorithm(config, actor, problem, baseline, rate)
         forced = functools.partial(forced_tokens, config) if config.algorithm == "mixer" else None
         return algorithms.reinforce(
             actor, problem, optimizer, baseline, forced_steps=forced, chunk_size=chunk_size

@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 
 from jaxseq import runs, training
 from jaxseq.experiments import sequence_prediction as phases
-from jaxseq.files import TextTask, Vocabulary, normalised, read_splits
+from jaxseq.files import Splits, TextTask, Vocabulary, normalised, read_splits
 from jaxseq.metrics import EditScore
 from jaxseq.problems import Text, bucket_texts, corrupt
 
@@ -35,24 +35,33 @@ def get_config(preset: str = "quick") -> ConfigDict:
     return config
 
 
+def make_task(config: ConfigDict, splits: Splits) -> TextTask:
+    """The alphabet is that of the training lines."""
+    starts = (normalised(line)[: config.length] for line, _ in splits.train)
+    alphabet = Vocabulary.from_lines(starts, words=False, max_size=config.symbols)
+    return TextTask(alphabet, alphabet, config.data, length=config.length, noise=config.noise)
+
+
+def make_data(config: ConfigDict, task: TextTask, splits: Splits) -> tuple[Text, training.Buckets]:
+    """The problem and its batches, each of which gets fresh noise."""
+    alphabet = task.target
+    lines = [alphabet.encode(alphabet.split(line)[: config.length]) for line, _ in splits.train]
+    groups = bucket_texts(lines, lines, config.buckets)
+    add_noise = functools.partial(corrupt, noise=config.noise, vocabulary_size=alphabet.size)
+    batches = training.bucketed_batches(groups, config.batch_size, add_noise)
+    return Text(alphabet.size, EditScore(), length_ratio=1.0), batches
+
+
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
-    """Every batch gets fresh noise. The validation lines get theirs once."""
+    """The validation lines get their noise once."""
     phases.check_config(config)
     runs.check_range(config, "length", 1, 500)
     runs.check_range(config, "noise", 0, 1)
     runs.check_range(config, "symbols", 3, 10_000)
     runs.check_folder(workdir, config, init_from)
     splits = read_splits(config.data, languages=())
-    starts = (normalised(line)[: config.length] for line, _ in splits.train)
-    alphabet = Vocabulary.from_lines(starts, words=False, max_size=config.symbols)
-    task = TextTask(alphabet, alphabet, config.data, length=config.length, noise=config.noise)
-    task = runs.with_saved_vocabularies(task, workdir, init_from)
-    alphabet = task.target
-    lines = [alphabet.encode(alphabet.split(line)[: config.length]) for line, _ in splits.train]
-    groups = bucket_texts(lines, lines, config.buckets)
-    add_noise = functools.partial(corrupt, noise=config.noise, vocabulary_size=alphabet.size)
-    batches = training.bucketed_batches(groups, config.batch_size, add_noise)
-    problem = Text(alphabet.size, EditScore(), length_ratio=1.0)
+    task = runs.with_saved_vocabularies(make_task(config, splits), workdir, init_from)
+    problem, batches = make_data(config, task, splits)
     actor = make_policy(config, task.source.size, task.target.size)
     phases.train(config, workdir, init_from, task, problem, batches, splits, actor, make_algorithm)
 

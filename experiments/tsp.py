@@ -17,14 +17,23 @@ from ml_collections import ConfigDict
 
 from jaxseq import InputError, algorithms, load_model, plots, runs, training
 from jaxseq.decoding import rollout
+from jaxseq.experiments import later_methods
 from jaxseq.files import read_dataset
 from jaxseq.networks import Critic, DuelingPointer, PointerNetwork, Policy, StateCritic
 from jaxseq.problems import TSP, Knapsack, Points, stack_points
 from jaxseq.types import PyTree
 
-__all__ = ["actor_critic", "check_config", "get_config", "make_algorithm", "make_policy", "train"]
+__all__ = [
+    "actor_critic",
+    "check_config",
+    "get_config",
+    "make_algorithm",
+    "make_policy",
+    "train",
+    "train_tours",
+]
 
-ALGORITHMS = ("reinforce", "q_actor_critic")
+ALGORITHMS = ("reinforce", "q_actor_critic", *later_methods.ALGORITHMS)
 BASELINES = ("critic", "moving_average", "leave_one_out", "state_value")
 
 
@@ -41,6 +50,10 @@ def get_config(preset: str = "quick") -> ConfigDict:
     paper.glimpses = 1
     paper.logit_clip = 10.0  # 0 for none.
     paper.init_scale = 0.08  # 0 to scale by fan-in.
+    # In its place, the Attention Model
+    paper.network = "pointer"
+    paper.update(later_methods.attention_keys())
+    paper.show_distances = False
     # Algorithm 1
     paper.steps = 250_000
     paper.batch_size = 128  # Instances in a step.
@@ -51,10 +64,11 @@ def get_config(preset: str = "quick") -> ConfigDict:
     paper.critic_width = 128
     paper.process_steps = 3
     paper.average_decay = 0.99
-    # In its place, the critic of Bahdanau et al. (2016)
+    # In its place, the critic of Bahdanau et al. (2016), or a later algorithm
     paper.algorithm = "reinforce"
     paper.delay_rate = 0.3
     paper.variance_weight = 0.03
+    paper.update(later_methods.algorithm_keys())
     # Optimiser
     paper.optimizer = "adam"
     paper.learning_rate = 1e-3  # The paper lowers it to 1e-4 for 100 cities.
@@ -104,6 +118,9 @@ def check_config(config: ConfigDict) -> None:
     runs.check_shared(config)
     runs.check_choice(config, "algorithm", ALGORITHMS)
     runs.check_choice(config, "baseline", BASELINES)
+    if "network" in config:
+        runs.check_choice(config, "network", ("pointer", "attention"))
+    later_methods.check_algorithm(config)
     runs.check_range(config, "size", 1, 1000)
     runs.check_range(config, "samples width critic_width", 1)
     runs.check_range(config, "glimpses process_steps", 0)
@@ -114,13 +131,19 @@ def check_config(config: ConfigDict) -> None:
         for key, only in {"samples": 1, "temperature": 1, "entropy_bonus": 0}.items():
             if config[key] != only:
                 raise InputError(f"config key {key!r} must be {only} for q_actor_critic")
-    elif config.baseline == "leave_one_out" and config.samples < 2:
+    elif (
+        config.algorithm in ("reinforce", "ppo")
+        and config.baseline == "leave_one_out"
+        and config.samples < 2
+    ):
         raise InputError("config key 'samples' must be at least 2 for the leave_one_out baseline")
     runs.make_optimizer(config)
 
 
 def make_policy(config: ConfigDict) -> Policy:
     """The network that builds tours."""
+    if config.get("network") == "attention":
+        return later_methods.attention_model(config, 2 * config.get("show_distances", False))
     return PointerNetwork(
         width=config.width,
         glimpses=config.glimpses,
@@ -155,7 +178,7 @@ def make_algorithm(
     example: PyTree,
     rate: float | jax.Array | None = None,
 ) -> algorithms.Algorithm:
-    """Algorithm 1; or a second pointer network, whose scores are the values of the choices."""
+    """Algorithm 1 or a later one; or a second pointer network, whose scores value the choices."""
     optimizer, chunk_size = runs.make_optimizer(config, rate), config.chunk_size or None
     if config.algorithm == "q_actor_critic":
         critic = algorithms.QCritic(DuelingPointer(config.critic_width))
@@ -171,16 +194,9 @@ def make_algorithm(
             variance_weight=config.variance_weight,
             chunk_size=chunk_size,
         )
-    return algorithms.reinforce(
-        policy,
-        problem,
-        optimizer,
-        make_baseline(config, optimizer, key, problem.inputs(example)),
-        samples=config.samples,
-        entropy_bonus=config.entropy_bonus,
-        temperature=config.temperature,
-        chunk_size=chunk_size,
-    )
+    baseline = make_baseline(config, optimizer, key, problem.inputs(example))
+    sampling = {"entropy_bonus": config.entropy_bonus, "temperature": config.temperature}
+    return later_methods.make_algorithm(config, policy, problem, baseline, rate, **sampling)
 
 
 def make_data(
@@ -229,7 +245,9 @@ def actor_critic(
         first_weights,
         batches,
         key,
-        training.greedy_validation(policy, problem, validation),
+        training.greedy_validation(
+            policy, problem, validation, multistart=config.algorithm == "pomo"
+        ),
         runs.model_saver(policy, problem),
         describe_score,
     )
@@ -238,16 +256,35 @@ def actor_critic(
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """From the first weights to the pictures."""
+    train_tours(config, workdir, init_from, make_policy, make_algorithm)
+
+
+def train_tours(
+    config: ConfigDict,
+    workdir: Path,
+    init_from: Path | None,
+    policy_of: Callable[[ConfigDict], Policy],
+    algorithm: Callable[..., algorithms.Algorithm],
+) -> None:
+    """`train`, with any functions like `make_policy` and `make_algorithm`."""
     check_config(config)
     runs.check_range(config, "min_size", 0, config.size)
     problem = TSP(config.size, config.min_size or None, config.center)
     instances = stack_points(read_dataset(config.data).for_model()) if config.data else None
+    policy = policy_of(config)
     validation = actor_critic(
-        config, problem, instances, workdir, init_from, lambda score: f"length {-score:.3f}"
+        config,
+        problem,
+        instances,
+        workdir,
+        init_from,
+        lambda x: f"length {-x:.3f}",
+        policy,
+        algorithm,
     )
     runs.draw_curves(config, workdir, "tour length", operator.neg)
     if runs.is_first_host():
-        draw(workdir, make_policy(config), problem, validation)
+        draw(workdir, policy, problem, validation)
     print(f"{workdir}: the best model is in model/, its tours in tours.png, the run in curve.png")
 
 

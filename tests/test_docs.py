@@ -92,7 +92,22 @@ CHECKS = {
 WITH_PYTHON = [name for name, text in TEXTS.items() if samples(text, "python") or ">>> " in text]
 
 
-@pytest.mark.parametrize("name", sorted({*WITH_PYTHON, *CHECKS}))
+SLOW = (
+    "README.md",
+    "docs/attention.md",
+    "docs/pointer-networks.md",
+    "docs/search.md",
+    "docs/extending.md",
+)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] if name in SLOW else [])
+        for name in sorted({*WITH_PYTHON, *CHECKS})
+    ],
+)
 def test_a_pages_python_samples_run_with_nothing_from_another(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
@@ -171,7 +186,7 @@ def test_the_dotted_names_exist(page):
 @pytest.mark.parametrize(
     ("experiments", "page"),
     [
-        ("tsp knapsack", "combinatorial"),
+        ("tsp knapsack tsp_attention", "combinatorial"),
         ("convex_hull delaunay tsp_supervised", "pointer-networks"),
         ("spelling translation", "text"),
         ("tsp_windowed", "reconstruction"),
@@ -180,7 +195,7 @@ def test_the_dotted_names_exist(page):
     ],
 )
 def test_every_config_key_is_on_its_experiments_page_or_among_the_shared(experiments, page):
-    manual = PAGES["docs/training.md"] + PAGES[f"docs/{page}.md"]
+    manual = "".join(PAGES[f"docs/{name}.md"] for name in ("training", "attention", page))
     keys = {key for name in experiments.split() for key in get_config(name)}
     assert [key for key in sorted(keys) if not re.search(f"`{key}[`=]", manual)] == []
 

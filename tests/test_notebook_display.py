@@ -49,10 +49,10 @@ def test_a_solution_is_a_picture_and_still_only_its_fields(model_dir):
     assert bare._repr_png_() is None
 
 
-def test_matplotlib_waits_until_a_solution_is_shown():
+def test_matplotlib_waits_until_a_solution_is_shown(tmp_path):
     program = "import sys; sys.modules['matplotlib'] = None; import jaxseq.cli.solve, jaxseq.tasks;"
     program += "[jaxseq.tasks.named(name) for name in jaxseq.tasks.TASKS]"
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0
 
 
 def test_figures_are_pictures():

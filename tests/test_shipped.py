@@ -18,9 +18,8 @@ XY = np.random.default_rng(0).random((24, 2))
 
 
 def test_each_has_a_card_and_all_are_small():
-    names = (
-        "convex_hull cvrp delaunay knapsack nearest routing routing_rule spelling tsp tsp_pointer"
-    )
+    names = "convex_hull cvrp delaunay knapsack nearest routing routing_rule spelling tsp "
+    names += "tsp_attention tsp_pointer"
     assert shipped.shipped_names() == names.split()
     for name in names.split():
         assert (shipped.FOLDER / name / "README.md").read_text("utf-8").startswith(f"# {name}\n")
@@ -38,6 +37,12 @@ def test_a_file_of_cities_gets_the_optimum(tmp_path):
 def test_the_pointer_network_comes_near_it():
     found = jaxseq.solve(XY[:10], model="tsp_pointer")
     assert found.objective < 1.05 * length(XY, optimal_tours(XY[None, :10])[0])
+
+
+def test_multistart_takes_the_attention_model_and_gets_the_optimum():
+    found = jaxseq.solve(XY[:12], search="multistart")
+    assert (found.model, found.candidates) == ("tsp_attention", 8 * 12)
+    assert found.objective == pytest.approx(length(XY, optimal_tours(XY[None, :12])[0]))
 
 
 def test_a_knapsack_gets_the_optimum_by_name_or_loaded():

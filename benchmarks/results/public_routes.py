@@ -56,7 +56,7 @@ def by_model(instance: Posed, model: str, compiled: set[object]) -> Record:
     return {"objective": found.objective, "candidates": found.candidates}
 
 
-def by_pyvrp(instance: Posed) -> Record:
+def by_pyvrp(instance: Posed, seconds: float = SECONDS) -> Record:
     """With its default settings. Its answer is checked and measured as ours is."""
     import pyvrp
 
@@ -77,7 +77,7 @@ def by_pyvrp(instance: Posed) -> Record:
     data = pyvrp.ProblemData(
         places, clients, [pyvrp.Depot(0, **times[0])], [fleet], [matrix], [matrix]
     )
-    best = pyvrp.solve(data, pyvrp.stop.MaxRuntime(SECONDS), collect_stats=False).best
+    best = pyvrp.solve(data, pyvrp.stop.MaxRuntime(seconds), collect_stats=False).best
     routes = [[1 + stop.idx for stop in route if stop.is_client()] for route in best.routes()]
     return {"objective": None if x.fault(routes) else x.tour_length(x.stops(routes))}
 

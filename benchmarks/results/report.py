@@ -7,6 +7,7 @@ import argparse
 import re
 from pathlib import Path
 
+import attention_tables
 import routing_tables
 import search_tables
 import shipped_tables
@@ -24,12 +25,13 @@ def main() -> None:
     here = Path(__file__).resolve().parent
     text = (here / "page.md").read_text("utf-8")
     makers = vars(tables) | vars(search_tables) | vars(text_tables) | vars(shipped_tables)
-    makers |= vars(routing_tables)
+    makers |= vars(routing_tables) | vars(attention_tables)
     page = re.sub(r"^\{(\w+)\}$", lambda line: makers[line[1]](), text, flags=re.MULTILINE)
     path = here.parents[1] / "docs" / "results.md"
     if not parser.parse_args().check:
         write_file(path, page)
         save_figure(search_tables.sorted_ratios(), path.with_name("ratios.png"))
+        save_figure(attention_tables.equal_time_seeds(), path.with_name("equal_time.png"))
         save_figure(text_tables.text_curves(), path.with_name("text_curves.png"))
     elif path.read_text("utf-8") != page:
         raise SystemExit(f"{path} is out of date: run python benchmarks/results/report.py")

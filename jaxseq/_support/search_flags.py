@@ -3,7 +3,17 @@
 import argparse
 from typing import Any
 
-SEARCHES = ("greedy", "beam", "sample", "active", "reconstruct", "improve")
+EFFICIENT = ("eas", "eas_layer")
+SEARCHES = (
+    "greedy",
+    "beam",
+    "sample",
+    "active",
+    "reconstruct",
+    "improve",
+    "multistart",
+    *EFFICIENT,
+)
 
 
 def _number(kind: type, placeholder: str, text: str) -> dict[str, Any]:
@@ -16,10 +26,10 @@ SEARCH_OPTIONS: dict[str, dict[str, Any]] = {
     "seconds": _number(float, "S", "stop the search about then, as Ctrl-C does, and give its best"),
     "seed": _number(int, "N", "of sampling; solve also shows the input in a random order"),
     "beam": _number(int, "N", "the beam's width; default: 10"),
-    "samples": _number(int, "K", "solutions to draw, pieces to rebuild, or rounds to improve for"),
+    "samples": _number(int, "K", "solutions to draw, first choices, pieces or rounds"),
     "batch_size": _number(int, "B", "solutions, pieces or lanes at once; default: see the manual"),
     "temperature": _number(float, "T", "of the sampling; default: 1"),
-    "learning_rate": _number(float, "R", "of active search; default: 2e-4, and 1e-3 from scratch"),
+    "learning_rate": _number(float, "R", "of an active search; default: see the manual"),
     "from_scratch": {"action": "store_true", "help": "active search from fresh weights"},
     "polish": {"action": "store_true", "help": "then 2-opt and Or-opt, reported apart"},
     "constrained": {

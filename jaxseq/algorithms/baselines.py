@@ -5,16 +5,20 @@ Every baseline is a predictor of returns with an optimiser that fits it by least
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
+from jax.tree_util import Partial
 
+from jaxseq.algorithms.algorithm import TrainState, descend
+from jaxseq.algorithms.dead_ends import ScoreRange, rewards_of
 from jaxseq.algorithms.q_critic import flat_states
 from jaxseq.decoding import Trajectory
+from jaxseq.problems import Problem
 from jaxseq.rl import discounted_returns
 from jaxseq.types import Params, PyTree
 
@@ -33,6 +37,7 @@ class Episodes(NamedTuple):
         params: the policy's weights. The baseline's gradient does not reach them.
         rewards_of: maps a trajectory of your own, such as a greedy one, to its rewards [steps] as
             training counts them. They differ from `rewards` if the problem has dead ends.
+        followed: the state of the baseline's `follower`, if it has one.
     """
 
     features: PyTree
@@ -44,6 +49,20 @@ class Episodes(NamedTuple):
     instance: PyTree = None
     params: Params = None
     rewards_of: Callable[[Trajectory], Array] = None  # type: ignore[assignment]
+    followed: PyTree = None
+
+
+class Follower(NamedTuple):
+    """State that a baseline keeps beside its weights, such as a copy of the policy.
+
+    Attributes:
+        init: maps the policy's first weights to the state.
+        update: maps (that state, the `TrainState` before a step, the step's batch, and
+            `Episodes.rewards_of`) to the next.
+    """
+
+    init: Callable[[Params], PyTree]
+    update: Callable[[PyTree, TrainState, PyTree, Callable[[Trajectory], Array]], PyTree]
 
 
 class Baseline(NamedTuple):
@@ -56,12 +75,67 @@ class Baseline(NamedTuple):
             gradient is unbiased if no value depends on its own episode's action at that step or
             after it.
         returns: maps rewards [steps] to the returns [steps] that are predicted and reinforced.
+        follower: keeps what no gradient moves.
     """
 
     params: Params
     optimizer: optax.GradientTransformation
     predict: Callable[[Params, Episodes], Array]
     returns: Callable[[Array], Array]
+    follower: Follower | None = None
+
+
+class BaselineState(NamedTuple):
+    """What an algorithm keeps for its baseline, and with dead ends, the range of the scores."""
+
+    params: Params
+    opt_state: optax.OptState
+    scale: ScoreRange | None = None
+    followed: PyTree = None
+
+    @classmethod
+    def first(cls, baseline: Baseline, problem: Problem, params: Params) -> Self:
+        """Before training, for the policy's first weights."""
+        followed = baseline.follower and baseline.follower.init(params)
+        opt_state = baseline.optimizer.init(baseline.params)
+        return cls(baseline.params, opt_state, ScoreRange.of(problem), followed)
+
+    def packed(self) -> tuple[PyTree, ...]:
+        """As `TrainState.extra`: a pair, unless there is more to keep."""
+        return self[: 4 if self.followed is not None else 3 if self.scale else 2]
+
+    def predict(
+        self,
+        baseline: Baseline,
+        params: Params,
+        problem: Problem,
+        instance: PyTree,
+        played: Trajectory,
+    ) -> tuple[Array, Array]:
+        """Returns and values [samples, steps] of episodes that recorded (..., allowed, carry)."""
+        (*_, allowed, carries), counted = played.recorded, Partial(rewards_of, self.scale)
+        returns = jax.vmap(baseline.returns)(jax.vmap(counted)(played))
+        episodes = Episodes(
+            *problem.inputs(instance), played.actions, allowed, returns, carries,
+            instance, jax.lax.stop_gradient(params), counted, self.followed,
+        )  # fmt: skip
+        return returns, jnp.broadcast_to(baseline.predict(self.params, episodes), returns.shape)
+
+    def after(
+        self,
+        baseline: Baseline,
+        gradient: Params,
+        state: TrainState,
+        batch: PyTree,
+        scores: Array,
+        finished: Array,
+    ) -> Self:
+        """After the step from `state`, whose episodes ended so."""
+        followed, counted = self.followed, Partial(rewards_of, self.scale)
+        if baseline.follower:
+            followed = baseline.follower.update(followed, state, batch, counted)
+        moved = descend(baseline.optimizer, gradient, self.params, self.opt_state)
+        return type(self)(*moved, self.scale and self.scale.including(scores, finished), followed)
 
 
 def critic_baseline(
@@ -150,6 +224,20 @@ def leave_one_out_baseline() -> Baseline:
         if not others:
             raise ValueError("the leave-one-out baseline needs reinforce(..., samples=2) or more")
         return (jnp.sum(episodes.returns, axis=0) - episodes.returns) / others
+
+    return Baseline((), optax.identity(), predict, _whole_return)
+
+
+def shared_baseline() -> Baseline:
+    """The mean return of all the samples of an instance, as in POMO (Kwon et al., 2020).
+
+    It includes an episode's own return, which scales the gradient by 1 - 1 / samples.
+    """
+
+    def predict(params: Params, episodes: Episodes) -> Array:
+        if len(episodes.returns) < 2:
+            raise ValueError("the shared baseline needs reinforce(..., samples=2) or more")
+        return jnp.mean(episodes.returns, axis=0)
 
     return Baseline((), optax.identity(), predict, _whole_return)
 

@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
-from jax.tree_util import Partial
 
 from jaxseq._support.batching import default_chunk_size, mean_gradient
 from jaxseq.algorithms.algorithm import (
@@ -19,10 +18,10 @@ from jaxseq.algorithms.algorithm import (
     instance_keys,
     may_count,
 )
-from jaxseq.algorithms.baselines import Baseline, Episodes
-from jaxseq.algorithms.dead_ends import ScoreRange, rewards_of
+from jaxseq.algorithms.baselines import Baseline, BaselineState
 from jaxseq.algorithms.likelihood import alarm, targets_of
 from jaxseq.decoding import Chooser, Step, Trajectory, given, rollout, running_statistics, sample
+from jaxseq.decoding.starts import first_choices, starting_with
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.rl import entropy, explained_variance, policy_gradient_loss, value_loss
@@ -40,6 +39,7 @@ def reinforce(
     temperature: float | Array = 1.0,
     choose: Chooser = sample,
     forced_steps: Callable[[Array], Array | int] | None = None,
+    multistart: bool = False,
     chunk_size: int | None = None,
 ) -> Algorithm:
     """Samples episodes, and makes those that beat the baseline more probable.
@@ -57,6 +57,8 @@ def reinforce(
         forced_steps: maps the training step to how many first actions are `problem.targets`. Those
             are learned by log-likelihood, and only the rest by REINFORCE: MIXER (Ranzato et al.,
             2015).
+        multistart: give each sample another first action, which is not learned. With
+            `shared_baseline` and a sample for each action, that is POMO (Kwon et al., 2020).
         chunk_size: instances that a device differentiates at once. It sets speed and memory, not
             the gradient. The default suits the cache on a CPU, and is the whole batch elsewhere.
 
@@ -77,7 +79,9 @@ def reinforce(
     >>> int(state.step), bool(metrics["score"] < 0)
     (1, True)
     """
-    check_fixed(samples=samples, chunk_size=chunk_size)
+    check_fixed(samples=samples, multistart=multistart, chunk_size=chunk_size)
+    if multistart and forced_steps:
+        raise ValueError("multistart cannot go with forced_steps: both make the first choice")
 
     def record(step: Step) -> tuple[Array, Array, PyTree]:
         return entropy(step.log_probs), step.allowed, step.carry
@@ -86,7 +90,7 @@ def reinforce(
         weights: tuple[Params, Params],
         example: tuple[PyTree, Array],
         forced: Array | int,
-        scale: ScoreRange | None,
+        kept: BaselineState,
     ) -> tuple[Array, tuple[Metrics, PyTree]]:
         (params, baseline_params), (instance, key) = weights, example
         dropout_key = for_dropout(key)
@@ -95,24 +99,25 @@ def reinforce(
             target = given(targets_of(problem, instance))
             return jnp.where(t < forced, target(key, t, log_probs), choose(key, t, log_probs))
 
-        def play(key: Array) -> Trajectory:
+        def play(key: Array, first: Array | None) -> Trajectory:
+            chooser = mixed if forced_steps else choose
+            chooser = chooser if first is None else starting_with(first, chooser)
             return rollout(
-                policy, params, problem, instance, mixed if forced_steps else choose, key,
+                policy, params, problem, instance, chooser, key,
                 temperature=temperature, record=record, dropout_key=dropout_key,
             )  # fmt: skip
 
-        played = jax.vmap(play)(jax.random.split(key, samples))  # [samples, steps]
-        entropies, allowed, carries = played.recorded
-        counted = Partial(rewards_of, scale)
-        returns = jax.vmap(baseline.returns)(jax.vmap(counted)(played))
-        episodes = Episodes(
-            *problem.inputs(instance), played.actions, allowed, returns, carries,
-            instance, jax.lax.stop_gradient(params), counted,
-        )  # fmt: skip
-        values = jnp.broadcast_to(baseline.predict(baseline_params, episodes), returns.shape)
+        firsts = None
+        if multistart:
+            allowed = problem.observe(instance, problem.reset(instance))[1]
+            firsts = first_choices(allowed, samples, for_dropout(dropout_key))
+        played = jax.vmap(play)(jax.random.split(key, samples), firsts)  # [samples, steps]
+        entropies, kept = played.recorded[0], kept._replace(params=baseline_params)
+        returns, values = kept.predict(baseline, params, problem, instance, played)
 
         sampled = jnp.arange(returns.shape[1]) >= forced
         advantages = jnp.where(sampled, returns - values, 1.0)
+        advantages = advantages.at[:, 0].set(0) if multistart else advantages
         policy_loss = jax.vmap(policy_gradient_loss)(played.log_probs, advantages, played.mask)
         if may_count(entropy_bonus):
             policy_loss -= entropy_bonus * jnp.sum(entropies, axis=1)
@@ -131,23 +136,22 @@ def reinforce(
         return jnp.mean(policy_loss + baseline_loss), (figures, statistics)
 
     def init(params: Params) -> TrainState:
-        extra: PyTree = (baseline.params, baseline.optimizer.init(baseline.params))
-        if scale := ScoreRange.of(problem):
-            extra += (scale,)
+        extra = BaselineState.first(baseline, problem, params).packed()
         return TrainState(jnp.int32(0), params, optimizer.init(params), extra)
 
     def update(state: TrainState, batch: PyTree, key: Array) -> tuple[TrainState, Metrics]:
         forced = forced_steps(state.step) if forced_steps else 0
         inputs = jax.eval_shape(jax.vmap(problem.inputs), batch)[1]
-        scale = state.extra[2] if len(state.extra) > 2 else None
+        kept = BaselineState(*state.extra)
         (gradient, baseline_gradient), (figures, statistics) = mean_gradient(
-            functools.partial(loss, forced=forced, scale=scale),
-            (state.params, state.extra[0]),
+            functools.partial(loss, forced=forced, kept=kept),
+            (state.params, kept.params),
             (batch, instance_keys(key, batch)),
             chunk_size or default_chunk_size(samples, inputs.shape[1]),
         )
         params, opt_state = descend(optimizer, gradient, state.params, state.opt_state, statistics)
-        extra: PyTree = descend(baseline.optimizer, baseline_gradient, *state.extra[:2])
+        outcomes = figures["score"], figures["finished"]
+        extra = kept.after(baseline, baseline_gradient, state, batch, *outcomes).packed()
         metrics = {
             "score": jnp.mean(figures["score"]),
             "entropy": jnp.mean(figures["entropy"]),
@@ -157,8 +161,7 @@ def reinforce(
         }
         if forced_steps:
             metrics["forbidden_targets"] = jnp.max(figures["alarm"])
-        if scale:
-            extra += (scale.including(figures["score"], figures["finished"]),)
+        if kept.scale:
             metrics["feasible"] = jnp.mean(figures["finished"])
         return TrainState(state.step + 1, params, opt_state, extra), metrics
 

@@ -79,6 +79,7 @@ def load_model(
         InputError: if there is no model, if it is damaged, or if its weights do not fit the policy.
             They are compared on an instance from `problem.generate` or `problem.example`.
 
+    >>> from jaxseq import load_model
     >>> load_model("knapsack").policy.logit_clip
     10.0
     """

@@ -1,12 +1,15 @@
 """The networks that choose, and those that predict what the choices will earn."""
 
+from jaxseq.networks.attention_model import AttentionModel
 from jaxseq.networks.critics import Critic, DuelingPointer, StateCritic
 from jaxseq.networks.pointer import PointerNetwork
 from jaxseq.networks.pointer_critic import PointerCritic
 from jaxseq.networks.policy import (
     Policy,
+    PolicyWithAdapters,
     PolicyWithBfloat16,
     PolicyWithLogitClip,
+    PolicyWithParallelSteps,
     PolicyWithRemat,
     PolicyWithUnroll,
 )
@@ -17,14 +20,17 @@ from jaxseq.networks.text import Seq2SeqGRU
 from jaxseq.networks.window import NearestNeighbour, WindowPointer
 
 __all__ = [
+    "AttentionModel",
     "Critic",
     "DuelingPointer",
     "NearestNeighbour",
     "PointerCritic",
     "PointerNetwork",
     "Policy",
+    "PolicyWithAdapters",
     "PolicyWithBfloat16",
     "PolicyWithLogitClip",
+    "PolicyWithParallelSteps",
     "PolicyWithRemat",
     "PolicyWithUnroll",
     "RuinPolicy",

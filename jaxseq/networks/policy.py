@@ -75,6 +75,24 @@ class PolicyWithUnroll(Protocol):
         """Every step's scores and carry, as `step` gives them, along a first axis of steps."""
 
 
+class PolicyWithParallelSteps(Protocol):
+    """A policy whose carry does not depend on its weights, such as a count or an earlier action."""
+
+    @property
+    def parallel_steps(self) -> bool:
+        """If True, training scores an episode's steps a second time, at once, for the gradient."""
+
+
+class PolicyWithAdapters(Protocol):
+    """A policy for efficient active search. Neither method is given the weights."""
+
+    def adapter(self, memory: PyTree, part: str, key: Array) -> PyTree:
+        """The first values of what is to learn on one instance: its "embeddings", or a "layer"."""
+
+    def adapted(self, memory: PyTree, adapter: PyTree) -> PyTree:
+        """The memory for `step`. With the first adapter, the scores must be as without one."""
+
+
 class PolicyWithLogitClip(Protocol):
     """A policy whose scores are to be bounded."""
 

@@ -11,6 +11,7 @@ from jaxseq.problems.host_members import (
     ProblemWithSize,
 )
 from jaxseq.problems.knapsack import Items, Knapsack, paper_capacity, stack_items
+from jaxseq.problems.plain_cvrp import PlainCVRP
 from jaxseq.problems.pointing import LabelledPoints, random_symmetry, stack_labelled
 from jaxseq.problems.points import Points, stack_points
 from jaxseq.problems.problem import (
@@ -24,6 +25,7 @@ from jaxseq.problems.problem import (
     ProblemWithRuin,
     ProblemWithScoreCaveat,
     ProblemWithSolution,
+    ProblemWithSymmetries,
     ProblemWithTargets,
     ProblemWithUndo,
     ProblemWithUnorderedInputs,
@@ -46,6 +48,7 @@ __all__ = [
     "Knapsack",
     "LabelledPoints",
     "Orders",
+    "PlainCVRP",
     "Points",
     "Problem",
     "ProblemWithAnswerInScore",
@@ -61,6 +64,7 @@ __all__ = [
     "ProblemWithScoreCaveat",
     "ProblemWithSize",
     "ProblemWithSolution",
+    "ProblemWithSymmetries",
     "ProblemWithTargets",
     "ProblemWithUndo",
     "ProblemWithUnorderedInputs",

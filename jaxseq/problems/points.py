@@ -53,3 +53,10 @@ def centered(points: Points) -> Array:
     high = jnp.max(points.xy, axis=0, where=real, initial=-jnp.inf)
     radius = jnp.max(high - low) / 2
     return jnp.where(real, points.xy - (low + high) / 2, 0.0) / jnp.where(radius > 0, radius, 1.0)
+
+
+def square_symmetries(xy: Array) -> Array:
+    """Points [n, 2] under each turn and mirroring of the unit square, xy first: [8, n, 2]."""
+    x, y = jnp.asarray(xy).T
+    pairs = [(a, b) for a in (x, 1 - x) for b in (y, 1 - y)]
+    return jnp.stack([jnp.stack(pair[::way], axis=1) for way in (1, -1) for pair in pairs])

@@ -133,6 +133,16 @@ class ProblemWithUnorderedInputs(Problem, Protocol):
         """
 
 
+class ProblemWithSymmetries(Problem, Protocol):
+    """A problem whose instance can be shown to the policy in several ways, for a search to try."""
+
+    def symmetries(self, instance: Any) -> PyTree:
+        """Instances stacked along a first axis, the given one first.
+
+        Any actions must be as allowed in each, and score the same up to rounding.
+        """
+
+
 class ProblemWithAnswerInScore(Problem, Protocol):
     """A problem that says whether choosing by its score would be cheating."""
 

@@ -4,11 +4,12 @@ import dataclasses
 from typing import ClassVar, NamedTuple
 
 import chex
+import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
 
-from jaxseq.problems.points import Points, centered, uniform_points
+from jaxseq.problems.points import Points, centered, square_symmetries, uniform_points
 
 
 class PartialTour(NamedTuple):
@@ -90,6 +91,10 @@ class TSP:
     def solution(self, instance: Points, state: PartialTour) -> Array:
         """The cities [n] in the order visited, with the padding last."""
         return jnp.argsort(state.position)
+
+    def symmetries(self, instance: Points) -> Points:
+        """The cities, turned and mirrored in 8 ways."""
+        return jax.vmap(lambda xy: instance._replace(xy=xy))(square_symmetries(instance.xy))
 
 
 def _distance(a: Array, b: Array) -> Array:

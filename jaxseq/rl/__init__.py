@@ -10,6 +10,8 @@ from jaxseq.rl.action_values import (
 from jaxseq.rl.distributions import entropy, masked_log_softmax
 from jaxseq.rl.policy_gradients import (
     all_actions_loss,
+    clipped_surrogate_loss,
+    expected_risk,
     one_step_actor_critic_loss,
     policy_gradient_loss,
 )
@@ -24,9 +26,11 @@ from jaxseq.rl.values import (
 
 __all__ = [
     "all_actions_loss",
+    "clipped_surrogate_loss",
     "critic_targets",
     "discounted_returns",
     "entropy",
+    "expected_risk",
     "expected_values",
     "explained_variance",
     "generalized_advantages",

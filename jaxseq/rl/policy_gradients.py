@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxseq.rl.action_values import expected_values
+from jaxseq.rl.distributions import masked_log_softmax
 from jaxseq.rl.prediction import td_error
 
 
@@ -74,3 +75,56 @@ def one_step_actor_critic_loss(
     v_t, r_t = jnp.where(mask_t, v_t, 0.0), jnp.where(mask_t, r_t, 0.0)
     error_t = td_error(v_t, r_t, discount, jnp.append(v_t[1:], 0.0))
     return policy_gradient_loss(log_prob_t, error_t, mask_t) + jnp.sum(error_t**2) / 2
+
+
+def clipped_surrogate_loss(
+    log_prob_t: Array,
+    old_log_prob_t: Array,
+    advantage_t: Array,
+    mask_t: Array,
+    clip: float | Array = 0.2,
+) -> Array:
+    """PPO's loss, -Σ_t min(r_t A_t, clip(r_t, 1 ± ε) A_t) (Schulman et al., 2017, equation 7).
+
+    Args:
+        log_prob_t: [steps], of the sampled actions, under the weights that are differentiated.
+        old_log_prob_t: [steps], under those that sampled. No gradient flows into them.
+        advantage_t: [steps]. No gradient flows into them.
+        mask_t: [steps], False after the episode's end.
+        clip: ε.
+
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.rl import clipped_surrogate_loss
+    >>> now, before = jnp.log(jnp.array([0.8])), jnp.log(jnp.array([0.4]))
+    >>> float(clipped_surrogate_loss(now, before, jnp.ones(1), jnp.array([True]), 0.5))
+    -1.5
+    """
+    chex.assert_rank(log_prob_t, 1)
+    chex.assert_equal_shape([log_prob_t, old_log_prob_t, advantage_t, mask_t])
+    advantage_t = jax.lax.stop_gradient(jnp.where(mask_t, advantage_t, 0.0))
+    ratio_t = jnp.exp(jnp.where(mask_t, log_prob_t - jax.lax.stop_gradient(old_log_prob_t), 0.0))
+    clipped_t = jnp.clip(ratio_t, 1 - clip, 1 + clip)
+    return -jnp.sum(jnp.minimum(ratio_t * advantage_t, clipped_t * advantage_t))
+
+
+def expected_risk(
+    log_probs: Array, costs: Array, mask: Array, sharpness: float | Array = 1.0
+) -> Array:
+    """Σ_y Q(y) cost(y), with Q ∝ p(y)^s among a few sequences (Shen et al., 2016, equation 12).
+
+    Args:
+        log_probs: [sequences], each of a whole one.
+        costs: [sequences]. No gradient flows into them.
+        mask: [sequences], False for one that is to be left out, such as a repeat.
+        sharpness: s.
+
+    >>> import jax.numpy as jnp
+    >>> from jaxseq.rl import expected_risk
+    >>> log_probs, costs = jnp.log(jnp.array([0.1, 0.3])), jnp.array([8.0, 4.0])
+    >>> round(float(expected_risk(log_probs, costs, jnp.array([True, True]))), 3)
+    5.0
+    """
+    chex.assert_rank(log_probs, 1)
+    chex.assert_equal_shape([log_probs, costs, mask])
+    weights = jnp.exp(masked_log_softmax(sharpness * log_probs, mask))
+    return weights @ jax.lax.stop_gradient(jnp.where(mask, costs, 0.0))

@@ -5,15 +5,19 @@ answer.
 """
 
 from jaxseq.search.active import active_search
+from jaxseq.search.efficient import efficient_active_search
 from jaxseq.search.ensembles import ensemble_search
 from jaxseq.search.improvement import Improvement, improve
 from jaxseq.search.sampling import sample_search, tune_temperature
+from jaxseq.search.starts import multistart
 
 __all__ = [
     "Improvement",
     "active_search",
+    "efficient_active_search",
     "ensemble_search",
     "improve",
+    "multistart",
     "sample_search",
     "tune_temperature",
 ]

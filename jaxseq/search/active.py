@@ -13,7 +13,7 @@ from jaxseq.decoding import Trajectory, rollout, sample
 from jaxseq.networks import Policy, Shuffled
 from jaxseq.problems.problem import Problem, ProblemWithUnorderedInputs, offers
 from jaxseq.rl import policy_gradient_loss
-from jaxseq.search.rounds import Progress, Search, check_counts, check_selectable
+from jaxseq.search.rounds import Search, check_counts, check_selectable
 from jaxseq.types import Params, PyTree
 
 
@@ -63,14 +63,7 @@ def active_search(
     search = active_rounds(
         policy, problem, batch_size, temperature, steps, optimizer, average_decay, shuffle
     )
-
-    def advance(progress: Progress, _: None) -> tuple[Progress, Array]:
-        progress = search.advance(progress, params, instance, key, samples)
-        return progress, jnp.where(progress.best.finished, progress.best.score, -jnp.inf)
-
-    start = search.begin(params, instance, key)
-    end, curve = jax.lax.scan(advance, start, length=-(-samples // batch_size))
-    return end.best, curve
+    return search.with_curve(params, instance, key, samples)
 
 
 def active_rounds(

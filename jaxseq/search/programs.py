@@ -18,10 +18,12 @@ from jaxseq.networks import Policy
 from jaxseq.problems import Problem, ProblemWithSolution
 from jaxseq.problems.problem import offers
 from jaxseq.search.active import active_rounds
+from jaxseq.search.efficient import efficient_rounds
 from jaxseq.search.ensembles import ensemble_search
 from jaxseq.search.improvement import Improvement, improve, unbegun
 from jaxseq.search.rounds import Progress, Search, best_index, best_of
 from jaxseq.search.sampling import sampling_rounds
+from jaxseq.search.starts import multistart
 from jaxseq.types import Params, PyTree
 
 MAX_BEAM = 1000
@@ -33,8 +35,8 @@ class Program:
     """What a compiled search is cached under.
 
     Attributes:
-        search: "greedy", "ensemble", "beam", "sample", "active" or "improve".
-        width: of the beam, or the samples in a round.
+        search: "greedy", "ensemble", or another of those that `solve` offers.
+        width: of the beam, or the first choices, or the samples in a round.
         by_score: whether a beam search gives its best beam, and not its most probable one.
     """
 
@@ -62,6 +64,9 @@ class Program:
         shared = self.policy, self.problem, self.width, self.temperature, self.steps
         if self.search == "sample":
             return sampling_rounds(*shared)
+        if self.search != "active":
+            part = "layer" if self.search == "eas_layer" else "embeddings"
+            return efficient_rounds(*shared, optax.adam(self.learning_rate), part)
         optimizer = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(self.learning_rate))
         return active_rounds(*shared, optimizer)
 
@@ -83,13 +88,15 @@ def _compiled(function: Callable[..., Any]) -> Any:
 
 @_compiled
 def decode_batch(program: Program, params: Params, batch: PyTree) -> Found:
-    """Greedy search, by one model or by stacked ones, or beam search."""
+    """Greedy search, by one model or by stacked ones, multistart or beam search."""
     policy, problem, steps = program.policy, program.problem, program.steps
 
     def search(params: Params, instance: PyTree) -> Trajectory:
         parts = policy, params, problem, instance
         if program.search == "ensemble":
             return ensemble_search(*parts, steps=steps)
+        if program.search == "multistart":
+            return multistart(*parts, starts=program.width, steps=steps)
         if program.width == 1:
             return rollout(*parts, steps=steps)
         beams = beam_search(*parts, program.width, steps=steps, length_bonus=program.length_bonus)

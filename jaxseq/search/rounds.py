@@ -79,6 +79,19 @@ class Search(NamedTuple):
             progress,
         )
 
+    def with_curve(
+        self, params: Params, instance: PyTree, key: Array, samples: int
+    ) -> tuple[Trajectory, Array]:
+        """A whole search: its best, and the best score of a solution after each round."""
+
+        def advance(progress: Progress, _: None) -> tuple[Progress, Array]:
+            progress = self.advance(progress, params, instance, key, samples)
+            return progress, jnp.where(progress.best.finished, progress.best.score, -jnp.inf)
+
+        start = self.begin(params, instance, key)
+        end, curve = jax.lax.scan(advance, start, length=-(-samples // self.batch_size))
+        return end.best, curve
+
     @staticmethod
     def _keys(key: Array, numbers: Array) -> Array:
         """A candidate's key follows from its number, so a longer search extends a shorter one."""

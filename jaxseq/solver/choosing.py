@@ -19,6 +19,9 @@ _SEARCHERS: dict[str, Searcher] = {
     "beam": searchers.beam,
     "sample": searchers.sampling,
     "active": searchers.sampling,
+    "eas": searchers.sampling,
+    "eas_layer": searchers.sampling,
+    "multistart": searchers.multistart,
     "reconstruct": reconstruction,
     "improve": improvement,
 }

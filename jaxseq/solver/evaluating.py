@@ -97,6 +97,7 @@ def evaluate(
             `samples=128` or `seconds=10`, which is for all instances together. For text, a beam's
             `length_bonus`. The default search is greedy, or that of the model's paper.
 
+    >>> from jaxseq import evaluate
     >>> evaluate("nearest", size=5, count=3, reference="none").feasible.tolist()
     [True, True, True]
     """

@@ -6,24 +6,26 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from jaxseq._support.errors import InputError, nearest
-from jaxseq._support.search_flags import SEARCHES
+from jaxseq._support.search_flags import EFFICIENT, SEARCHES
+from jaxseq.search.efficient import check_adaptable
 from jaxseq.search.programs import MAX_BEAM
 from jaxseq.search.rounds import check_selectable
 from jaxseq.tasks.task import Codec, Task
 
 DEFAULT_BEAM = 10
 TRAINED_RATE, SCRATCH_RATE = 2e-4, 1e-3
+_EFFICIENT_RATES = {"eas": 3e-2, "eas_layer": 3e-3}
 MAX_SAMPLES = 10**9
 TASK_OPTIONS = ("polish", "length_bonus", "size", "split", "capacity", "start")
-_SAMPLING = ("sample", "active", "reconstruct", "improve")
+_SAMPLING = ("sample", "active", "reconstruct", "improve", *EFFICIENT)
 # Each option: the searches that it belongs to, and its least and greatest value.
 _OPTIONS: dict[str, tuple[Sequence[str], float, float]] = {
     "beam": (["beam"], 1, MAX_BEAM),
     "length_bonus": (["beam"], -1000, 1000),
-    "samples": (_SAMPLING, 1, MAX_SAMPLES),
+    "samples": ((*_SAMPLING, "multistart"), 1, MAX_SAMPLES),
     "batch_size": (_SAMPLING, 1, 65_536),
     "temperature": (_SAMPLING, 0.001, 1000),
-    "learning_rate": (["active"], 0, 1),
+    "learning_rate": (["active", *EFFICIENT], 0, 1),
     "from_scratch": (["active"], 0, 1),
     "polish": (SEARCHES, 0, 1),
     "seconds": (SEARCHES, 0.001, 10**6),
@@ -90,7 +92,9 @@ def choose_options(
         raise InputError(f"{models} models go with greedy search, not with {search} search")
     if search == "reconstruct" and not codec.rebuilder:
         raise InputError("this model has no pieces to reconstruct", "use --search improve")
-    if search in ("sample", "active", "improve") or models > 1:
+    if search in EFFICIENT:
+        check_adaptable(codec.model.policy)
+    if search not in ("greedy", "beam", "reconstruct") or models > 1:
         check_selectable(codec.constrained(wish := wish is not False)[0])
 
     defaults: dict[str, Any] = {"beam": DEFAULT_BEAM if search == "beam" else 1}
@@ -98,6 +102,8 @@ def choose_options(
         defaults["temperature"] = 1.0
     if search == "active":
         defaults["learning_rate"] = SCRATCH_RATE if given.get("from_scratch") else TRAINED_RATE
+    if search in EFFICIENT:
+        defaults["learning_rate"] = _EFFICIENT_RATES[search]
     if "length_bonus" in task.options:
         defaults["length_bonus"] = 0.0
     given |= {name: int(given[name]) for name in _WHOLE if name in given}

@@ -1,4 +1,4 @@
-"""Greedy, beam, sampling and active search on many instances, in calls of a fitting size."""
+"""The searches that decode whole solutions, on many instances, in calls of a fitting size."""
 
 import collections
 import dataclasses
@@ -13,19 +13,22 @@ from jaxseq._support.errors import InputError
 from jaxseq._support.memory import share_of_memory
 from jaxseq._support.trees import rows, stack
 from jaxseq.decoding import init_params
+from jaxseq.networks import AttentionModel
 from jaxseq.search.programs import Found, Program, advance_batch, begin_batch, decode_batch
+from jaxseq.search.starts import variants_of
 from jaxseq.solver.driver import Answers, Job
 from jaxseq.solver.options import MAX_SAMPLES
 from jaxseq.solver.pacing import paced
 from jaxseq.tasks.task import Packed
 from jaxseq.types import Params, PyTree
 
-_BATCH_SIZE, _ROUNDS = 128, 100
+_BATCH_SIZE, _ROUNDS, _STARTS = 128, 100, 200
 # Work is counted in scores: inputs times steps, for each episode.
 _BRIEF_WORK = 2 * 10**7  # A second or two on a CPU.
 _ACCELERATION = 256  # How much more of it a call on an accelerator gets.
 _ROUND_WORK = _BATCH_SIZE * 200**2
 _MAX_ACTIVE_WORK = 5000**2  # The gradient keeps a few floats for each.
+_MAX_ATTENDED = 2000  # The encoder keeps a float for each pair, head and symmetry.
 _CPU_BLOCKS = (16, 1024)  # The fewest and the most episodes for each device in a call.
 
 
@@ -57,7 +60,11 @@ def grouped(job: Job) -> list[Group]:
         places[job.codec.group(instance)].append(place)
     packs = (job.codec.pack([job.instances[place] for place in own]) for own in places.values())
     on_host = (packed._replace(batch=jax.device_get(packed.batch)) for packed in packs)
-    return list(map(Group, places.values(), on_host))
+    groups = list(map(Group, places.values(), on_host))
+    size = max((group.packed.size for group in groups), default=0)
+    if isinstance(job.models[0].policy, AttentionModel) and size > _MAX_ATTENDED:
+        raise InputError(f"an AttentionModel takes up to {_MAX_ATTENDED:,} inputs, not {size:,}")
+    return groups
 
 
 def program_of(job: Job) -> Program:
@@ -77,16 +84,38 @@ def greedy(job: Job) -> Iterator[Answers]:
 
 
 def beam(job: Job) -> Iterator[Answers]:
-    """A beam cannot stop halfway. So against a clock, beams of a quarter the width go first."""
-    program, params, groups = program_of(job), job.models[0].params, grouped(job)
-    work = program.width * sum(group.work * len(group.places) for group in groups)
+    """Of the width that was asked for."""
+    groups = grouped(job)
+    return _widening(job, groups, [job.options.beam] * len(groups))
+
+
+def multistart(job: Job) -> Iterator[Answers]:
+    """From `samples` first choices: by default all, up to 200."""
+    groups, problem = grouped(job), program_of(job).problem
+
+    def shapes(instance: PyTree) -> PyTree:
+        return problem.observe(instance, problem.reset(instance))[1], variants_of(problem, instance)
+
+    found = [jax.eval_shape(shapes, rows(group.packed.batch, 0)) for group in groups]
+    widths = [min(job.options.samples or _STARTS, len(allowed)) for allowed, _ in found]
+    return _widening(job, groups, widths, len(jax.tree.leaves(found[0][1])[0]))
+
+
+def _widening(
+    job: Job, groups: Sequence[Group], widths: Sequence[int], repeats: int = 1
+) -> Iterator[Answers]:
+    """These cannot stop halfway. So against a clock, searches of a quarter the width go first."""
+    sized = list(zip(groups, widths, strict=True))
+    work = repeats * sum(width * group.work * len(group.places) for group, width in sized)
     if job.options.seconds or work >= _BRIEF_WORK:
         yield from stand_ins(job, groups)
-    widths = [program.width]
-    while job.options.seconds and widths[0] >= 8:
-        widths.insert(0, widths[0] // 4)
-    for width in widths:
-        yield from _decoded(dataclasses.replace(program, width=width), params, groups)
+    divisors = [1]
+    while job.options.seconds and max(widths) // divisors[0] >= 8:
+        divisors.insert(0, 4 * divisors[0])
+    for divisor in divisors:
+        for group, width in sized:
+            program = dataclasses.replace(program_of(job), width=max(width // divisor, 1))
+            yield from _decoded(program, job.models[0].params, [group], repeats)
 
 
 def stand_ins(job: Job, groups: Sequence[Group]) -> Iterator[Answers]:
@@ -96,7 +125,9 @@ def stand_ins(job: Job, groups: Sequence[Group]) -> Iterator[Answers]:
         yield {place: answer._replace(candidates=0) for place, answer in found.items()}
 
 
-def _decoded(program: Program, params: Params, groups: Sequence[Group]) -> Iterator[Answers]:
+def _decoded(
+    program: Program, params: Params, groups: Sequence[Group], repeats: int = 1
+) -> Iterator[Answers]:
     """A block at a time, for progress. Within a call, `map_batch` keeps to the device's memory."""
 
     def decode(group: Group, members: np.ndarray, size: int, steps: int | None) -> Found:
@@ -104,18 +135,19 @@ def _decoded(program: Program, params: Params, groups: Sequence[Group]) -> Itera
         with jax.set_mesh(batch_mesh() if size > 1 else None):
             return decode_batch(dataclasses.replace(program, steps=steps), params, batch)
 
+    width = program.width * repeats
     for group in groups:
         count, usual = len(group.places), group.packed.usual_steps
         episodes = np.clip(_BRIEF_WORK // group.work, *_CPU_BLOCKS) * jax.local_device_count()
         episodes *= 1 if jax.default_backend() == "cpu" else _ACCELERATION
-        blocks = -(-count // max(jax.local_device_count(), episodes // program.width))
+        blocks = -(-count // max(jax.local_device_count(), episodes // width))
         for members in np.array_split(np.arange(count), blocks):
             found = decode(group, members, -(-count // blocks), usual or group.packed.steps)
-            answers = group.answers(members, found, program.width)
+            answers = group.answers(members, found, width)
             # A best beam that has ended stays the best, so only the others need more steps.
             if usual and len(left := members[~np.asarray(found[1])[: len(members)]]):
                 found = decode(group, left, 1 << (len(left) - 1).bit_length(), group.packed.steps)
-                answers |= group.answers(left, found, program.width)
+                answers |= group.answers(left, found, width)
             yield answers
 
 
@@ -127,7 +159,7 @@ def sampling(job: Job) -> Iterator[Answers]:
         job.models[0].params,
         grouped(job),
     )
-    if program.search == "active" and max(group.work for group in groups) > _MAX_ACTIVE_WORK:
+    if program.search != "sample" and max(group.work for group in groups) > _MAX_ACTIVE_WORK:
         raise InputError(f"active search has a limit of {_MAX_ACTIVE_WORK:,} inputs times steps")
     yield from stand_ins(job, groups)
     weights_key, key = jax.random.split(jax.random.key(options.seed or 0))
@@ -150,7 +182,7 @@ def sampling(job: Job) -> Iterator[Answers]:
             for tried, _ in paced(job, samples, len(members) / waiting, sized.width):
                 with jax.set_mesh(mesh):
                     progress, found = advance_batch(*arguments, progress, tried)
-                if sized.search == "active" and not np.isfinite(found[2]).all():
+                if sized.search != "sample" and not np.isfinite(found[2]).all():
                     raise InputError("the search diverged; try a lower learning_rate")
                 yield group.answers(members, found, tried)
             waiting -= len(members)

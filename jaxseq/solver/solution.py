@@ -26,7 +26,7 @@ class Solution:
             hull or of the triangles, or your problem's score. None if the output is ill-formed or
             not feasible, or a hull that crosses itself.
         model: the model's folder or name, or for a loaded model of your own, its policy's class.
-        search: "greedy", "beam", "sample", "active", "reconstruct" or "improve".
+        search: the name of the one that ran, such as "greedy" or "improve".
         seconds: spent on the search, with compilation; for a file of many, an even share of that.
         exact: whether a hull or a triangulation is the true one. None for the other problems.
         name: the instance's.

@@ -74,19 +74,22 @@ def solve(
         decimal: "point" or "comma", for a table whose numbers do not show it, such as 1,234.
         encoding: of a file that is not Unicode, such as "cp1251".
         distances: "rounded", "exact" or "truncated" to one decimal, in place of the file's rule.
-        search: "improve", "reconstruct", "greedy", "sample", "beam" or "active". By default it is
-            the model's usual one, or the next that takes the options given.
+        search: "improve", "reconstruct", "greedy", "sample", "beam", "multistart", "active", "eas"
+            or "eas_layer". By default it is the model's usual one, or the next that takes the
+            options given.
         seconds: stop about then, and return the best so far. A first solution is always finished.
         seed: of sampling. If it is given, the model also reads the input in a random order.
         start: a file with a tour or routes of your own, for the search to improve.
         beam: the beam's width; by default, 10.
         constrained: allow only well-formed output; by default, as in the model's paper.
         samples: solutions to draw; by default, 100 batches, or as many as `seconds` allows. Or
-            pieces to rebuild, or rounds of improvement; by default, a few seconds' worth.
+            pieces to rebuild, or rounds of improvement; by default, a few seconds' worth. Or the
+            first choices of multistart; by default all, up to 200.
         batch_size: solutions drawn at once; by default 128, and fewer above 200 cities. Or pieces,
             or lanes of improvement.
         temperature: of the sampling; by default, 1.
-        learning_rate: of active search; by default 2e-4, and 1e-3 from scratch.
+        learning_rate: of active search; by default 2e-4, and 1e-3 from scratch. Of eas, 3e-2,
+            and of eas_layer, 3e-3.
         from_scratch: start active search from fresh weights of the model's shape.
         polish: shorten the tour by 2-opt and Or-opt, once the search has stopped.
         clock: gives the time in seconds. Once it gives infinity, the search stops.
@@ -97,6 +100,7 @@ def solve(
     Raises:
         InputError: if the instance, the model or an option cannot be used.
 
+    >>> from jaxseq import solve
     >>> solve([[0, 0], [3, 4], [3, 0], [0, 4]], model="nearest", search="greedy").objective
     14.0
     """

@@ -31,6 +31,8 @@ def host_batches(load: Callable[[int], PyTree]) -> Batches:
             for once more, now, for those shapes. A run resumes exactly only if the batch follows
             from the number alone, as with `np.random.default_rng(step)`.
 
+    >>> import jax, numpy as np
+    >>> from jaxseq.training import host_batches
     >>> batches = host_batches(lambda step: np.arange(3) + step)
     >>> jax.jit(batches)(10, jax.random.key(0)).tolist()
     [10, 11, 12]

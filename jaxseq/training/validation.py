@@ -10,14 +10,15 @@ import numpy as np
 from jax import Array
 
 from jaxseq._support.batching import default_chunk_size, map_batch
-from jaxseq.decoding import rollout
+from jaxseq.decoding import greedy, rollout
+from jaxseq.decoding.starts import starting_with
 from jaxseq.networks import Policy
 from jaxseq.problems.problem import Problem, ProblemWithDeadEnds, offers
 from jaxseq.types import Params, PyTree
 
 
 def greedy_validation(
-    policy: Policy, problem: Problem, instances: PyTree
+    policy: Policy, problem: Problem, instances: PyTree, *, multistart: bool = False
 ) -> Callable[[Params], Any]:
     """Makes a `validate` for `fit`: the mean score of greedy decoding on a batch of instances.
 
@@ -25,10 +26,15 @@ def greedy_validation(
     of the instances that were solved, and `validation_mean_score` is the mean score of those.
     `validation_score`, by which `fit` keeps the best weights, is the share, with the mean score in
     its far digits to break ties.
+
+    With `multistart`, each episode begins with the first action that is allowed. That is for a
+    policy from `reinforce(multistart=True)`, which has not learned a first choice.
     """
 
     def play(params: Params, instance: PyTree) -> tuple[Array, Array]:
-        played = rollout(policy, params, problem, instance)
+        first = jnp.argmax(problem.observe(instance, problem.reset(instance))[1])
+        choose = starting_with(first, greedy) if multistart else greedy
+        played = rollout(policy, params, problem, instance, choose)
         return played.score, played.finished
 
     @jax.jit

@@ -19,7 +19,7 @@ ENTRIES = sorted(name for name, path in SCRIPTS.items() if "__main__" in path.re
 SMALL = {"size": 5, "min_size": 0, "width": 4, "layers": 1, "neighbours": 3, "length": 3}
 SMALL |= {"batch_size": 2, "validation_size": 2, "examples": 4, "buckets": 1, "searched": 0}
 SMALL |= {"steps": 2, "likelihood_steps": 0, "critic_steps": 0, "imitation_steps": 0}
-SMALL |= {"optimizer": "sgd", "instances": 2, "rounds": 2, "ruins": 2}
+SMALL |= {"optimizer": "sgd", "instances": 2, "rounds": 2, "ruins": 2, "heads": 2}
 
 OWN_ALGORITHM = """
 import jax, jax.numpy as jnp, optax

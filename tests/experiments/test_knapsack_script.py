@@ -41,3 +41,15 @@ def test_the_q_critic_teaches_a_pointer_network_to_pack(tmp_path):
     (first_score, first_error), (score, error) = rows[0], rows[-10:].mean(axis=0)
     assert score > first_score + 0.15
     assert error < first_error / 2
+
+
+@pytest.mark.slow
+def test_the_attention_model_learns_to_pack_by_ppo(tmp_path):
+    keys = {"size": 6, "capacity": 1.5, "min_capacity": 0.0, "width": 8, "layers": 0, "heads": 2}
+    keys |= {"network": "attention", "algorithm": "ppo", "batch_size": 16, "validation_size": 8}
+    keys |= {"steps": 60, "log_every": 2, "optimizer": "adam", "learning_rate": 0.03}
+    flags = [f"--config.{key}={value}" for key, value in keys.items()]
+    assert main(["train", "knapsack", "--workdir", str(tmp_path), *flags]) == 0
+    scores = [row["score"] for row in read_metrics(tmp_path)]
+    assert np.mean(scores[-10:]) > np.mean(scores[:2]) + 0.1
+    assert isinstance(jaxseq.load_model(tmp_path).policy, jaxseq.networks.AttentionModel)

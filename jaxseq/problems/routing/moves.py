@@ -31,9 +31,9 @@ from jaxseq.problems.routing.links import (
     SPARE,
     place_of,
     write,
-)  # fmt: skip
+)
 
-LOW_BITS, FULL = 20, 1024  # FULL is what a route of the fleet's mean load adds to PACKING.
+LOW_BITS, FULL = 20, 1024  # A route of the fleet's mean load adds FULL to PACKING.
 
 
 def detours(

@@ -27,7 +27,7 @@ from jaxseq.problems.routing.links import (
     ROUTE,
     ROUTES,
     SIZE,
-)  # fmt: skip
+)
 
 MOST_REMOVED, ID_BITS = 32, 15
 _REMOVED, _LONGEST = 12.0, 10.0  # Customers: the mean of a round, and the usual most in a string.

@@ -26,7 +26,7 @@ from jaxseq.problems.routing.links import (
     ROUTE,
     ROUTES,
     SIZE,
-)  # fmt: skip
+)
 
 _NOTED = 1 + 2 * len(RECENT) + len(GAPS)  # The actions that are not beside a neighbour.
 

@@ -9,7 +9,8 @@ import numpy as np
 from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
 from jaxseq.models.saving import Model
-from jaxseq.problems import CVRP, Orders, Routing, stack_orders
+from jaxseq.problems import CVRP, Orders, PlainCVRP, Routing, stack_orders
+from jaxseq.problems.plain_cvrp import most_steps
 from jaxseq.tasks.costs import CostCodec
 from jaxseq.tasks.routes.instance import Customers
 from jaxseq.tasks.routes.rebuilding import first_routes, shorter_routes
@@ -36,10 +37,7 @@ def _first(model: Model, instances: Sequence[Customers]) -> list[np.ndarray]:
     return [first_routes(model, customers) for customers in _checked(instances)]
 
 
-class _Windowed(Codec[Customers]):
-    searches = ("reconstruct", *Codec.searches)
-    rebuilder = Rebuilder(_first, shorter_routes, lambda x: math.sqrt(x.size) / 5)
-
+class _OnMap(Codec[Customers]):
     def pack(self, instances: Sequence[Customers]) -> Packed:
         return Packed(
             stack_orders([customers.for_model() for customers in _checked(instances)]),
@@ -53,6 +51,20 @@ class _Windowed(Codec[Customers]):
         return Signature(
             blanks | {"capacity": np.zeros((), np.int32), "mask": np.ones(n, bool)}, Orders
         )
+
+
+class _Windowed(_OnMap):
+    searches = ("reconstruct", *Codec.searches)
+    rebuilder = Rebuilder(_first, shorter_routes, lambda x: math.sqrt(x.size) / 5)
+
+
+class _Plain(_OnMap):
+    def pack(self, instances: Sequence[Customers]) -> Packed:
+        packed = super().pack(instances)
+        demands, capacities = np.asarray(packed.batch.demands, int), packed.batch.capacity.tolist()
+        pairs = zip(demands.sum(axis=1).tolist(), capacities, strict=True)
+        steps = max(most_steps(packed.size - 1, *pair) for pair in pairs)
+        return packed._replace(steps=max(steps, 1))
 
 
 class _Costs(CostCodec[Customers]):
@@ -75,4 +87,4 @@ class _Costs(CostCodec[Customers]):
         return (0.5, 0.015) if instance.windows is None else (2.0, 0.03)
 
 
-CODECS: dict[type, type[Codec]] = {CVRP: _Windowed, Routing: _Costs}
+CODECS: dict[type, type[Codec]] = {CVRP: _Windowed, PlainCVRP: _Plain, Routing: _Costs}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxseq._support.errors import InputError
+from jaxseq._support.search_flags import EFFICIENT
 from jaxseq.files.cities import Cities
 from jaxseq.files.inputs import Input
 from jaxseq.files.starts import read_start
@@ -47,6 +48,8 @@ class Tours(PointTask):
         """The windowed model needs a map, and on one it does as well or better at most sizes."""
         if asked["search"] == "improve":
             return RULE
+        if asked["search"] in ("multistart", *EFFICIENT):
+            return "tsp_attention"
         suited = instance.matrix is not None or instance.size in _IMPROVED_SIZES
         return RULE if suited and asks_to_improve(asked, instance.matrix is not None) else self.name
 

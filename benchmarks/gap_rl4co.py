@@ -1,0 +1,44 @@
+"""RL4CO's side of `time_to_gap.py`: a network of the same size, and the same loss and optimiser."""
+
+import race
+import torch
+from racer_rl4co import make_optimizers
+from rl4co.envs import TSPEnv
+from rl4co.models.zoo.am import AttentionModelPolicy
+from rl4co.utils.ops import unbatchify
+
+
+def main() -> None:
+    """The cities lie in [-1, 1]², as jaxseq's do, so lengths are halved."""
+    (settings, seed, _), began = race.arguments(), race.clock()
+    torch.manual_seed(seed)
+    square = {"num_loc": race.SIZE, "min_loc": -1.0, "max_loc": 1.0}
+    env = TSPEnv(generator_params=square, check_solution=False)
+    shape = {"embed_dim": 64, "num_encoder_layers": 3, "num_heads": 4, "feedforward_hidden": 128}
+    policy = AttentionModelPolicy(env_name="tsp", normalization="instance", **shape)
+    optimizers, samples = make_optimizers(settings, list(policy.parameters())), settings.samples
+    setup = race.clock() - began
+
+    def step(rate: float) -> None:
+        batch = env.reset(batch_size=[settings.batch_size])
+        played = policy(batch, env, decode_type="sampling", multisample=True, num_samples=samples)
+        reward, likelihood = (unbatchify(played[x], samples) for x in ("reward", "log_likelihood"))
+        advantage = (reward - reward.mean(1, keepdim=True)) / (reward.std(1, keepdim=True) + 1e-3)
+        policy.zero_grad()
+        (-advantage * likelihood / race.SIZE).mean().backward()
+        torch.nn.utils.clip_grad_norm_(policy.parameters(), 1.0)
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = rate
+            optimizer.step()
+
+    def greedy_length() -> float:
+        held_out = env.reset(batch_size=[len(race.cities(seed))])
+        held_out["locs"] = torch.tensor(2 * race.cities(seed) - 1)
+        with torch.inference_mode():
+            return -policy(held_out, env, decode_type="greedy")["reward"].mean().item() / 2
+
+    race.run_out(step, greedy_length, setup)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""Finds how soon the Attention Model's greedy tours of TSP20 are within 2% of LKH's.
+
+    python benchmarks/time_to_gap.py --output benchmarks/results/time_to_gap.json
+
+A run's learning rate falls to 0 at its end, so its length is set first. jaxseq tries longer and
+longer runs until one reaches the gap. RL4CO then gets one that is `--ratio` times as long. Before
+that, each tries the same settings on one thread. What the output file holds is not measured again.
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import race
+from race import Settings
+from time_to_length import LIBRARIES, run
+
+from jaxseq.files.disk import read_json
+from jaxseq.files.writing import write_json
+from jaxseq.labels import make_labels
+from jaxseq.runs.folder import environment
+
+GAP, TUNING_SECONDS, LADDER = 2.0, 20, (30, 40, 50, 65, 80, 100, 130)
+CANDIDATES = (
+    Settings("muon", 8e-3, 32, 8),
+    Settings("muon", 3e-3, 32, 8),
+    Settings("muon", 8e-3, 32, 16),
+    Settings("adam", 1e-3, 32, 8),
+)
+
+
+def measure(library: str, settings: Settings, seed: int, seconds: float) -> dict[str, Any]:
+    """One run, with its gap in percent."""
+    cities = np.float64(race.cities(seed))
+    tours = np.take_along_axis(cities, np.array(make_labels("lkh", list(cities)))[..., None], 1)
+    best = np.linalg.norm(tours - np.roll(tours, 1, axis=1), axis=2).sum(axis=1).mean()
+    found = run(library, settings, seed, seconds, "gap")
+    return found | {"gap": round(100 * (found["length"] / best - 1), 2)}
+
+
+def main() -> None:
+    """Tunes, races, and prints each seed's last runs."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--output", type=Path, required=True, help="a JSON file of every run")
+    parser.add_argument("--seeds", type=int, nargs="*", default=[1])
+    parser.add_argument("--ratio", type=float, default=5.0)
+    flags = parser.parse_args()
+    record = read_json(flags.output) if flags.output.exists() else {}
+    record |= {"command": "python benchmarks/time_to_gap.py", **environment()}
+
+    def once(library: str, settings: Settings, seed: int, seconds: float) -> dict[str, Any]:
+        name, kept = " ".join(map(str, [*settings, seed, seconds])), record.setdefault(library, {})
+        if name not in kept:
+            kept[name] = measure(library, settings, seed, seconds)
+            write_json(flags.output, record)
+        return kept[name]
+
+    def tuned(library: str) -> Settings:
+        return min(CANDIDATES, key=lambda x: once(library, x, 0, TUNING_SECONDS)["gap"])
+
+    best = {library: tuned(library) for library in LIBRARIES}
+    for seed in flags.seeds:
+        for seconds in LADDER:
+            if (ours := once("jaxseq", best["jaxseq"], seed, seconds))["gap"] <= GAP:
+                break
+        print(ours, once("rl4co", best["rl4co"], seed, flags.ratio * seconds), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""The step that PPO, GRPO, minimum risk and self-improvement share: sample, and then replay."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from jaxseq._support.batching import default_chunk_size, mean_gradient
+from jaxseq._support.trees import rows
+from jaxseq.algorithms.algorithm import (
+    Algorithm,
+    TrainState,
+    check_fixed,
+    descend,
+    for_dropout,
+    instance_keys,
+)
+from jaxseq.algorithms.baselines import Baseline, BaselineState
+from jaxseq.decoding import Step, Trajectory, replay, running_statistics, sample
+from jaxseq.decoding.engine import Decoder
+from jaxseq.networks import Policy
+from jaxseq.problems import Problem
+from jaxseq.rl import entropy, value_loss
+from jaxseq.types import Metrics, Params, PyTree
+
+
+class Sampled(NamedTuple):
+    """One instance's episodes, as they were drawn. Every field is [samples, steps]."""
+
+    actions: Array
+    log_probs: Array
+    mask: Array
+    returns: Array
+    advantages: Array
+
+
+def replaying(
+    policy: Policy,
+    problem: Problem,
+    optimizer: optax.GradientTransformation,
+    baseline: Baseline,
+    objective: Callable[[Sampled, Array], Array],
+    samples: int,
+    chunk_size: int | None,
+    epochs: int = 1,
+    only_best: bool = False,
+) -> Algorithm:
+    """Draws episodes, and takes `epochs` steps of the optimiser on them.
+
+    `objective` maps one instance's episodes, and their log-probabilities [samples, steps] under the
+    weights as they now are, to a loss. With `only_best`, it is given just the best episode.
+    """
+    check_fixed(samples=samples, epochs=epochs, chunk_size=chunk_size)
+    if min(samples, epochs) < 1:
+        raise ValueError(f"samples and epochs must be at least 1, not {samples} and {epochs}")
+
+    def draw(params: Params, kept: BaselineState, instance: PyTree, key: Array) -> PyTree:
+        decoder, start = Decoder.begin(policy, params, problem, instance, 1.0, for_dropout(key))
+
+        def record(step: Step) -> PyTree:
+            return entropy(step.log_probs), step.allowed, step.carry
+
+        def play(key: Array) -> Trajectory:
+            return decoder.play(start, sample, key, None, record)
+
+        played = jax.vmap(play)(jax.random.split(key, samples))
+        returns, values = kept.predict(baseline, params, problem, instance, played)
+        drawn = Sampled(played.actions, played.log_probs, played.mask, returns, returns - values)
+        drawn = rows(drawn, jnp.argmax(returns[:, 0])[None]) if only_best else drawn
+        figures = {
+            "score": played.score,
+            "feasible": played.finished,
+            "entropy": jnp.sum(played.recorded[0]) / jnp.maximum(jnp.sum(played.mask), 1),
+        }
+        return jnp.mean(jax.vmap(value_loss)(values, returns, played.mask)), (drawn, figures)
+
+    def loss(params: Params, example: tuple[PyTree, Array, Sampled]) -> tuple[Array, PyTree]:
+        instance, key, drawn = example
+        parts, key = (policy, params, problem, instance), for_dropout(key)
+        now = jax.vmap(lambda actions: replay(*parts, actions, dropout_key=key))(drawn.actions)
+        return objective(drawn, now.log_probs), running_statistics(*parts, drawn.actions[0], key)
+
+    def init(params: Params) -> TrainState:
+        extra = BaselineState.first(baseline, problem, params).packed()
+        return TrainState(jnp.int32(0), params, optimizer.init(params), extra)
+
+    def update(state: TrainState, batch: PyTree, key: Array) -> tuple[TrainState, Metrics]:
+        kept, keys = BaselineState(*state.extra), instance_keys(key, batch)
+        inputs = jax.eval_shape(jax.vmap(problem.inputs), batch)[1]
+        chunk = chunk_size or default_chunk_size(samples, inputs.shape[1])
+        baseline_gradient, (drawn, figures) = mean_gradient(
+            lambda weights, example: draw(state.params, kept._replace(params=weights), *example),
+            kept.params, (batch, keys), chunk,
+        )  # fmt: skip
+
+        def epoch(weights: tuple[Params, optax.OptState], _: None) -> PyTree:
+            gradient, statistics = mean_gradient(loss, weights[0], (batch, keys, drawn), chunk)
+            return descend(optimizer, gradient, *weights, statistics), optax.tree.norm(gradient)
+
+        weights, norms = jax.lax.scan(epoch, (state.params, state.opt_state), length=epochs)
+        outcomes = figures["score"], figures["feasible"]
+        extra = kept.after(baseline, baseline_gradient, state, batch, *outcomes).packed()
+        metrics = {
+            name: jnp.mean(x) for name, x in figures.items() if kept.scale or name != "feasible"
+        }
+        return TrainState(state.step + 1, *weights, extra), metrics | {"gradient_norm": norms[0]}
+
+    return Algorithm(init, update)

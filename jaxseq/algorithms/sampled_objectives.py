@@ -1,0 +1,131 @@
+"""PPO, GRPO, minimum risk training and self-improvement: four losses on sampled episodes.
+
+Their metrics are the mean `score`, the `entropy` of a step, the `gradient_norm`, and for a problem
+with dead ends, the `feasible` share. The arguments that are not described are those of `reinforce`.
+"""
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from jaxseq.algorithms.algorithm import Algorithm
+from jaxseq.algorithms.baselines import Baseline, shared_baseline
+from jaxseq.algorithms.replaying import Sampled, replaying
+from jaxseq.networks import Policy
+from jaxseq.problems import Problem
+from jaxseq.rl import clipped_surrogate_loss, expected_risk
+
+
+def ppo(
+    policy: Policy,
+    problem: Problem,
+    optimizer: optax.GradientTransformation,
+    baseline: Baseline,
+    *,
+    samples: int = 1,
+    epochs: int = 3,
+    clip: float | Array = 0.2,
+    chunk_size: int | None = None,
+) -> Algorithm:
+    """Proximal policy optimisation (Schulman et al., 2017), with any baseline's advantages.
+
+    Args:
+        epochs: steps of the optimiser on each batch, all of which its schedule counts.
+        clip: a choice stops being reinforced once its probability has changed by this share.
+
+    >>> import jax, optax
+    >>> from jaxseq.algorithms import moving_average_baseline, ppo
+    >>> from jaxseq import networks, problems
+    >>> policy, problem = networks.NearestNeighbour(), problems.WindowedTSP(4)
+    >>> algorithm = ppo(policy, problem, optax.adam(1e-3), moving_average_baseline())
+    >>> batch = jax.vmap(problem.generate)(jax.random.split(key := jax.random.key(0), 2))
+    >>> sorted(jax.eval_shape(algorithm.update, algorithm.init({}), batch, key)[1])
+    ['entropy', 'gradient_norm', 'score']
+    """
+
+    def objective(drawn: Sampled, log_probs: Array) -> Array:
+        loss = jax.vmap(clipped_surrogate_loss, (0, 0, 0, 0, None))
+        return jnp.mean(loss(log_probs, drawn.log_probs, drawn.advantages, drawn.mask, clip))
+
+    return replaying(policy, problem, optimizer, baseline, objective, samples, chunk_size, epochs)
+
+
+def grpo(
+    policy: Policy,
+    problem: Problem,
+    optimizer: optax.GradientTransformation,
+    *,
+    samples: int = 8,
+    epochs: int = 2,
+    clip: float | Array = 0.2,
+    chunk_size: int | None = None,
+) -> Algorithm:
+    """Group relative policy optimisation (Shao et al., 2024), without its KL penalty.
+
+    It is `ppo` on returns that are standardised within one instance's samples, with each episode's
+    loss divided by its length.
+    """
+    _check_several(samples)
+
+    def objective(drawn: Sampled, log_probs: Array) -> Array:
+        # The second term keeps rounding from counting, where all the samples earn the same.
+        spread = jnp.std(drawn.returns[:, 0]) + 1e-4 * jnp.abs(drawn.returns[0, 0]) + 1e-12
+        lengths = jnp.maximum(jnp.sum(drawn.mask, axis=1, keepdims=True), 1)
+        advantages = drawn.advantages / spread / lengths
+        loss = jax.vmap(clipped_surrogate_loss, (0, 0, 0, 0, None))
+        return jnp.mean(loss(log_probs, drawn.log_probs, advantages, drawn.mask, clip))
+
+    baseline = shared_baseline()
+    return replaying(policy, problem, optimizer, baseline, objective, samples, chunk_size, epochs)
+
+
+def minimum_risk(
+    policy: Policy,
+    problem: Problem,
+    optimizer: optax.GradientTransformation,
+    *,
+    samples: int = 8,
+    sharpness: float | Array = 0.005,
+    chunk_size: int | None = None,
+) -> Algorithm:
+    """Minimum risk training (Shen et al., 2016): the expected cost among the distinct samples.
+
+    Args:
+        sharpness: alpha, the power of the probabilities before they are renormalised.
+    """
+    _check_several(samples)
+
+    def objective(drawn: Sampled, log_probs: Array) -> Array:
+        same = jnp.all(drawn.actions[:, None] == drawn.actions, axis=2)
+        distinct = ~jnp.any(jnp.tril(same, -1), axis=1)
+        return expected_risk(jnp.sum(log_probs, axis=1), -drawn.returns[:, 0], distinct, sharpness)
+
+    return replaying(policy, problem, optimizer, shared_baseline(), objective, samples, chunk_size)
+
+
+def self_improvement(
+    policy: Policy,
+    problem: Problem,
+    optimizer: optax.GradientTransformation,
+    *,
+    samples: int = 16,
+    chunk_size: int | None = None,
+) -> Algorithm:
+    """Imitates the best of each instance's samples (Pirnay and Grimm, 2024).
+
+    The samples are independent and come from the policy as it is. The paper draws them without
+    replacement, from the best weights so far.
+    """
+    _check_several(samples)
+
+    def objective(_: Sampled, log_probs: Array) -> Array:
+        return -jnp.sum(log_probs)
+
+    parts = policy, problem, optimizer, shared_baseline(), objective
+    return replaying(*parts, samples, chunk_size, only_best=True)
+
+
+def _check_several(samples: int) -> None:
+    if isinstance(samples, int) and samples < 2:
+        raise ValueError(f"samples must be at least 2, since they are compared, not {samples}")

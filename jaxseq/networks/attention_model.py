@@ -1,0 +1,217 @@
+"""The Attention Model of Kool et al. (2019), which with other fields is POMO's network."""
+
+from typing import ClassVar, NamedTuple
+
+import chex
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxseq.networks.policy import Policy
+from jaxseq.networks.transformer import NORMALISATIONS, EncoderLayer, attend, by_head, linear
+from jaxseq.types import PyTree
+
+_NEAREST = 0.02  # Added to a distance before its logarithm is taken.
+_FIRST_NEARNESS = 0.2  # Of nearness in a score, before training.
+
+
+class Encoded(NamedTuple):
+    """All that is the same at every step."""
+
+    first: Array  # [n, width], what each input adds to the query as the first choice
+    latest: Array  # [n + 1, width], and as the latest; the last row is for before there is one
+    keys: Array  # [heads, width / heads, n]
+    values: Array  # [heads, n, width / heads]
+    pointer_keys: Array  # [n, width]
+    edges: Array  # [kinds, n, n]
+    layer: tuple[Array, ...] | None = None  # The one that efficient active search adds.
+
+
+class AttentionModel(Policy):
+    """A Transformer reads the inputs once. A step glimpses at them, and then points at one.
+
+    The glimpse's query comes from the mean of the inputs, the first and the latest choice, and the
+    view. The defaults, with `logit_clip=10`, are the network of Kool et al. (2019). POMO's (Kwon et
+    al., 2020) has `layers=6, normalisation="instance", graph_context=False`.
+
+    The features and the view may be any pytrees. An array [n, n] holds edges, any other array
+    [n, ...] has a row for each input, and the rest describe the whole instance. Each array's part
+    is settled when the weights are drawn, so draw them on an instance whose n is no other length.
+
+    Attributes:
+        width: of an input's embedding.
+        layers: of the encoder.
+        heads: of every attention. They must divide the width.
+        hidden: the width of the encoder's feed-forward layers.
+        normalisation: "batch", "instance" or "layer".
+        graph_context: whether the query includes the mean of the inputs.
+        coordinates: how many of the first features are coordinates. Their distances become edges.
+            Neither paper has edges, with which the network learns much sooner.
+
+    >>> import jax
+    >>> from jaxseq.networks import AttentionModel
+    >>> from jaxseq import decoding, problems
+    >>> policy, problem, key = AttentionModel(16, 1, 2), problems.Knapsack(5), jax.random.key(0)
+    >>> def play(items):
+    ...     params = decoding.init_params(policy, key, problem, items)
+    ...     return decoding.rollout(policy, params, problem, items)
+    >>> jax.eval_shape(play, problem.generate(key)).actions.shape
+    (5,)
+    """
+
+    width: int = 128
+    layers: int = 3
+    heads: int = 8
+    hidden: int = 512
+    normalisation: str = "batch"
+    graph_context: bool = True
+    coordinates: int = 0
+    parallel_steps: ClassVar[bool] = True
+
+    def setup(self) -> None:
+        if self.normalisation not in NORMALISATIONS:
+            raise ValueError(
+                f"normalisation must be batch, instance or layer: {self.normalisation!r}"
+            )
+        chex.assert_is_divisible(self.width, self.heads)
+        self.encoder = _Encoder(
+            self.width,
+            self.layers,
+            self.heads,
+            self.hidden,
+            self.normalisation,
+            self.graph_context,
+            self.coordinates,
+        )
+        self.decoder = _Decoder(_FIRST_NEARNESS if self.coordinates else 0.0)
+
+    def encode(self, features: PyTree, mask: Array) -> tuple[Encoded, Array]:
+        """The carry is the first choice, or -1 until there is one."""
+        chex.assert_rank(mask, 1)
+        return self.encoder(features, mask, self.is_training()), jnp.int32(-1)
+
+    def step(
+        self, memory: Encoded, carry: PyTree, previous_action: Array, view: PyTree, allowed: Array
+    ) -> tuple[Array, PyTree]:
+        """Scores the n inputs."""
+        if allowed.shape != memory.pointer_keys.shape[:1]:
+            raise ValueError("AttentionModel points at its inputs, so it needs an action for each")
+        return self.decoder(memory, carry, previous_action, view, allowed)
+
+    @nn.nowrap
+    def adapter(self, memory: Encoded, part: str, key: Array) -> PyTree:
+        """The pointer's keys, or a residual layer on the glimpse that at first adds nothing."""
+        if part == "embeddings":
+            return {"pointer_keys": memory.pointer_keys}
+        inner = nn.initializers.xavier_uniform()(key, (self.width, self.width))
+        bias = jnp.zeros(self.width)
+        return {"layer": (inner, bias, jnp.zeros_like(inner), bias)}
+
+    @nn.nowrap
+    def adapted(self, memory: Encoded, adapter: PyTree) -> Encoded:
+        """The memory with the adapter in its place."""
+        return memory._replace(**adapter)
+
+
+class _Reader(nn.Module):
+    """Sorts a pytree's arrays by their part. A weight's name keeps the part that it was given."""
+
+    def sorted(self, tree: PyTree, mask: Array) -> tuple[list[Array], list[Array], list[Array]]:
+        """Edges [n, n], rows [n, d] and vectors [d], with zeros outside `mask` [n]."""
+        n, parts = len(mask), {"edges": [], "rows": [], "whole": []}  # type: ignore[var-annotated]
+        for number, leaf in enumerate(map(jnp.asarray, jax.tree.leaves(tree))):
+            leaf = leaf if jnp.issubdtype(leaf.dtype, jnp.floating) else leaf.astype(jnp.float32)
+            part = (
+                "edges"
+                if leaf.shape[:2] == (n, n)
+                else "rows"
+                if leaf.shape[:1] == (n,)
+                else "whole"
+            )
+            part = next((x for x in parts if self.has_variable("params", f"{x}_{number}")), part)
+            leaf *= self.param(f"{part}_{number}", nn.initializers.ones, ())
+            if part == "edges":
+                parts[part] += list(
+                    jnp.where(mask[:, None] & mask, leaf.reshape(n, n, -1).transpose(2, 0, 1), 0)
+                )
+            else:
+                parts[part].append(
+                    jnp.where(mask[:, None], leaf.reshape(n, -1), 0)
+                    if part == "rows"
+                    else leaf.ravel()
+                )
+        return parts["edges"], parts["rows"], parts["whole"]
+
+
+class _Encoder(_Reader):
+    width: int
+    layers: int
+    heads: int
+    hidden: int
+    normalisation: str
+    graph_context: bool
+    coordinates: int
+
+    @nn.compact
+    def __call__(self, features: PyTree, mask: Array, training: bool) -> Encoded:
+        given, rows, whole = self.sorted(features, mask)
+        n, count = len(mask), jnp.maximum(jnp.sum(mask), 1)
+        rows += [jnp.sum(x, axis=1, keepdims=True) / count for x in given]
+        inputs = jnp.concatenate([*rows, *(jnp.tile(x, (n, 1)) for x in whole)], axis=1)
+        if self.coordinates:
+            squares = sum((x[:, None] - x) ** 2 for x in inputs.T[: self.coordinates])
+            nearness = -jnp.log(jnp.sqrt(squares + 1e-12) + _NEAREST) - 1
+            given.insert(0, jax.lax.stop_gradient(nearness))
+        edges = jnp.stack(given) if given else jnp.zeros((0, n, n), inputs.dtype)
+
+        nodes = linear(self.width, "embed", bias=True)(inputs)
+        for number in range(self.layers):
+            layer = EncoderLayer(
+                self.heads, self.hidden, self.normalisation, name=f"layer_{number}"
+            )
+            nodes = layer(nodes, edges, mask, training)
+        nodes = jnp.where(mask[:, None], nodes, 0)
+
+        # Each linear map of a step is applied here, to all the inputs at once.
+        projected = jnp.split(linear(5 * self.width, "project")(nodes), 5, axis=1)
+        first, latest, keys, values, pointer_keys = projected
+        blank = self.param("placeholder", nn.initializers.zeros, (1, self.width))
+        latest = jnp.concatenate([latest, blank])
+        if self.graph_context:
+            latest += linear(self.width, "graph")(jnp.sum(nodes, axis=0) / count)
+        keys = by_head(keys, self.heads).mT * (self.heads / self.width) ** 0.5
+        pointer_keys = linear(self.width, "output")(pointer_keys)
+        return Encoded(first, latest, keys, by_head(values, self.heads), pointer_keys, edges)
+
+
+class _Decoder(_Reader):
+    first_nearness: float
+
+    @nn.compact
+    def __call__(
+        self, memory: Encoded, carry: PyTree, previous_action: Array, view: PyTree, allowed: Array
+    ) -> tuple[Array, PyTree]:
+        heads = len(memory.keys)
+        first = jnp.where(carry < 0, previous_action, carry)
+        query = memory.first[first] * (first >= 0) + memory.latest[previous_action]
+        edges, rows, whole = self.sorted(view, allowed)
+        if whole:
+            query += linear(len(query), "view")(jnp.concatenate(whole))
+        columns = [x[previous_action] * (first >= 0) for x in (*memory.edges, *edges)]
+        columns += [column for x in rows for column in x.T]
+
+        logits = jnp.einsum("hd,hdn->hn", query.reshape(heads, -1), memory.keys)
+        if columns:
+            slopes = self.param("slopes", nn.initializers.zeros, (len(columns), heads, 1))
+            logits += sum(8 * slope * x for slope, x in zip(slopes, columns, strict=True))
+        glimpse = attend(logits, memory.values, allowed).ravel()
+        if memory.layer:
+            inner, inner_bias, outer, outer_bias = memory.layer
+            glimpse += nn.relu(glimpse @ inner + inner_bias) @ outer + outer_bias
+        scores = memory.pointer_keys @ glimpse * len(query) ** -0.5
+        if columns:
+            weights = nn.Dense(len(columns), kernel_init=nn.initializers.zeros, name="columns")
+            scores += sum(w * x for w, x in zip(weights(glimpse / 8), columns, strict=True))
+            scores += self.first_nearness * columns[0]
+        return scores, first

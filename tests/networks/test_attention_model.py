@@ -1,0 +1,101 @@
+import functools
+import runpy
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from helpers import all_tours, cities, flat, with_padding
+from numpy.testing import assert_allclose
+
+import jaxseq
+from jaxseq.decoding import init_params, replay, rollout
+from jaxseq.networks import AttentionModel
+from jaxseq.networks.transformer import attend
+from jaxseq.problems import TSP, Knapsack, PlainCVRP
+
+KEY = jax.random.key(0)
+
+
+def model(problem, instance, **fields):
+    """With no weight at its first 0 or 1, where a fault could hide."""
+    policy = AttentionModel(8, 1, 2, 8, **{"logit_clip": 10.0, "coordinates": 2} | fields)
+    params = jax.jit(functools.partial(init_params, policy), static_argnums=1)(
+        KEY, problem, instance
+    )
+    noise = np.random.default_rng(0).uniform
+    return policy, jax.tree.map(lambda x: x + noise(0, 0.3, x.shape), params), problem
+
+
+def test_attention_is_a_softmax_over_what_is_allowed():
+    logits, values = 9 * jax.random.normal(KEY, (2, 5)), jax.random.normal(KEY, (2, 5, 3))
+    mask = jnp.array([True, False, True, True, False])
+
+    def plain(logits, values, mask):
+        return jnp.einsum("hn,hnd->hd", jax.nn.softmax(logits, where=mask), values)
+
+    for wrap in (lambda f: f, jax.jacrev):
+        ours, theirs = (jax.jit(wrap(f))(logits, values, mask) for f in (attend, plain))
+        assert_allclose(ours, theirs, atol=1e-5)
+    assert np.isfinite(jax.jit(jax.jacrev(attend))(1e4 * logits, values, mask)).all()
+
+
+@pytest.mark.parametrize("normalisation", ["batch", "instance", "layer"])
+def test_padding_and_the_order_of_the_inputs_change_nothing(normalisation):
+    plain, order = cities(5), np.array([3, 0, 4, 1, 2])
+    parts = model(TSP(5), plain, normalisation=normalisation, logit_clip=None)
+    moved = with_padding(plain._replace(xy=plain.xy[order]), [0, 2, 5])
+    first, second = (jax.jit(lambda x: rollout(*parts, x))(x) for x in (plain, moved))
+    assert_allclose(moved.xy[second.actions[:5]], plain.xy[first.actions])
+    assert_allclose(second.log_probs[:5], first.log_probs, atol=1e-5)
+
+
+def test_the_gradient_of_all_steps_at_once_is_that_of_the_loop():
+    policy, params, problem = model(TSP(4), cities(4), normalisation="instance")
+
+    def expected_score(params, policy):
+        played = jax.vmap(lambda x: replay(policy, params, problem, cities(4), x))(all_tours(4))
+        chances = jnp.exp(played.log_probs.sum(1))
+        return chances @ played.score, chances.sum()
+
+    gradient = jax.jit(jax.grad(expected_score, has_aux=True), static_argnums=1)
+    (at_once, total), (looped, _) = (gradient(params, policy.clone(remat=x)) for x in (False, True))
+    assert total == pytest.approx(1, abs=1e-5)
+    assert np.abs(flat(looped)).max() > 1e-2
+    assert_allclose(flat(at_once), flat(looped), atol=1e-5)
+
+
+def test_bfloat16_stays_near_float32():
+    policy, params, problem = model(TSP(6), cities(6), normalisation="instance", logit_clip=None)
+
+    def log_probs(policy):
+        return jax.jit(
+            lambda: replay(policy, params, problem, cities(6), jnp.arange(6))
+        )().log_probs
+
+    assert_allclose(log_probs(policy.clone(bfloat16=True)), log_probs(policy), rtol=0.1, atol=0.1)
+
+
+def orienteering():
+    return runpy.run_path(Path(__file__).parents[2] / "examples/orienteering.py")["Orienteering"](6)
+
+
+@pytest.mark.parametrize("make", [lambda: Knapsack(6), lambda: PlainCVRP(6), orienteering])
+def test_it_serves_other_problems_and_reads_their_views(make):
+    problem = make()
+    instance = problem.generate(KEY)
+    policy, params, _ = model(problem, instance, coordinates=0)
+    played = jax.jit(lambda: rollout(policy, params, problem, instance))()
+    assert played.finished
+    assert np.isfinite(played.log_probs).all()
+    view = problem.observe(instance, problem.reset(instance))[0]
+    assert ("decoder" in params) == (view is not None)
+
+
+def test_a_saved_one_opens_with_its_fields_and_statistics(tmp_path):
+    policy, params, problem = model(TSP(5), cities(5))
+    jaxseq.save_model(tmp_path / "model", jaxseq.Model(policy, params, problem))
+    loaded = jaxseq.load_model(tmp_path / "model")
+    assert loaded.policy == policy
+    assert_allclose(flat(loaded.params), flat(params))
