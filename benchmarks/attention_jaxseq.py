@@ -78,7 +78,7 @@ def main(name: str, size: int, path: str) -> None:
     if name == "pomo":
         baseline = algorithms.shared_baseline()
         algorithm = algorithms.reinforce(
-            policy, problem, adam, baseline, samples=size, multistart=True
+            policy, problem, adam, baseline, samples=size, multistart=True, chunk_size=1
         )
     else:
         baseline = algorithms.rollout_baseline(policy, problem, warmup_steps=0)

@@ -1,4 +1,4 @@
-"""jaxseq's side of `time_to_gap.py`: the network of `tsp_attention`'s quick preset, by GRPO."""
+"""jaxseq's side of `time_to_gap.py`: `tsp_attention`'s quick network, by self-improvement."""
 
 import jax
 import race
@@ -20,17 +20,17 @@ def main() -> None:
     policy = tsp_attention.make_policy(config)
     batches = generated_batches(problem.generate, settings.batch_size)
 
-    def grpo(rate: float) -> algorithms.Algorithm:
+    def learner(rate: float) -> algorithms.Algorithm:
         optimizer = runs.make_optimizer(config, rate)
-        return algorithms.grpo(policy, problem, optimizer, samples=settings.samples, epochs=1)
+        return algorithms.self_improvement(policy, problem, optimizer, samples=settings.samples)
 
     @jax.jit
     def update(state: algorithms.TrainState, rate: float) -> algorithms.TrainState:
         batch_key, own = jax.random.split(jax.random.fold_in(key, state.step))
-        return grpo(rate).update(state, batches(state.step, batch_key), own)[0]
+        return learner(rate).update(state, batches(state.step, batch_key), own)[0]
 
     state = jax.jit(
-        lambda: grpo(0).init(init_params(policy, key, problem, problem.generate(key)))
+        lambda: learner(0).init(init_params(policy, key, problem, problem.generate(key)))
     )()
 
     def step(rate: float) -> None:

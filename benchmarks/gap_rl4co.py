@@ -1,4 +1,4 @@
-"""RL4CO's side of `time_to_gap.py`: a network of the same size, and the same loss and optimiser."""
+"""RL4CO's side of `time_to_gap.py`: a network of the same size, with standardised advantages."""
 
 import race
 import torch

@@ -21,7 +21,7 @@ from jaxseq.files.writing import write_json
 from jaxseq.labels import make_labels
 from jaxseq.runs.folder import environment
 
-GAP, TUNING_SECONDS, LADDER = 2.0, 20, (30, 40, 50, 65, 80, 100, 130)
+GAP, TUNING_SECONDS, LADDER = 2.0, 20, (25, 32, 40, 50, 65, 80, 100, 130)
 CANDIDATES = (
     Settings("muon", 8e-3, 32, 8),
     Settings("muon", 3e-3, 32, 8),
@@ -32,7 +32,7 @@ CANDIDATES = (
 
 def measure(library: str, settings: Settings, seed: int, seconds: float) -> dict[str, Any]:
     """One run, with its gap in percent."""
-    cities = np.float64(race.cities(seed))
+    cities = race.cities(seed).astype(float)
     tours = np.take_along_axis(cities, np.array(make_labels("lkh", list(cities)))[..., None], 1)
     best = np.linalg.norm(tours - np.roll(tours, 1, axis=1), axis=2).sum(axis=1).mean()
     found = run(library, settings, seed, seconds, "gap")

@@ -90,7 +90,7 @@ def make_algorithm(
     problem: Problem,
     baseline: algorithms.Baseline,
     rate: Any = None,
-    **sampling: float,
+    **sampling: Any,
 ) -> algorithms.Algorithm:
     """One of `ALGORITHMS`, or else plain REINFORCE. That and PPO use the given baseline.
 
@@ -115,4 +115,4 @@ def make_algorithm(
             baseline = algorithms.rollout_baseline(
                 policy, problem, every=config.rollout_every, test_steps=config.rollout_test_steps
             )
-    return algorithms.reinforce(*parts, baseline, **options, **sampling)
+    return algorithms.reinforce(*parts, baseline, **options | sampling)

@@ -76,10 +76,11 @@ def facts():
         found |= {
             f"jaxseq train {name} --config.{k}: {type(v).__name__}" for k, v in config.items()
         }
-    for name in ("tsp", "imitation", "sequence_prediction"):  # A copy of a script calls these.
+    for name in ("tsp", "imitation", "sequence_prediction", "later_methods"):  # Copies call these.
         shared = importlib.import_module(f"jaxseq.experiments.{name}")
         for function in shared.__all__:
-            found |= {*arguments(f"{shared.__name__}.{function}", getattr(shared, function))}
+            path, value = f"{shared.__name__}.{function}", getattr(shared, function)
+            found |= {*arguments(path, value)} if callable(value) else {path}
     return found
 
 

@@ -47,10 +47,10 @@ def equal_time() -> str:
         if name not in record.get(arena, {}):
             return "" if name == "likelihood" else NOT_RUN
         tests = record[arena][name]["tests"]
-        return f"{np.mean(tests):.1f} ± {np.std(tests, ddof=1) / len(tests) ** 0.5:.1f}"
+        return f"{np.mean(tests):.2f} ± {np.std(tests, ddof=1) / len(tests) ** 0.5:.2f}"
 
     record = load("equal_time")
-    before = [f"{record[x]['before']:.1f}" if x in record else NOT_RUN for x in _ARENAS]
+    before = [f"{record[x]['before']:.2f}" if x in record else NOT_RUN for x in _ARENAS]
     rows = [[label, *(cell(x, name) for x in _ARENAS)] for name, label in _ALGORITHMS.items()]
     return table(" | ".join(["algorithm", *_ARENAS.values()]), [["before", *before], *rows])
 
@@ -64,5 +64,9 @@ def equal_time_seeds() -> Figure:
             axes.plot(tests, [-row] * len(tests), "o", color="C0", alpha=0.6)
         axes.set_yticks(-np.arange(len(_ALGORITHMS)), _ALGORITHMS.values())
         axes.set_xlabel(f"{_ARENAS[arena]}, %")
+        if arena != "spelling":
+            axes.set_xscale("log")
+            axes.set_xticks([3, 5, 10, 20], ["3", "5", "10", "20"])
+            axes.tick_params(which="minor", labelbottom=False)
         axes.grid(alpha=0.3)
     return picture

@@ -61,7 +61,7 @@ def tour_gap(policy: Any, problem: TSP, seed: int) -> Callable[[Params], float]:
     tours = np.take_along_axis(cities, np.array(make_labels("lkh", list(cities)))[..., None], 1)
     best = np.linalg.norm(tours - np.roll(tours, 1, axis=1), axis=2).sum(axis=1).mean()
     score = training.greedy_validation(policy, problem, stack_points(cities))
-    return lambda params: 100 * (-float(score(params)) / best - 1)
+    return lambda params: 100 * (-float(score(params)) / float(best) - 1)
 
 
 def tours(config: ConfigDict) -> Arena:
@@ -106,6 +106,7 @@ def text(data: str) -> Arena:
         judge = runs.text_validation(actor, problem, task, splits._replace(validation=lines), 5000)
         return lambda params: -judge(params)["validation_score"]
 
+    phases: dict[str, list[tuple[float, Make]]]
     phases = {x: [(1.0, functools.partial(make, x, False))] for x in (*ALGORITHMS, "likelihood")}
     phases["q_actor_critic"] = [
         (share, functools.partial(make, "q_actor_critic", alone))
@@ -158,10 +159,10 @@ def measure(arena: Arena, name: str) -> Record:
 
 def main() -> None:
     """Writes the record after each algorithm."""
-    arenas = {
-        "pointer": lambda: tours(tsp.get_config("quick")),
-        "attention": lambda: tours(tsp_attention.get_config("quick")),
-        "spelling": lambda: text(flags.data),
+    arenas: dict[str, Callable[[str], Arena]] = {
+        "pointer": lambda _: tours(tsp.get_config("quick")),
+        "attention": lambda _: tours(tsp_attention.get_config("quick")),
+        "spelling": text,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="a corpus for spelling")
@@ -169,7 +170,7 @@ def main() -> None:
     flags = parser.parse_args()
     set_up_jax()
     for title in flags.arenas:
-        arena = arenas[title]()
+        arena = arenas[title](flags.data)
         before = round(arena.test(arena.first_weights(jax.random.key(SEEDS[0]))), 3)
         for name in arena.phases:
             if name not in (load("equal_time") or {}).get(title, {}):

@@ -7,6 +7,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from cells import Record
 from public_routes import by_pyvrp
 from record import describe_run
 
@@ -36,7 +37,7 @@ def main() -> None:
     instances = [generated(rng) for _ in range(COUNT)]
     best = np.array([by_pyvrp(x, PYVRP_SECONDS)["objective"] for x in instances])
 
-    def row(lengths: np.ndarray, seconds: float) -> dict[str, float]:
+    def row(lengths: np.ndarray, seconds: float) -> Record:
         gap = mean_and_error("gap", list(100 * (lengths / best - 1)))
         return gap | {"length": lengths.mean() / SIDE, "seconds": round(seconds, 3)}
 
@@ -48,7 +49,7 @@ def main() -> None:
     seconds = rows["multistart"]["seconds"]
     rows["PyVRP"] = row(np.array([by_pyvrp(x, seconds)["objective"] for x in instances]), seconds)
     rows["PyVRP, the reference"] = row(best, PYVRP_SECONDS)
-    record = describe_run(run, "cvrp", "cpu") | {"instances": COUNT, "searches": rows}
+    record: Record = describe_run(run, "cvrp", "cpu") | {"instances": COUNT, "searches": rows}
     record["versions"]["pyvrp"] = installed_version("pyvrp")
     write_json(Path(__file__).with_name("cvrp50_attention.json"), record)
     print(rows)

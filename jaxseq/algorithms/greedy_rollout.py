@@ -38,8 +38,8 @@ def rollout_baseline(
 ) -> Baseline:
     """The return of a greedy episode by the best weights so far, the champion.
 
-    At intervals a copy of the policy challenges it. The two decode the next training batches, which
-    neither has learned from, and the challenger takes over if it wins a one-sided paired t-test.
+    At intervals a copy of the policy challenges it. The two decode the next training batches, and
+    the challenger takes over if it wins a one-sided paired t-test.
 
     Args:
         policy: the network that is trained.

@@ -100,12 +100,14 @@ def replaying(
             gradient, statistics = mean_gradient(loss, weights[0], (batch, keys, drawn), chunk)
             return descend(optimizer, gradient, *weights, statistics), optax.tree.norm(gradient)
 
-        weights, norms = jax.lax.scan(epoch, (state.params, state.opt_state), length=epochs)
+        before = state.params, state.opt_state
+        (params, opt_state), norms = jax.lax.scan(epoch, before, length=epochs)
         outcomes = figures["score"], figures["feasible"]
         extra = kept.after(baseline, baseline_gradient, state, batch, *outcomes).packed()
         metrics = {
             name: jnp.mean(x) for name, x in figures.items() if kept.scale or name != "feasible"
         }
-        return TrainState(state.step + 1, *weights, extra), metrics | {"gradient_norm": norms[0]}
+        after = TrainState(state.step + 1, params, opt_state, extra)
+        return after, metrics | {"gradient_norm": norms[0]}
 
     return Algorithm(init, update)

@@ -61,7 +61,7 @@ def _report(summary: dict[str, Any]) -> str:
         "reconstruct": "reconstruction of {candidates:,.0f} pieces",
         "improve": "improvement for {candidates:,.0f} rounds",
         "active": "active search with {candidates:,.0f} samples",
-        "multistart": "best of {candidates:,.0f} starts",
+        "multistart": "multistart with {candidates:,.0f} episodes",
         "eas": "efficient active search with {candidates:,.0f} samples",
         "eas_layer": "efficient active search of a layer with {candidates:,.0f} samples",
     }[summary["search"]]

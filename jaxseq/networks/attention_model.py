@@ -36,8 +36,9 @@ class AttentionModel(Policy):
     al., 2020) has `layers=6, normalisation="instance", graph_context=False`.
 
     The features and the view may be any pytrees. An array [n, n] holds edges, any other array
-    [n, ...] has a row for each input, and the rest describe the whole instance. Each array's part
-    is settled when the weights are drawn, so draw them on an instance whose n is no other length.
+    [n, ...] has a row for each input, and the rest describe the whole instance. Features that are
+    one bare array are rows. Each array's part is settled when the weights are drawn, so draw them
+    on an instance whose n is no other length.
 
     Attributes:
         width: of an input's embedding.
@@ -117,31 +118,24 @@ class AttentionModel(Policy):
 class _Reader(nn.Module):
     """Sorts a pytree's arrays by their part. A weight's name keeps the part that it was given."""
 
-    def sorted(self, tree: PyTree, mask: Array) -> tuple[list[Array], list[Array], list[Array]]:
-        """Edges [n, n], rows [n, d] and vectors [d], with zeros outside `mask` [n]."""
-        n, parts = len(mask), {"edges": [], "rows": [], "whole": []}  # type: ignore[var-annotated]
+    def sorted(self, tree: PyTree, mask: Array, sources: Array) -> tuple[list[Array], ...]:
+        """Edges [n, n] from `sources` [n], rows [n, d] and vectors [d]. Outside `mask` [n], 0."""
+        n = len(mask)
+        parts: dict[str, list[Array]] = {"edges": [], "rows": [], "whole": []}
         for number, leaf in enumerate(map(jnp.asarray, jax.tree.leaves(tree))):
             leaf = leaf if jnp.issubdtype(leaf.dtype, jnp.floating) else leaf.astype(jnp.float32)
-            part = (
-                "edges"
-                if leaf.shape[:2] == (n, n)
-                else "rows"
-                if leaf.shape[:1] == (n,)
-                else "whole"
-            )
+            part = "rows" if leaf.shape[:1] == (n,) else "whole"
+            part = "edges" if leaf.shape[:2] == (n, n) else part
             part = next((x for x in parts if self.has_variable("params", f"{x}_{number}")), part)
-            leaf *= self.param(f"{part}_{number}", nn.initializers.ones, ())
+            scale = self.param(f"{part}_{number}", nn.initializers.ones, ())
             if part == "edges":
-                parts[part] += list(
-                    jnp.where(mask[:, None] & mask, leaf.reshape(n, n, -1).transpose(2, 0, 1), 0)
-                )
+                kinds = leaf.reshape(n, n, -1).transpose(2, 0, 1)
+                parts[part] += list(scale * jnp.where(sources[:, None] & mask, kinds, 0))
+            elif part == "rows":
+                parts[part].append(scale * jnp.where(mask[:, None], leaf.reshape(n, -1), 0))
             else:
-                parts[part].append(
-                    jnp.where(mask[:, None], leaf.reshape(n, -1), 0)
-                    if part == "rows"
-                    else leaf.ravel()
-                )
-        return parts["edges"], parts["rows"], parts["whole"]
+                parts[part].append(scale * leaf.ravel())
+        return tuple(parts.values())
 
 
 class _Encoder(_Reader):
@@ -155,7 +149,9 @@ class _Encoder(_Reader):
 
     @nn.compact
     def __call__(self, features: PyTree, mask: Array, training: bool) -> Encoded:
-        given, rows, whole = self.sorted(features, mask)
+        if jax.tree_util.all_leaves([features]):
+            features = features.reshape(len(mask), 1, -1)  # Rows, even if there are n in each.
+        given, rows, whole = self.sorted(features, mask, mask)
         n, count = len(mask), jnp.maximum(jnp.sum(mask), 1)
         rows += [jnp.sum(x, axis=1, keepdims=True) / count for x in given]
         inputs = jnp.concatenate([*rows, *(jnp.tile(x, (n, 1)) for x in whole)], axis=1)
@@ -195,7 +191,7 @@ class _Decoder(_Reader):
         heads = len(memory.keys)
         first = jnp.where(carry < 0, previous_action, carry)
         query = memory.first[first] * (first >= 0) + memory.latest[previous_action]
-        edges, rows, whole = self.sorted(view, allowed)
+        edges, rows, whole = self.sorted(view, allowed, jnp.arange(len(allowed)) == previous_action)
         if whole:
             query += linear(len(query), "view")(jnp.concatenate(whole))
         columns = [x[previous_action] * (first >= 0) for x in (*memory.edges, *edges)]

@@ -83,5 +83,5 @@ class EncoderLayer(nn.Module):
         if self.normalisation == "instance":
             norm = nn.LayerNorm(_EPSILON, reduction_axes=0, use_fast_variance=False, name=name)
             return norm(nodes, mask=real)
-        norm = nn.BatchNorm(not training, -1, 0.9, _EPSILON, axis_name=INSTANCES, name=name)
-        return norm(nodes, mask=real)
+        shared = nn.BatchNorm(not training, -1, 0.9, _EPSILON, axis_name=INSTANCES, name=name)
+        return shared(nodes, mask=real)

@@ -19,7 +19,7 @@ class Round(NamedTuple):
     """The state of an episode."""
 
     stops: Array  # [steps], the places so far, then -1
-    count: Array  # how many those are
+    made: Array  # how many those are
     waiting: Array  # [n]
     at: Array
     load: Array
@@ -83,8 +83,8 @@ class PlainCVRP:
         """Drives to the place `action`."""
         xy = jnp.asarray(instance.xy)
         return Round(
-            stops=jnp.where(jnp.arange(len(state.stops)) == state.count, action, state.stops),
-            count=state.count + 1,
+            stops=jnp.where(jnp.arange(len(state.stops)) == state.made, action, state.stops),
+            made=state.made + 1,
             waiting=state.waiting & (jnp.arange(len(xy)) != action),
             at=jnp.asarray(action, jnp.int32),
             load=jnp.where(action == 0, 0, state.load + jnp.asarray(instance.demands)[action]),

@@ -27,6 +27,8 @@ FORMAT = 1
 _LIBRARIES = ("jaxseq", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 # These change no result beyond rounding, so a run may resume with others, as on other hardware.
 _FREE_KEYS = ("steps", "chunk_size", "remat", "tensorboard", "profile")
+# What a run had if it began before there was a choice.
+_ONCE_FIXED = {"network": ("pointer", "window"), "algorithm": ("reinforce",)}
 _PHASES = ("likelihood", "critic", "imitation")
 _WRITTEN_BY_A_RUN = (
     "checkpoints",
@@ -98,6 +100,11 @@ def _check_same_config(path: Path, saved: dict[str, Any], config: ConfigDict) ->
         raise InputError(f"{path}: not the config of a jaxseq run; choose another --workdir")
     now = json.loads(json.dumps(config.to_dict()))
     # Keys that the saved config lacks were added to the experiment after the run began.
+    for key, first in _ONCE_FIXED.items():
+        if key not in saved["config"] and now.get(key, first[0]) not in first:
+            raise InputError(
+                f"{path}: this run did not have {key}={now[key]!r}; choose another --workdir"
+            )
     for key, value in saved["config"].items():
         if key not in _FREE_KEYS:
             _check_same(path, key, value, now.get(key))

@@ -17,7 +17,7 @@ from jaxseq.decoding import Trajectory, given, sample
 from jaxseq.decoding.engine import Cursor, Decoder
 from jaxseq.decoding.starts import first_choices, starting_with
 from jaxseq.networks import Policy, PolicyWithAdapters
-from jaxseq.problems.problem import Problem, offers
+from jaxseq.problems.problem import Problem, ProblemWithSymmetries, offers
 from jaxseq.search.rounds import Search, best_of, check_counts, check_selectable
 from jaxseq.search.starts import on_instance, variants_of
 from jaxseq.types import Params, PyTree
@@ -52,8 +52,9 @@ def efficient_active_search(
 ) -> tuple[Trajectory, Array]:
     """Samples solutions of one instance, and after each batch moves the policy's adapter.
 
-    A batch is shared among the problem's symmetries, each of which has an adapter of its own. The
-    loss is POMO's, plus the imitation of the best solution so far. The policy needs the methods of
+    If the problem has symmetries, they share a batch, each has an adapter of its own, and the first
+    choices are forced, as in POMO. The loss is REINFORCE with the batch's mean as its baseline,
+    plus the imitation of the best solution so far. The policy needs the methods of
     `networks.PolicyWithAdapters`. The other arguments and the result are those of `active_search`.
 
     Args:
@@ -91,6 +92,7 @@ def efficient_rounds(
     check_adaptable(policy)
     if part not in PARTS:
         raise ValueError(f"part must be embeddings or layer, not {part!r}")
+    forced = int(offers(problem, ProblemWithSymmetries))  # How many first choices are made for it.
 
     def prepare(params: Params, instance: PyTree, keys: Array) -> PyTree:
         def begin(variant: PyTree) -> tuple[_Learner, Trajectory]:
@@ -117,7 +119,7 @@ def efficient_rounds(
                 """With no first choice, it replays the best episode."""
 
                 def choose(*step: PyTree) -> Array:
-                    drawn = starting_with(first, sample)(*step)
+                    drawn = (starting_with(first, sample) if forced else sample)(*step)
                     return jnp.where(first < 0, given(best.actions)(*step), drawn)
 
                 return adapted.play_for_gradient(learner.start, choose, key, steps)
@@ -127,7 +129,9 @@ def efficient_rounds(
             )
             earned = jax.lax.stop_gradient(jax.vmap(worth, (None, 0))(scale, played)[:-1])
             weights = jnp.append((earned - jnp.mean(earned)) / len(keys), imitation_weight)
-            likelihoods = jnp.sum(played.log_probs[:, 1:], axis=1, where=~played.forbidden[:, 1:])
+            likelihoods = jnp.sum(
+                jnp.where(played.forbidden, 0, played.log_probs)[:, forced:], axis=1
+            )
             return -weights @ likelihoods, rows(played, slice(-1))
 
         gradient, played = jax.grad(loss, has_aux=True)(learner.adapter)

@@ -175,7 +175,7 @@ def _improve(
 
     loop = Attempt(*previous[:4]), previous.current
     loop = jax.lax.fori_loop(previous.rounds, end, one_round, loop)
-    return Improvement(*loop[0], end, loop[1])
+    return Improvement._make((*loop[0], end, loop[1]))
 
 
 def _sample_unless(first: Array, key: Array | None, t: Array, log_probs: Array) -> Array:

@@ -9,7 +9,7 @@ from jaxseq.decoding import Trajectory, greedy
 from jaxseq.decoding.engine import Decoder
 from jaxseq.decoding.starts import first_choices, starting_with
 from jaxseq.networks import Policy
-from jaxseq.problems.problem import Problem, ProblemWithSymmetries, offers
+from jaxseq.problems.problem import Problem, ProblemWithSymmetries, is_feasible, offers
 from jaxseq.search.rounds import best_of, check_selectable
 from jaxseq.types import Params, PyTree
 
@@ -58,11 +58,12 @@ def multistart(
         def play(first: Array) -> Trajectory:
             return decoder.play(start, starting_with(first, greedy), None, steps)
 
-        return best_of(jax.vmap(play)(order[first_choices(opening.allowed[order], count)]))
+        played = jax.vmap(play)(order[first_choices(opening.allowed[order], count)])
+        return on_instance(problem, instance, best_of(played))
 
     variants = variants_of(problem, instance, None if symmetries else 1)
     found = jax.lax.map(best, variants) if default_chunk_size() else jax.vmap(best)(variants)
-    return on_instance(problem, instance, best_of(found))
+    return best_of(found)
 
 
 def variants_of(problem: Problem, instance: PyTree, most: int | None = None) -> PyTree:
@@ -73,13 +74,17 @@ def variants_of(problem: Problem, instance: PyTree, most: int | None = None) -> 
 
 
 def on_instance(problem: Problem, instance: PyTree, played: Trajectory) -> Trajectory:
-    """An episode under a symmetry, with the final state and score of the instance itself."""
+    """An episode under a symmetry, judged on the instance itself, in case the symmetry is false."""
     if not offers(problem, ProblemWithSymmetries):
         return played
 
-    def advance(state: PyTree, move: tuple[Array, Array]) -> tuple[PyTree, None]:
-        stepped = problem.step(instance, state, move[0])
-        return jax.tree.map(lambda a, b: jnp.where(move[1], a, b), stepped, state), None
+    def advance(state: PyTree, move: tuple[Array, Array]) -> tuple[PyTree, Array]:
+        (action, live), allowed = move, problem.observe(instance, state)[1]
+        stepped = problem.step(instance, state, action)
+        state = jax.tree.map(lambda a, b: jnp.where(live, a, b), stepped, state)
+        return state, allowed[action] | ~live
 
-    state, _ = jax.lax.scan(advance, problem.reset(instance), (played.actions, played.mask))
-    return played._replace(final_state=state, score=problem.score(instance, state))
+    state, lawful = jax.lax.scan(advance, problem.reset(instance), (played.actions, played.mask))
+    ended = ~jnp.any(problem.observe(instance, state)[1]) & is_feasible(problem, instance, state)
+    score, finished = problem.score(instance, state), ended & jnp.all(lawful)
+    return played._replace(final_state=state, score=score, finished=finished)

@@ -14,7 +14,7 @@ from jaxseq.tasks.task import Codec, Task
 
 DEFAULT_BEAM = 10
 TRAINED_RATE, SCRATCH_RATE = 2e-4, 1e-3
-_EFFICIENT_RATES = {"eas": 3e-2, "eas_layer": 3e-3}
+_EFFICIENT_RATES = {"eas": 1e-2, "eas_layer": 3e-3}
 MAX_SAMPLES = 10**9
 TASK_OPTIONS = ("polish", "length_bonus", "size", "split", "capacity", "start")
 _SAMPLING = ("sample", "active", "reconstruct", "improve", *EFFICIENT)
@@ -92,10 +92,10 @@ def choose_options(
         raise InputError(f"{models} models go with greedy search, not with {search} search")
     if search == "reconstruct" and not codec.rebuilder:
         raise InputError("this model has no pieces to reconstruct", "use --search improve")
-    if search in EFFICIENT:
-        check_adaptable(codec.model.policy)
     if search not in ("greedy", "beam", "reconstruct") or models > 1:
         check_selectable(codec.constrained(wish := wish is not False)[0])
+    if search in EFFICIENT:
+        check_adaptable(codec.model.policy)
 
     defaults: dict[str, Any] = {"beam": DEFAULT_BEAM if search == "beam" else 1}
     if search in _SAMPLING and search != "improve":

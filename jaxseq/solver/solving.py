@@ -88,7 +88,7 @@ def solve(
         batch_size: solutions drawn at once; by default 128, and fewer above 200 cities. Or pieces,
             or lanes of improvement.
         temperature: of the sampling; by default, 1.
-        learning_rate: of active search; by default 2e-4, and 1e-3 from scratch. Of eas, 3e-2,
+        learning_rate: of active search; by default 2e-4, and 1e-3 from scratch. Of eas, 1e-2,
             and of eas_layer, 3e-3.
         from_scratch: start active search from fresh weights of the model's shape.
         polish: shorten the tour by 2-opt and Or-opt, once the search has stopped.

@@ -13,6 +13,7 @@ from helpers import snapshot
 from numpy.testing import assert_allclose
 
 import jaxseq
+from jaxseq import runs
 from jaxseq.cli import main
 from jaxseq.experiments import tsp
 from jaxseq.runs.optimizers import make_schedule
@@ -144,3 +145,15 @@ def test_a_schedule_stops_at_its_end_and_ignores_steps(preset):
     assert_allclose(rates[2:], config.learning_rate * config.decay_factor, rtol=1e-4)
     config.steps *= 5
     assert_allclose(make_schedule(config)(steps), rates)
+
+
+def test_a_run_from_before_a_key_existed_goes_on_only_as_it_began(tmp_path):
+    config = tsp.get_config()
+    runs.start_run(tmp_path, config, None)
+    saved = json.loads((tmp_path / "config.json").read_text())
+    del saved["config"]["network"]
+    (tmp_path / "config.json").write_text(json.dumps(saved))
+    runs.check_folder(tmp_path, config, None)
+    config.network = "attention"
+    with pytest.raises(jaxseq.InputError, match="did not have network='attention'"):
+        runs.check_folder(tmp_path, config, None)

@@ -20,7 +20,7 @@ KEY = jax.random.key(0)
 
 def model(problem, instance, **fields):
     """With no weight at its first 0 or 1, where a fault could hide."""
-    policy = AttentionModel(8, 1, 2, 8, **{"logit_clip": 10.0, "coordinates": 2} | fields)
+    policy = AttentionModel(8, 1, 2, 8, coordinates=2, logit_clip=10.0).clone(**fields)
     params = jax.jit(functools.partial(init_params, policy), static_argnums=1)(
         KEY, problem, instance
     )
@@ -99,3 +99,27 @@ def test_a_saved_one_opens_with_its_fields_and_statistics(tmp_path):
     loaded = jaxseq.load_model(tmp_path / "model")
     assert loaded.policy == policy
     assert_allclose(flat(loaded.params), flat(params))
+
+
+class Jammed(TSP):
+    """The view is the travel times, which are infinite to a city that has been visited."""
+
+    def observe(self, instance, state):
+        allowed = super().observe(instance, state)[1]
+        return jnp.where(allowed, instance.xy @ instance.xy.T, jnp.inf), allowed
+
+
+def test_edges_in_the_view_are_read_and_masked_ones_spoil_no_gradient():
+    policy, params, problem = model(Jammed(4), cities(4), layers=0, logit_clip=None)
+
+    def likelihood(params):
+        return replay(policy, params, problem, cities(4), jnp.arange(4)).log_probs.sum()
+
+    gradient = jax.jit(jax.grad(likelihood))(params)
+    assert np.isfinite(flat(gradient)).all()
+    assert gradient["decoder"]["edges_0"] != 0
+
+
+def test_weights_drawn_on_as_many_inputs_as_features_serve_other_sizes():
+    parts = model(TSP(2), cities(2), layers=0)
+    assert jax.eval_shape(lambda: rollout(*parts, cities(5))).actions.shape == (5,)

@@ -54,6 +54,22 @@ def test_multistart_is_the_best_greedy_tour_of_any_start_turn_and_mirror():
     assert -alone.score == pytest.approx(lengths[0].min(), 1e-5)
 
 
+class WestFirst(TSP):
+    """Its inherited symmetries are false."""
+
+    def observe(self, instance, state):
+        view, allowed = super().observe(instance, state)
+        west = jnp.arange(len(allowed)) == jnp.argmin(instance.xy[:, 0])
+        return view, jnp.where(allowed.all(), west, allowed)
+
+
+def test_an_episode_that_a_false_symmetry_allowed_is_no_solution():
+    parts = Table(), {"scores": jax.random.normal(KEY, (8, 7))}, WestFirst(7)
+    batch = jax.vmap(TSP(7).generate)(jax.random.split(KEY, 8))
+    found = jax.jit(jax.vmap(lambda x: search.multistart(*parts, x)))(batch)
+    assert found.actions[:, 0].tolist() == batch.xy[..., 0].argmin(1).tolist()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("part", ["embeddings", "layer"])
 def test_efficient_active_search_beats_its_own_sampling(part):
@@ -77,7 +93,7 @@ def test_solve_and_evaluate_offer_them(tmp_path, capsys):
     jaxseq.save_model(tmp_path / "model", attention(TSP(6)))
     flags = ["--search=multistart", "--instances=2", "--reference=none"]
     assert main(["evaluate", str(tmp_path / "model"), *flags]) == 0
-    assert "best of 48 starts" in capsys.readouterr().out
+    assert "multistart with 48 episodes" in capsys.readouterr().out
     (tmp_path / "x.vrp").write_text(cvrplib_text((100 * xy).astype(int), [0, 4, 4, 4, 9, 1], 9))
     routes = jaxseq.solve(
         tmp_path / "x.vrp", model=attention(PlainCVRP(6)), search="eas", samples=512
