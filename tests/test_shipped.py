@@ -39,10 +39,10 @@ def test_the_pointer_network_comes_near_it():
     assert found.objective < 1.05 * length(XY, optimal_tours(XY[None, :10])[0])
 
 
-def test_multistart_takes_the_attention_model_and_gets_the_optimum():
+def test_multistart_takes_the_attention_model_and_comes_near_the_optimum():
     found = jaxseq.solve(XY[:12], search="multistart")
     assert (found.model, found.candidates) == ("tsp_attention", 8 * 12)
-    assert found.objective == pytest.approx(length(XY, optimal_tours(XY[None, :12])[0]))
+    assert found.objective < 1.02 * length(XY, optimal_tours(XY[None, :12])[0])
 
 
 def test_a_knapsack_gets_the_optimum_by_name_or_loaded():

@@ -97,9 +97,11 @@ def rollout_baseline(
 
 def p_value(count: Array, total: Array, squares: Array) -> Array:
     """Of Student's t-test that numbers with this count, sum and sum of squares are above 0."""
-    # With d = count - 1, the argument d / (d + t²) comes to this.
-    x = jnp.clip(1 - total**2 / jnp.maximum(count * squares, 1e-30), 0, 1)
-    tail = betainc(jnp.maximum(count - 1, 1) / 2, 0.5, x) / 2
+    share = jnp.clip(total**2 / jnp.maximum(count * squares, 1e-30), 0, 1)
+    t_squared = (count - 1) * share / jnp.maximum(1 - share, 1e-30)
+    # More degrees of freedom change the tail by less than float32 would then get it wrong.
+    freedom = jnp.clip(count - 1, 1, 500)
+    tail = betainc(freedom / 2, 0.5, freedom / (freedom + t_squared)) / 2
     return jnp.where(count < 2, 1.0, jnp.where(total > 0, tail, 1 - tail))
 
 

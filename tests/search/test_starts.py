@@ -32,8 +32,7 @@ def test_first_choices_are_allowed_and_none_repeats_until_all_have_come():
 
 
 def test_multistart_is_the_best_greedy_tour_of_any_start_turn_and_mirror():
-    model, instance = tiny_model()._replace(problem=TSP(7, center=False)), cities(7, seed=2)
-    model = model._replace(params=jax.tree.map(lambda x: 30 * x, model.params))
+    model, instance = attention(TSP(7, center=False)), cities(7, seed=2)
 
     @jax.jit
     def tour(xy, first):

@@ -133,9 +133,10 @@ def test_under_nohup_a_hang_up_stays_ignored():
 @pytest.mark.slow
 def test_a_run_whose_terminal_closes_saves_its_step(tmp_path):
     program = f"""
-import fcntl, runpy, termios
+import fcntl, runpy, signal, termios
 from pathlib import Path
 from jaxseq._support.console import exit_status
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup it would be ignored.
 fcntl.ioctl(0, termios.TIOCSCTTY)
 run = runpy.run_path({__file__!r})["run"]
 never = dict.fromkeys(("checkpoint_every", "validate_every", "log_every"), 10**9)
