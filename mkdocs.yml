@@ -15,6 +15,7 @@ nav:
       - Tours and knapsacks by actor-critic: combinatorial.md
       - The Attention Model, POMO and later algorithms: attention.md
       - Pointer Networks: pointer-networks.md
+      - Hulls and triangulations of any size: geometry.md
       - Spelling and translation: text.md
       - Tours of any size: reconstruction.md
       - Improvement search and routing: improvement.md

@@ -7,6 +7,7 @@ EXPERIMENTS = {
     "knapsack": "a pointer network learns packings by actor-critic",
     "convex_hull": "a pointer network learns hulls from examples",
     "delaunay": "a pointer network learns triangulations from examples",
+    "open_edge": "a small network learns hulls or triangulations of any size",
     "tsp_supervised": "a pointer network learns tours from examples",
     "tsp_windowed": "a Transformer over the nearest cities learns tours of any size",
     "cvrp": "the same network learns vehicle routes by REINFORCE",

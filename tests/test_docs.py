@@ -188,6 +188,7 @@ def test_the_dotted_names_exist(page):
     [
         ("tsp knapsack tsp_attention", "combinatorial"),
         ("convex_hull delaunay tsp_supervised", "pointer-networks"),
+        ("open_edge", "geometry"),
         ("spelling translation", "text"),
         ("tsp_windowed", "reconstruction"),
         ("cvrp", "reconstruction"),

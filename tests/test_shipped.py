@@ -18,8 +18,8 @@ XY = np.random.default_rng(0).random((24, 2))
 
 
 def test_each_has_a_card_and_all_are_small():
-    names = "convex_hull cvrp delaunay knapsack nearest routing routing_rule spelling tsp "
-    names += "tsp_attention tsp_pointer"
+    names = "convex_hull convex_hull_edge cvrp delaunay delaunay_edge knapsack nearest routing "
+    names += "routing_rule spelling tsp tsp_attention tsp_pointer"
     assert shipped.shipped_names() == names.split()
     for name in names.split():
         assert (shipped.FOLDER / name / "README.md").read_text("utf-8").startswith(f"# {name}\n")
@@ -55,9 +55,25 @@ def test_a_knapsack_gets_the_optimum_by_name_or_loaded():
     assert dataclasses.replace(loaded, seconds=found.seconds) == found
 
 
-def test_hulls_and_triangles_of_a_few_points_are_exact():
-    assert set(jaxseq.solve(XY[:8], problem="convex_hull").solution) == set(brute_hull(XY[:8]))
-    assert sorted(jaxseq.solve(XY[:5], problem="delaunay").solution) == brute_delaunay(XY[:5])
+def test_the_papers_hulls_and_triangles_of_a_few_points_are_exact():
+    assert set(jaxseq.solve(XY[:8], model="convex_hull").solution) == set(brute_hull(XY[:8]))
+    found = jaxseq.solve(XY[:5], problem="delaunay", constrained=False)
+    assert (found.model, sorted(found.solution)) == ("delaunay", brute_delaunay(XY[:5]))
+
+
+def test_the_default_hull_is_exact_for_many_points_and_leaves_out_those_inside_an_edge():
+    found = jaxseq.solve(XY, problem="convex_hull")
+    assert (found.model, found.search) == ("convex_hull_edge", "greedy")
+    assert set(found.solution) == set(brute_hull(XY))
+    grid = np.argwhere(np.ones((4, 6)))
+    assert sorted(jaxseq.solve(grid, problem="convex_hull").solution) == [0, 5, 18, 23]
+
+
+def test_the_default_triangulation_is_exact_for_many_points_and_on_a_grid():
+    found = jaxseq.solve(XY, problem="delaunay")
+    assert (found.model, sorted(found.solution)) == ("delaunay_edge", brute_delaunay(XY))
+    found = jaxseq.solve(np.argwhere(np.ones((4, 6))), problem="delaunay")
+    assert (len(found.solution), found.objective, found.exact) == (30, 15, True)
 
 
 def test_routes_are_shorter_than_nearest_neighbours(tmp_path):

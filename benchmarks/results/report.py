@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 import attention_tables
+import geometry_tables
 import routing_tables
 import search_tables
 import shipped_tables
@@ -25,7 +26,7 @@ def main() -> None:
     here = Path(__file__).resolve().parent
     text = (here / "page.md").read_text("utf-8")
     makers = vars(tables) | vars(search_tables) | vars(text_tables) | vars(shipped_tables)
-    makers |= vars(routing_tables) | vars(attention_tables)
+    makers |= vars(routing_tables) | vars(attention_tables) | vars(geometry_tables)
     page = re.sub(r"^\{(\w+)\}$", lambda line: makers[line[1]](), text, flags=re.MULTILINE)
     path = here.parents[1] / "docs" / "results.md"
     if not parser.parse_args().check:

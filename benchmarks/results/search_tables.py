@@ -150,7 +150,7 @@ def packings() -> str:
         greedy, active = (_tests(f"knapsack{size}").get(name, {}) for name in ("greedy", "active"))
         methods = {
             "RL greedy": greedy,
-            "RL greedy, the paper's inputs": find_test(load("knapsack_plain"), size),
+            "RL greedy, weights and values alone": find_test(load("knapsack_plain"), size),
             "active search": active,
             "random search": _baseline(active, "random"),
             "value-by-weight greedy": _baseline(greedy, "greedy"),

@@ -43,7 +43,6 @@ PAPER_SOLVERS = {
     40: ("", "5.82", "5.27", "5.23"),
     50: ("", "6.46", "5.84", "5.79"),
 }
-TSP20_OPTIMUM = 3.84
 TSPLIB_OPTIMA = {"berlin52.tsp": 7542, "pcb442.tsp": 50778}
 
 
@@ -80,7 +79,7 @@ def triangulations() -> str:
 
 def _runs(name: str) -> list[tuple[str, Record]]:
     """The runs of one of the paper's models, with inputs in the given order and sorted."""
-    runs = [("as given", load(name)), ("sorted", load(f"{name}_sorted"))]
+    runs = [("centred", load(name)), ("sorted", load(f"{name}_sorted"))]
     return [(inputs, record) for inputs, record in runs if record] or runs[:1]
 
 
@@ -144,14 +143,13 @@ def presets() -> str:
     rows = []
     for preset in ("quick", "cpu", "paper"):
         record = load(f"tsp20_{preset}")
-        test, row = find_test(record, 20), [NOT_RUN, "", "", "", ""]
+        test, row = find_test(record, 20), [NOT_RUN, "", "", ""]
         if test:
             row = [f"{record['budget'][key]:,}" for key in ("steps", "episodes")]
-            gap = f"{test['length'] / TSP20_OPTIMUM - 1:.1%}"
-            row += [duration(record), figure(test, "length", 3), gap]
+            row += [duration(record), figure(test, "length", 3)]
         rows.append([f"`{preset}`", *row])
-    rows.append(["the paper's figure, on its own test set", "", "", "", "3.89", "1.8%"])
-    return table("`jaxseq train tsp --preset` | steps | tours sampled | time | length | gap", rows)
+    rows.append(["the paper's figure, on its own test set", "", "", "", "3.89"])
+    return table("`jaxseq train tsp --preset` | steps | tours sampled | time | length", rows)
 
 
 def baselines() -> str:

@@ -10,13 +10,7 @@ from jax import Array
 
 from jaxseq.decoding.calls import apply_policy
 from jaxseq.decoding.choosers import Chooser, given, greedy
-from jaxseq.networks.policy import (
-    STATISTICS,
-    Policy,
-    PolicyWithParallelSteps,
-    PolicyWithUnroll,
-    settings_of,
-)
+from jaxseq.networks.policy import STATISTICS, Policy, PolicyWithUnroll, settings_of
 from jaxseq.problems.problem import Problem, is_feasible, is_scored_at_end, offers
 from jaxseq.rl import masked_log_softmax
 from jaxseq.types import Params, PyTree
@@ -117,8 +111,7 @@ def rollout(
     """
     decoder, start = Decoder.begin(policy, params, problem, instance, temperature, dropout_key)
     start = start if state is None else start._replace(state=state)
-    play = decoder.play if dropout_key is None else decoder.play_for_gradient
-    return play(start, choose, key, steps, record)
+    return decoder.play(start, choose, key, steps, record)
 
 
 def replay(
@@ -152,7 +145,7 @@ def replay(
     decoder, start = Decoder.begin(policy, params, problem, instance, 1.0, dropout_key)
     if not settings_of(policy).remat and offers(policy, PolicyWithUnroll):
         return decoder.follow(start, jnp.asarray(actions, jnp.int32), record)
-    return decoder.play_for_gradient(start, given(actions), None, len(actions), record)
+    return decoder.play(start, given(actions), None, len(actions), record)
 
 
 class Cursor(NamedTuple):
@@ -208,12 +201,8 @@ class Decoder:
     def propose(self, cursor: Cursor, t: Array | int = 0) -> Step:
         """Runs the network, then clip, temperature, mask and log-softmax."""
         view, allowed = self.problem.observe(self.instance, cursor.state)
-        return self._respond(cursor.carry, cursor.previous_action, view, allowed, t)
-
-    def _respond(
-        self, carry: PyTree, previous: Array, view: PyTree, allowed: Array, t: Array | int
-    ) -> Step:
-        (scores, carry), _ = self.call("step", (self.memory, carry, previous, view, allowed), t)
+        arguments = self.memory, cursor.carry, cursor.previous_action, view, allowed
+        (scores, carry), _ = self.call("step", arguments, t)
         return self._step(view, allowed, scores, carry)
 
     def _step(self, view: PyTree, allowed: Array, scores: Array, carry: PyTree) -> Step:
@@ -263,37 +252,6 @@ class Decoder:
             advance = jax.checkpoint(advance, prevent_cse=False)
         clock = (jnp.arange(steps), None if key is None else jax.random.split(key, steps))
         end, (moves, recorded) = jax.lax.scan(advance, start, clock)
-        return self.trajectory(end, moves, recorded)
-
-    def play_for_gradient(
-        self,
-        start: Cursor,
-        choose: Chooser,
-        key: Array | None,
-        steps: int | None,
-        record: Callable[[Step], PyTree] | None = None,
-    ) -> Trajectory:
-        """As `play`. A policy with `parallel_steps` then scores all the steps again, at once.
-
-        Its gradient is thus a few large products, in place of a loop of small ones.
-        """
-        parallel = offers(self.policy, PolicyWithParallelSteps) and self.policy.parallel_steps
-        if not parallel or settings_of(self.policy).remat:
-            return self.play(start, choose, key, steps, record)
-        fixed = {x: jax.lax.stop_gradient(vars(self)[x]) for x in ("params", "memory")}
-        played = dataclasses.replace(self, **fixed).play(
-            start, choose, key, steps, lambda step: (step.view, step.allowed, step.carry)
-        )
-        views, allowed, carries = played.recorded
-        carry, previous = jax.tree.map(
-            lambda first, later: jnp.concatenate([first[None], later[:-1]]),
-            (start.carry, start.previous_action), (carries, played.actions),
-        )  # fmt: skip
-        times = jnp.arange(len(previous))
-        again = jax.vmap(self._respond)(carry, previous, views, allowed, times)
-        moves = jax.vmap(_move)(again.log_probs, played.actions, played.rewards, played.mask)
-        recorded = jax.vmap(record)(again) if record else None
-        end = start._replace(state=played.final_state)
         return self.trajectory(end, moves, recorded)
 
     def follow(

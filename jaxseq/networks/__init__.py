@@ -4,12 +4,12 @@ from jaxseq.networks.attention_model import AttentionModel
 from jaxseq.networks.critics import Critic, DuelingPointer, StateCritic
 from jaxseq.networks.pointer import PointerNetwork
 from jaxseq.networks.pointer_critic import PointerCritic
+from jaxseq.networks.pointwise import PointwisePointer
 from jaxseq.networks.policy import (
     Policy,
     PolicyWithAdapters,
     PolicyWithBfloat16,
     PolicyWithLogitClip,
-    PolicyWithParallelSteps,
     PolicyWithRemat,
     PolicyWithUnroll,
 )
@@ -26,11 +26,11 @@ __all__ = [
     "NearestNeighbour",
     "PointerCritic",
     "PointerNetwork",
+    "PointwisePointer",
     "Policy",
     "PolicyWithAdapters",
     "PolicyWithBfloat16",
     "PolicyWithLogitClip",
-    "PolicyWithParallelSteps",
     "PolicyWithRemat",
     "PolicyWithUnroll",
     "RuinPolicy",

@@ -1,6 +1,6 @@
 """The Attention Model of Kool et al. (2019), which with other fields is POMO's network."""
 
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import chex
 import flax.linen as nn
@@ -19,8 +19,8 @@ _FIRST_NEARNESS = 0.2  # Of nearness in a score, before training.
 class Encoded(NamedTuple):
     """All that is the same at every step."""
 
-    first: Array  # [n, width], what each input adds to the query as the first choice
-    latest: Array  # [n + 1, width], and as the latest; the last row is for before there is one
+    first: Array  # [n + 1, heads, n], what each input adds to the glimpse's logits as first choice
+    latest: Array  # the same, and as the latest. Their last rows are for before there is one.
     keys: Array  # [heads, width / heads, n]
     values: Array  # [heads, n, width / heads]
     pointer_keys: Array  # [n, width]
@@ -68,7 +68,6 @@ class AttentionModel(Policy):
     normalisation: str = "batch"
     graph_context: bool = True
     coordinates: int = 0
-    parallel_steps: ClassVar[bool] = True
 
     def setup(self) -> None:
         if self.normalisation not in NORMALISATIONS:
@@ -178,6 +177,7 @@ class _Encoder(_Reader):
             latest += linear(self.width, "graph")(jnp.sum(nodes, axis=0) / count)
         keys = by_head(keys, self.heads).mT * (self.heads / self.width) ** 0.5
         pointer_keys = linear(self.width, "output")(pointer_keys)
+        first, latest = (_logits(x, keys) for x in (jnp.pad(first, ((0, 1), (0, 0))), latest))
         return Encoded(first, latest, keys, by_head(values, self.heads), pointer_keys, edges)
 
 
@@ -188,16 +188,15 @@ class _Decoder(_Reader):
     def __call__(
         self, memory: Encoded, carry: PyTree, previous_action: Array, view: PyTree, allowed: Array
     ) -> tuple[Array, PyTree]:
-        heads = len(memory.keys)
+        heads, width = len(memory.keys), memory.pointer_keys.shape[1]
         first = jnp.where(carry < 0, previous_action, carry)
-        query = memory.first[first] * (first >= 0) + memory.latest[previous_action]
+        logits = memory.first[first] + memory.latest[previous_action]
         edges, rows, whole = self.sorted(view, allowed, jnp.arange(len(allowed)) == previous_action)
         if whole:
-            query += linear(len(query), "view")(jnp.concatenate(whole))
+            logits += _logits(linear(width, "view")(jnp.concatenate(whole)), memory.keys)
         columns = [x[previous_action] * (first >= 0) for x in (*memory.edges, *edges)]
         columns += [column for x in rows for column in x.T]
 
-        logits = jnp.einsum("hd,hdn->hn", query.reshape(heads, -1), memory.keys)
         if columns:
             slopes = self.param("slopes", nn.initializers.zeros, (len(columns), heads, 1))
             logits += sum(8 * slope * x for slope, x in zip(slopes, columns, strict=True))
@@ -205,9 +204,15 @@ class _Decoder(_Reader):
         if memory.layer:
             inner, inner_bias, outer, outer_bias = memory.layer
             glimpse += nn.relu(glimpse @ inner + inner_bias) @ outer + outer_bias
-        scores = memory.pointer_keys @ glimpse * len(query) ** -0.5
+        scores = memory.pointer_keys @ glimpse * width**-0.5
         if columns:
             weights = nn.Dense(len(columns), kernel_init=nn.initializers.zeros, name="columns")
             scores += sum(w * x for w, x in zip(weights(glimpse / 8), columns, strict=True))
             scores += self.first_nearness * columns[0]
         return scores, first
+
+
+def _logits(queries: Array, keys: Array) -> Array:
+    """Of queries [..., width] for keys [heads, width / heads, n]: [..., heads, n]."""
+    split = queries.reshape(*queries.shape[:-1], len(keys), -1)
+    return jnp.einsum("...hd,hdn->...hn", split, keys)

@@ -75,14 +75,6 @@ class PolicyWithUnroll(Protocol):
         """Every step's scores and carry, as `step` gives them, along a first axis of steps."""
 
 
-class PolicyWithParallelSteps(Protocol):
-    """A policy whose carry does not depend on its weights, such as a count or an earlier action."""
-
-    @property
-    def parallel_steps(self) -> bool:
-        """If True, training scores an episode's steps a second time, at once, for the gradient."""
-
-
 class PolicyWithAdapters(Protocol):
     """A policy for efficient active search. Neither method is given the weights."""
 

@@ -26,16 +26,14 @@ def by_head(rows: Array, heads: int) -> Array:
 def attend(logits: Array, values: Array, mask: Array) -> Array:
     """Each head's mean of values [heads, n, d] in `mask` [n], for logits [heads, ..., n].
 
-    Logits count as at most ±60, so that the softmax needs no maximum, and its sum is one more
-    column of the product. On a CPU, such short reductions cost as much as the products.
+    Logits count as at most ±60, so that the softmax needs no maximum, which is slow on a CPU.
     """
 
     def head(logits: Array, values: Array) -> Array:
-        weights = _exponential(jnp.float32(logits), mask).astype(values.dtype)
-        sums = weights @ jnp.pad(values, ((0, 0), (0, 1)), constant_values=1)
+        weights = _exponential(jnp.float32(logits), mask)
         # The gradient of a division would square the sum, and overflow.
-        scale = jnp.exp(-jnp.log(jnp.float32(sums[..., -1:]) + 1e-35))
-        return (sums[..., :-1] * scale).astype(values.dtype)
+        scale = jnp.exp(-jnp.log(jnp.sum(weights, axis=-1, keepdims=True) + 1e-35))
+        return (weights.astype(values.dtype) @ values * scale).astype(values.dtype)
 
     return jax.vmap(head)(logits, values)
 

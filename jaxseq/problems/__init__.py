@@ -11,6 +11,8 @@ from jaxseq.problems.host_members import (
     ProblemWithSize,
 )
 from jaxseq.problems.knapsack import Items, Knapsack, paper_capacity, stack_items
+from jaxseq.problems.open_edge.delaunay import EdgeDelaunay
+from jaxseq.problems.open_edge.hull import EdgeHull
 from jaxseq.problems.plain_cvrp import PlainCVRP
 from jaxseq.problems.pointing import LabelledPoints, random_symmetry, stack_labelled
 from jaxseq.problems.points import Points, stack_points
@@ -44,6 +46,8 @@ __all__ = [
     "TSP",
     "ConvexHull",
     "Delaunay",
+    "EdgeDelaunay",
+    "EdgeHull",
     "Items",
     "Knapsack",
     "LabelledPoints",

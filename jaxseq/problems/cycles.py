@@ -33,11 +33,9 @@ class _Cycle(Pointing):
         instance = self.arranged(instance)
         label, real = jnp.asarray(instance.label), instance.label >= 0
         corners = jnp.maximum(jnp.sum(real), 1)
-        here, there = jnp.asarray(instance.xy)[_edges(label).T] - jnp.asarray(instance.xy)[label[0]]
-        area = jnp.sum(here[:, 0] * there[:, 1] - here[:, 1] * there[:, 0], where=real)
         first = jnp.argmin(jnp.where(real, label, len(instance.mask)))
         t = jnp.arange(len(label) + 2)
-        walk = label[(first + jnp.where(area < 0, -t, t)) % corners] + 1
+        walk = label[(first + jnp.where(is_clockwise(instance), -t, t)) % corners] + 1
         return jnp.select([t <= corners, t == corners + 1], [walk, END], -1)
 
 
@@ -63,7 +61,7 @@ class ConvexHull(_Cycle):
 
     def score(self, instance: LabelledPoints, state: Output) -> Array:
         """Intersection over union of the edges so far and the label's: 1 for the true hull."""
-        return overlap(_path_edges(state), _edges(jnp.asarray(self.arranged(instance).label)))
+        return overlap(path_edges(state), cycle_edges(jnp.asarray(self.arranged(instance).label)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,7 +90,7 @@ class SupervisedTSP(_Cycle):
 
     def score(self, instance: LabelledPoints, state: Output) -> Array:
         """Minus the length so far. That compares tours only if `constrained` makes them tours."""
-        edges = _path_edges(state)
+        edges = path_edges(state)
         here, there = jnp.asarray(self.arranged(instance).xy)[edges.T]
         return -jnp.sum(optax.safe_norm(there - here, 0.0, axis=1), where=edges[:, 1] >= 0)
 
@@ -108,11 +106,19 @@ def _simple_cycle(state: Output, points: Array, fewest: Array) -> Array:
     return allowed_actions(state, closed, ((points & ~state.chosen) | closing) & ~closed)
 
 
-def _edges(cycle: Array) -> Array:
+def is_clockwise(instance: LabelledPoints) -> Array:
+    """Whether the label, a cycle, goes round that way."""
+    xy, label = jnp.asarray(instance.xy), jnp.asarray(instance.label)
+    here, there = xy[cycle_edges(label).T] - xy[label[0]]
+    return jnp.sum(here[:, 0] * there[:, 1] - here[:, 1] * there[:, 0], where=label >= 0) < 0
+
+
+def cycle_edges(cycle: Array) -> Array:
     """Each index of a padded cycle [m] with the next: [m, 2]."""
     following = jnp.roll(cycle, -1)
     return jnp.stack([cycle, jnp.where(following < 0, cycle[0], following)], axis=1)
 
 
-def _path_edges(state: Output) -> Array:
+def path_edges(state: Output) -> Array:
+    """Each point so far with the next: [steps - 1, 2]."""
     return jnp.stack([state.indices[:-1], state.indices[1:]], axis=1)

@@ -122,7 +122,7 @@ def efficient_rounds(
                     drawn = (starting_with(first, sample) if forced else sample)(*step)
                     return jnp.where(first < 0, given(best.actions)(*step), drawn)
 
-                return adapted.play_for_gradient(learner.start, choose, key, steps)
+                return adapted.play(learner.start, choose, key, steps)
 
             played = jax.vmap(play)(
                 jnp.append(firsts, -1), keys[jnp.arange(len(keys) + 1) % len(keys)]

@@ -30,3 +30,10 @@ def test_routes_get_shorter(tmp_path):
     train("cvrp", tmp_path, steps=60, batch_size=4, samples=4, learning_rate=0.03)
     first, *_, last = read_metrics(tmp_path)
     assert last["score"] > first["score"] + 0.3
+
+
+@pytest.mark.slow
+def test_triangles_are_learned_from_an_open_edge(tmp_path):
+    train("open_edge", tmp_path, problem="delaunay", examples=200, steps=100, warmup_steps=0)
+    first, *_, last = read_metrics(tmp_path)
+    assert last["loss"] < 0.5 * first["loss"]

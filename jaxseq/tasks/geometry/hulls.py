@@ -6,14 +6,13 @@ import numpy as np
 
 from jaxseq.files.cities import Cities
 from jaxseq.metrics.polygons import area_fails, is_simple, polygon_area, same_polygon
-from jaxseq.problems import ConvexHull
+from jaxseq.problems import ConvexHull, EdgeHull
 from jaxseq.reference.geometry import rescaled
+from jaxseq.tasks.geometry.open_edge import FromAnEdge
 from jaxseq.tasks.geometry.task import DistinctPoints, Geometry, covers_hull
 from jaxseq.tasks.points import Look, parse_cycle
 from jaxseq.tasks.statistics import Figures, Row, percent
 from jaxseq.tasks.task import Answer, Packed
-
-_USUAL_STEPS = 32  # A hull of 500 uniform points has about 17 corners.
 
 
 class _Corners(DistinctPoints):
@@ -22,14 +21,19 @@ class _Corners(DistinctPoints):
 
     def pack(self, instances: Sequence[Cities]) -> Packed:
         packed = super().pack(instances)
-        return packed._replace(usual_steps=_USUAL_STEPS) if packed.size > _USUAL_STEPS else packed
+        usual = max(32, round(4 * packed.size ** (1 / 3)))  # Even a disc has fewer corners.
+        return packed._replace(usual_steps=usual) if packed.size > usual else packed
+
+
+class _Wrapped(FromAnEdge, _Corners):
+    pass
 
 
 class Hulls(Geometry):
     """Name the corners of the convex hull in order."""
 
     name, listed, fault = "convex_hull", "corners", "no simple polygon"
-    codecs = {ConvexHull: _Corners}
+    codecs = {ConvexHull: _Corners, EdgeHull: _Wrapped}
     look, wanted = Look(overlaid=True), "the convex hull of points"
 
     def is_label(self, cities: Cities, label: np.ndarray) -> bool:

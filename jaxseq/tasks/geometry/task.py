@@ -61,6 +61,10 @@ class Geometry(PointTask):
         if np.abs(moved @ [far[1], -far[0]]).max() <= 1e-9 + rounding:
             raise InputError(f"{name}: all points lie on one line, so they enclose no area")
 
+    def default_model(self, instance: Cities, asked: Mapping[str, Any]) -> str:
+        """Only the paper's network can be decoded with nothing masked."""
+        return self.name if asked["constrained"] is False else f"{self.name}_edge"
+
     def truths(self, tests: TestSet) -> tuple[str | None, Truths]:
         """Never a file's labels, which may count a point inside an edge as a corner."""
         return None, list(map(Answer, make_labels(self.name, [x.plane() for x in tests.instances])))

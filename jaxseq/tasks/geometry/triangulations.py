@@ -10,14 +10,16 @@ from jaxseq.files.stops import stop_rows
 from jaxseq.metrics import polygon_area, same_triangles, triangle_coverage
 from jaxseq.metrics.polygons import turn
 from jaxseq.metrics.triangles import equally_delaunay, most_triangles
-from jaxseq.problems import Delaunay
+from jaxseq.problems import Delaunay, EdgeDelaunay
 from jaxseq.reference.geometry import first_copies, rescaled
+from jaxseq.tasks.geometry.open_edge import FromAnEdge
 from jaxseq.tasks.geometry.task import DistinctPoints, Geometry, covers_hull
 from jaxseq.tasks.points import Look
 from jaxseq.tasks.statistics import Figures, Row, percent
-from jaxseq.tasks.task import Answer
+from jaxseq.tasks.task import Answer, Packed
 
-MAX_POINTS = 2000  # A triangulation is six times as long as a tour.
+MAX_POINTS = 10_000  # Each of 2n steps scores all the points.
+_MAX_LISTED = 2000  # The paper's output has 6n steps, and its network is far larger.
 
 
 class _Triples(DistinctPoints):
@@ -29,11 +31,22 @@ class _Triples(DistinctPoints):
         return Answer(triangles, bool(whole))
 
 
+class _Listed(_Triples):
+    def pack(self, instances: Sequence[Cities]) -> Packed:
+        for cities in instances:
+            cities.check_solvable(_MAX_LISTED)
+        return super().pack(instances)
+
+
+class _Grown(FromAnEdge, _Triples):
+    pass
+
+
 class Triangulations(Geometry):
     """Name the triangles of the Delaunay triangulation."""
 
     name, listed, fault = "delaunay", "triangles", "ill-formed triangles"
-    codecs = {Delaunay: _Triples}
+    codecs = {Delaunay: _Listed, EdgeDelaunay: _Grown}
     look, wanted = Look(corners=3), "a list of triangles of points"
 
     def check(self, instance: Cities) -> None:

@@ -1,0 +1,54 @@
+"""A policy that scores each action from that action's own row of the view."""
+
+import chex
+import flax.linen as nn
+import jax.numpy as jnp
+from jax import Array
+
+from jaxseq.networks.policy import Policy
+
+
+class PointwisePointer(Policy):
+    """One small network scores each row of a view [actions, d], so it serves any number of them.
+
+    Attributes:
+        width: of each hidden layer.
+        layers: hidden ones.
+
+    >>> import jax
+    >>> from jaxseq.networks import PointwisePointer
+    >>> from jaxseq import decoding, problems
+    >>> policy, problem, key = PointwisePointer(8), problems.EdgeHull(5), jax.random.key(0)
+    >>> example = problem.example()
+    >>> params = jax.eval_shape(lambda: decoding.init_params(policy, key, problem, example))
+    >>> params["hidden_0"]["kernel"].shape
+    (10, 8)
+    """
+
+    width: int = 32
+    layers: int = 2
+
+    def encode(self, features: Array, mask: Array) -> tuple[None, None]:
+        """Nothing is the same from step to step."""
+        return None, None
+
+    def step(
+        self, memory: None, carry: None, previous_action: Array, view: Array, allowed: Array
+    ) -> tuple[Array, None]:
+        """Scores each row."""
+        chex.assert_shape(view, (len(allowed), None))
+        return self.unroll(memory, carry, previous_action, view)
+
+    @nn.compact
+    def unroll(
+        self, memory: None, carry: None, previous_actions: Array, views: Array
+    ) -> tuple[Array, None]:
+        """Scores each row of views [steps, actions, d]."""
+        hidden = views
+        for layer in range(self.layers):
+            dense = nn.Dense(self.width, precision="highest", name=f"hidden_{layer}")
+            hidden = nn.relu(dense(hidden))
+        # Near-ties need scores thousands of times as steep as the first weights give.
+        sharpness = jnp.exp(8 * self.param("sharpness", nn.initializers.zeros, ()))
+        score = nn.Dense(1, use_bias=False, precision="highest", name="score")
+        return sharpness * score(jnp.concatenate([hidden, views], axis=-1))[..., 0], None

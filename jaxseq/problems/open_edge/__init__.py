@@ -1,0 +1,1 @@
+"""Hulls and triangulations that grow from an open edge, so that one policy serves every size."""
