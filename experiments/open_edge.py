@@ -109,7 +109,8 @@ def examples(config: ConfigDict, seed: int, count: int) -> tuple[list[np.ndarray
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """Imitates Qhull, one step at a time."""
     check_config(config)
-    policy, problem = runs.training_policy(config, make_policy(config)), PROBLEMS[config.problem]()
+    policy = runs.training_policy(config, make_policy(config))
+    problem = PROBLEMS[config.problem](config.size)
     runs.check_folder(workdir, config, init_from)  # Before the labels, which can take long.
     first_weights = runs.first_weights(policy, problem, problem.example(), workdir, init_from)
     taught = stack_labelled(*examples(config, TRAINING_SEED, config.examples))

@@ -76,6 +76,16 @@ def test_the_default_triangulation_is_exact_for_many_points_and_on_a_grid():
     assert (len(found.solution), found.objective, found.exact) == (30, 15, True)
 
 
+def test_points_that_float32_cannot_tell_apart_count_once():
+    found = jaxseq.solve(np.vstack([XY, XY * (1 + 1e-13)]), problem="convex_hull", seconds=600)
+    assert (found.search, set(found.solution)) == ("greedy", set(brute_hull(XY)))
+
+
+def test_the_papers_network_has_a_lower_limit_for_triangles():
+    with pytest.raises(jaxseq.InputError, match="2001 points is over the limit of 2000"):
+        jaxseq.solve(np.random.default_rng(0).random((2001, 2)), model="delaunay")
+
+
 def test_routes_are_shorter_than_nearest_neighbours(tmp_path):
     xy, demands = (XY * 1000).astype(int), np.arange(24) % 9
     (tmp_path / "made.vrp").write_text(cvrplib_text(xy, demands, 30))

@@ -50,15 +50,18 @@ def points(shape: str, size: int, count: int, seed: int) -> np.ndarray:
 
 
 def measure(model: jaxseq.Model, problem: str, sets: np.ndarray, timed: bool) -> dict[str, Any]:
-    """Greedy search's figures, and the seconds for one instance once it is compiled."""
+    """Greedy search's figures, and its seconds for each instance, once it is compiled."""
     tests = Dataset([Cities("", "EUCLIDEAN", xy) for xy in sets], [None] * len(sets))
     summary = jaxseq.evaluate(model, tests).summary
     found = {key: value for key, value in summary.items() if "percent" in key}
     if timed:
-        found["seconds"] = [jaxseq.solve(sets[0], model=model).seconds for _ in range(2)][1]
+        few = Dataset(*(column[: max(2, len(sets) // 10)] for column in tests))
+        again = [jaxseq.evaluate(model, few).summary["seconds"] for _ in range(2)][1]
         began = time.perf_counter()
-        getattr(reference, problem)(sets[0])
-        found["qhull_seconds"] = round(time.perf_counter() - began, 4)
+        for cities in few.instances:
+            getattr(reference, problem)(cities.plane())
+        times = {"seconds": again, "qhull_seconds": time.perf_counter() - began}
+        found |= {name: round(x / len(few.instances), 6) for name, x in times.items()}
     return found
 
 

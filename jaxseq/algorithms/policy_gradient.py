@@ -20,8 +20,10 @@ from jaxseq.algorithms.algorithm import (
 )
 from jaxseq.algorithms.baselines import Baseline, BaselineState
 from jaxseq.algorithms.likelihood import alarm, targets_of
-from jaxseq.decoding import Chooser, Step, Trajectory, given, rollout, running_statistics, sample
+from jaxseq.decoding import Chooser, Step, Trajectory, given, sample
+from jaxseq.decoding.engine import Decoder
 from jaxseq.decoding.starts import first_choices, starting_with
+from jaxseq.decoding.statistics import statistics_after
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.rl import entropy, explained_variance, policy_gradient_loss, value_loss
@@ -94,6 +96,7 @@ def reinforce(
     ) -> tuple[Array, tuple[Metrics, PyTree]]:
         (params, baseline_params), (instance, key) = weights, example
         dropout_key = for_dropout(key)
+        decoder, start = Decoder.begin(policy, params, problem, instance, temperature, dropout_key)
 
         def mixed(key: Array | None, t: Array, log_probs: Array) -> Array:
             target = given(targets_of(problem, instance))
@@ -102,10 +105,7 @@ def reinforce(
         def play(key: Array, first: Array | None) -> Trajectory:
             chooser = mixed if forced_steps else choose
             chooser = chooser if first is None else starting_with(first, chooser)
-            return rollout(
-                policy, params, problem, instance, chooser, key,
-                temperature=temperature, record=record, dropout_key=dropout_key,
-            )  # fmt: skip
+            return decoder.play(start, chooser, key, None, record)
 
         firsts = None
         if multistart:
@@ -131,8 +131,7 @@ def reinforce(
             "value": values[:, 0],
             "return": returns[:, 0],
         }
-        actions = played.actions[0]
-        statistics = running_statistics(policy, params, problem, instance, actions, dropout_key)
+        statistics = statistics_after(decoder, start, played.actions[0])
         return jnp.mean(policy_loss + baseline_loss), (figures, statistics)
 
     def init(params: Params) -> TrainState:

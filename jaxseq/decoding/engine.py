@@ -176,6 +176,7 @@ class Decoder:
     temperature: float | Array
     memory: PyTree
     dropout_key: Array | None = None
+    statistics: PyTree = None  # In training, batch norm's, as the encoding left them.
 
     @classmethod
     def begin(
@@ -189,9 +190,9 @@ class Decoder:
     ) -> tuple[Self, Cursor]:
         """Encodes the instance."""
         decoder = cls(policy, params, problem, instance, temperature, None, dropout_key)
-        (memory, carry), _ = decoder.call("encode", problem.inputs(instance))
+        (memory, carry), statistics = decoder.call("encode", problem.inputs(instance))
         start = Cursor(problem.reset(instance), carry, jnp.int32(NO_ACTION))
-        return dataclasses.replace(decoder, memory=memory), start
+        return dataclasses.replace(decoder, memory=memory, statistics=statistics), start
 
     def call(self, method: str, arguments: PyTree, t: Array | int = -1) -> tuple[PyTree, PyTree]:
         """`apply_policy`, with a key of its own for step t. Encoding is step -1."""

@@ -28,8 +28,15 @@ def running_statistics(
     """
     if STATISTICS not in params or dropout_key is None:
         return None
-    params = jax.lax.stop_gradient(params)
     decoder, start = Decoder.begin(policy, params, problem, instance, 1.0, dropout_key)
+    return statistics_after(decoder, start, actions)
+
+
+def statistics_after(decoder: Decoder, start: Cursor, actions: Array) -> PyTree:
+    """`running_statistics` for an instance that training has encoded already."""
+    if decoder.statistics is None:
+        return None
+    problem, instance = decoder.problem, decoder.instance
 
     def advance(cursor: Cursor, clock: tuple[Array, Array]) -> tuple[Cursor, PyTree]:
         t, action = clock
@@ -39,11 +46,11 @@ def running_statistics(
         state, _ = decoder.apply(cursor.state, action, live := jnp.any(allowed))
         return Cursor(state, carry, action), (statistics, live)
 
-    _, encoded = decoder.call("encode", problem.inputs(instance))
     _, (stepped, live) = jax.lax.scan(advance, start, (jnp.arange(len(actions)), actions))
 
     def moved(old: Array, encoded: Array, stepped: Array) -> Array:
         change = jnp.sum(jnp.moveaxis(stepped - old, 0, -1), axis=-1, where=live)
         return encoded + change / jnp.maximum(jnp.sum(live), 1)
 
-    return jax.tree.map(moved, params[STATISTICS], encoded, stepped)
+    before = decoder.params[STATISTICS]
+    return jax.lax.stop_gradient(jax.tree.map(moved, before, decoder.statistics, stepped))

@@ -14,13 +14,16 @@ from jaxseq.types import PyTree
 
 _NEAREST = 0.02  # Added to a distance before its logarithm is taken.
 _FIRST_NEARNESS = 0.2  # Of nearness in a score, before training.
+_MOST_TABLED = 128  # Above it, the gradient of a table of logits costs more than the table saves.
 
 
 class Encoded(NamedTuple):
     """All that is the same at every step."""
 
-    first: Array  # [n + 1, heads, n], what each input adds to the glimpse's logits as first choice
-    latest: Array  # the same, and as the latest. Their last rows are for before there is one.
+    # What each input adds to the glimpse's query [n + 1, width] as the first and the latest choice,
+    # or for a small n, to its logits [n + 1, heads, n]. The last rows are for before any choice.
+    first: Array
+    latest: Array
     keys: Array  # [heads, width / heads, n]
     values: Array  # [heads, n, width / heads]
     pointer_keys: Array  # [n, width]
@@ -177,7 +180,9 @@ class _Encoder(_Reader):
             latest += linear(self.width, "graph")(jnp.sum(nodes, axis=0) / count)
         keys = by_head(keys, self.heads).mT * (self.heads / self.width) ** 0.5
         pointer_keys = linear(self.width, "output")(pointer_keys)
-        first, latest = (_logits(x, keys) for x in (jnp.pad(first, ((0, 1), (0, 0))), latest))
+        first = jnp.pad(first, ((0, 1), (0, 0)))
+        if n <= _MOST_TABLED:
+            first, latest = _logits(first, keys), _logits(latest, keys)
         return Encoded(first, latest, keys, by_head(values, self.heads), pointer_keys, edges)
 
 
@@ -190,7 +195,8 @@ class _Decoder(_Reader):
     ) -> tuple[Array, PyTree]:
         heads, width = len(memory.keys), memory.pointer_keys.shape[1]
         first = jnp.where(carry < 0, previous_action, carry)
-        logits = memory.first[first] + memory.latest[previous_action]
+        chosen = memory.first[first] + memory.latest[previous_action]
+        logits = chosen if len(allowed) <= _MOST_TABLED else _logits(chosen, memory.keys)
         edges, rows, whole = self.sorted(view, allowed, jnp.arange(len(allowed)) == previous_action)
         if whole:
             logits += _logits(linear(width, "view")(jnp.concatenate(whole)), memory.keys)

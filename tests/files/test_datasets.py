@@ -72,7 +72,7 @@ def test_what_is_written_is_the_authors_layout_and_reads_back_exactly(
         ("convex_hull", "0 0 0 0 0 0 1 0 0 1 output 1 2 3 1", "not the convex hull"),
         ("delaunay", "0 0 1 0 1 1 0 1 output 1 2 3 1 2 3", "not a list of triangles"),
         ("delaunay", "0 0 1 0 0 1 .2 .2 output 1 2 3", "not a list of triangles"),
-        pytest.param("delaunay", "1 " * 4002 + "output 1 2 3", "limit of 2000", id="too large"),
+        pytest.param("delaunay", "1 " * 20_002 + "output 1", "limit of 10000", id="too large"),
         ("convex_hull", SQUARE, "not the convex hull"),
         ("convex_hull", "0 0 1 1 2 2 output 1 3 1", "one line"),
         ("delaunay", f"{SQUARE} 1 2 5 2 3", "not a list of triangles"),

@@ -51,19 +51,20 @@ def test_padding_and_the_order_of_the_inputs_change_nothing(normalisation):
     assert_allclose(second.log_probs[:5], first.log_probs, atol=1e-5)
 
 
-def test_the_gradient_of_all_steps_at_once_is_that_of_the_loop():
+def test_a_table_of_logits_has_the_gradient_of_the_queries(monkeypatch):
     policy, params, problem = model(TSP(4), cities(4), normalisation="instance")
 
-    def expected_score(params, policy):
+    def expected_score(params):
         played = jax.vmap(lambda x: replay(policy, params, problem, cities(4), x))(all_tours(4))
         chances = jnp.exp(played.log_probs.sum(1))
         return chances @ played.score, chances.sum()
 
-    gradient = jax.jit(jax.grad(expected_score, has_aux=True), static_argnums=1)
-    (at_once, total), (looped, _) = (gradient(params, policy.clone(remat=x)) for x in (False, True))
+    tabled, total = jax.jit(jax.grad(expected_score, has_aux=True))(params)
+    monkeypatch.setattr("jaxseq.networks.attention_model._MOST_TABLED", 0)
+    queried, _ = jax.jit(jax.grad(expected_score, has_aux=True))(params)
     assert total == pytest.approx(1, abs=1e-5)
-    assert np.abs(flat(looped)).max() > 1e-2
-    assert_allclose(flat(at_once), flat(looped), atol=1e-5)
+    assert np.abs(flat(queried)).max() > 1e-2
+    assert_allclose(flat(tabled), flat(queried), atol=1e-5)
 
 
 def test_bfloat16_stays_near_float32():

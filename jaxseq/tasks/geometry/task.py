@@ -63,7 +63,7 @@ class Geometry(PointTask):
 
     def default_model(self, instance: Cities, asked: Mapping[str, Any]) -> str:
         """Only the paper's network can be decoded with nothing masked."""
-        return self.name if asked["constrained"] is False else f"{self.name}_edge"
+        return f"{self.name}_edge" if asked["constrained"] in (None, True) else self.name
 
     def truths(self, tests: TestSet) -> tuple[str | None, Truths]:
         """Never a file's labels, which may count a point inside an edge as a corner."""
