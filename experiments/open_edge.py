@@ -14,7 +14,9 @@ from jaxseq import algorithms, labels, runs, training
 from jaxseq.networks import PointwisePointer, Policy
 from jaxseq.problems import EdgeDelaunay, EdgeHull, stack_labelled
 
-PROBLEMS = {"convex_hull": EdgeHull, "delaunay": EdgeDelaunay}
+Task = EdgeHull | EdgeDelaunay
+
+PROBLEMS: dict[str, type[Task]] = {"convex_hull": EdgeHull, "delaunay": EdgeDelaunay}
 TRAINING_SEED, VALIDATION_SEED = 0, 1  # The same for every run, so that runs share their labels.
 
 
@@ -66,7 +68,7 @@ def make_policy(config: ConfigDict) -> Policy:
 
 
 def make_algorithm(
-    config: ConfigDict, policy: Policy, problem: EdgeHull | EdgeDelaunay, rate: float | jax.Array
+    config: ConfigDict, policy: Policy, problem: Task, rate: float | jax.Array
 ) -> algorithms.Algorithm:
     """The labels' log-likelihood, under teacher forcing."""
     optimizer, chunk_size = runs.make_optimizer(config, rate), config.chunk_size or None

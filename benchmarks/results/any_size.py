@@ -55,13 +55,14 @@ def measure(model: jaxseq.Model, problem: str, sets: np.ndarray, timed: bool) ->
     summary = jaxseq.evaluate(model, tests).summary
     found = {key: value for key, value in summary.items() if "percent" in key}
     if timed:
-        few = Dataset(*(column[: max(2, len(sets) // 10)] for column in tests))
+        count = max(2, len(sets) // 10)
+        few = Dataset(tests.instances[:count], tests.labels[:count])
         again = [jaxseq.evaluate(model, few).summary["seconds"] for _ in range(2)][1]
         began = time.perf_counter()
         for cities in few.instances:
             getattr(reference, problem)(cities.plane())
         times = {"seconds": again, "qhull_seconds": time.perf_counter() - began}
-        found |= {name: round(x / len(few.instances), 6) for name, x in times.items()}
+        found |= {name: round(x / count, 6) for name, x in times.items()}
     return found
 
 

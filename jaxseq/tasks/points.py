@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -172,7 +172,7 @@ class PointCodec(Codec[Cities]):
 class PointingCodec(PointCodec):
     """For the problems of Vinyals et al. (2015), whose output may be ill-formed."""
 
-    searches = ("beam", "sample", "active", "improve")
+    searches: ClassVar[tuple[str, ...]] = ("beam", "sample", "active", "improve")
     greedy_by_default = False
 
     @property
