@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose
 
 from jaxseq import algorithms
 from jaxseq._support.batching import batch_mesh
-from jaxseq.algorithms import Episodes, policy_gradient
+from jaxseq.algorithms import Episodes
 from jaxseq.decoding import given, rollout
+from jaxseq.decoding.engine import Decoder
 from jaxseq.networks import Critic, StateCritic
 from jaxseq.problems import TSP, stack_points
 
@@ -60,17 +61,17 @@ def exact_gradient():
 def test_the_gradient_enumerated_over_all_tours_is_that_of_the_expected_length(
     name, exact_gradient, monkeypatch
 ):
-    baseline = make_baseline(name)
+    baseline, play = make_baseline(name), Decoder.play
 
     def gradient_given(pair):
         """The real update's gradient, when its two samples turn out to be these tours."""
         first_key = jax.random.split(jax.random.split(KEY, 1)[0])[0]
 
-        def rigged(policy, params, problem, instance, choose, key, **options):
+        def rigged(decoder, start, choose, key, *options):
             tour = jnp.where(key == first_key, pair[0], pair[1])
-            return rollout(policy, params, problem, instance, given(tour), **options)
+            return play(decoder, start, given(tour), key, *options)
 
-        monkeypatch.setattr(policy_gradient, "rollout", rigged)
+        monkeypatch.setattr(Decoder, "play", rigged)
         update, state = make_algorithm(baseline, samples=2)
         after, _ = update(state, repeated(INSTANCE, 1), KEY)
         return ravel_pytree(state.params)[0] - ravel_pytree(after.params)[0]
