@@ -3,6 +3,7 @@
 from cells import NOT_RUN, Record, duration, figure, find_test, instances, load, table
 
 NETWORKS = {"lstm": "LSTM", "attention": "+ attention", "pointer": "Ptr-Net"}
+INPUTS = {"as given": "_given", "centred": "", "sorted": "_sorted"}  # and their records' suffixes
 # network, trained on, n, accuracy, area
 PAPER_HULLS = [
     ("lstm", "50", 50, "1.9", "FAIL"),
@@ -78,8 +79,8 @@ def triangulations() -> str:
 
 
 def _runs(name: str) -> list[tuple[str, Record]]:
-    """The runs of one of the paper's models, with inputs in the given order and sorted."""
-    runs = [("centred", load(name)), ("sorted", load(f"{name}_sorted"))]
+    """The runs of one of the paper's models, from the paper's own inputs to the easiest."""
+    runs = [(inputs, load(name + end)) for inputs, end in INPUTS.items()]
     return [(inputs, record) for inputs, record in runs if record] or runs[:1]
 
 
@@ -131,7 +132,7 @@ def pointer_budgets() -> str:
     names += [f"delaunay{size}" for size, *_ in PAPER_DELAUNAY]
     names += [f"tours{trained}" for trained, *_ in PAPER_TOURS]
     rows = []
-    for name in (stem + end for stem in dict.fromkeys(names) for end in ("", "_sorted")):
+    for name in (stem + end for stem in dict.fromkeys(names) for end in INPUTS.values()):
         if record := load(name):
             budget = [f"{record['budget'][key]:,}" for key in ("steps", "episodes")]
             command = record["command"].removeprefix("jaxseq train ")
