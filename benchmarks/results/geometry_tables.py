@@ -1,8 +1,7 @@
-"""The tables of geometry from an open edge. Figures written out here are Vinyals et al.'s."""
+"""The tables of geometry from an open edge."""
 
 from cells import figure, instances, load, table
-
-PAPER_HULLS, PAPER_TRIANGLES = {10: "87.0", 50: "69.6", 500: "1.3"}, {10: "22.6", 50: "0"}
+from tables import PAPER_DELAUNAY, PAPER_HULLS
 
 
 def _any_size(model: str, published: dict[int, str], share: str, label: str) -> str:
@@ -16,8 +15,10 @@ def _any_size(model: str, published: dict[int, str], share: str, label: str) -> 
 
 
 def edge_hulls() -> str:
-    return _any_size("convex_hull_edge", PAPER_HULLS, "area", "area covered")
+    published = {n: exact for _, trained, n, exact, _ in PAPER_HULLS if trained == "5-50"}
+    return _any_size("convex_hull_edge", published, "area", "area covered")
 
 
 def edge_triangulations() -> str:
-    return _any_size("delaunay_edge", PAPER_TRIANGLES, "coverage", "triangles found")
+    published = {n: exact for n, exact, _ in PAPER_DELAUNAY}
+    return _any_size("delaunay_edge", published, "coverage", "triangles found")

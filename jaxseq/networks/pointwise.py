@@ -5,10 +5,10 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.networks.policy import Policy
+from jaxseq.networks.policy import Stateless
 
 
-class PointwisePointer(Policy):
+class PointwisePointer(Stateless):
     """One small network scores each row of a view [actions, d], so it serves any number of them.
 
     Attributes:
@@ -27,10 +27,6 @@ class PointwisePointer(Policy):
 
     width: int = 32
     layers: int = 2
-
-    def encode(self, features: Array, mask: Array) -> tuple[None, None]:
-        """Nothing is the same from step to step."""
-        return None, None
 
     def step(
         self, memory: None, carry: None, previous_action: Array, view: Array, allowed: Array

@@ -66,6 +66,14 @@ class Policy(nn.Module):
         raise NotImplementedError(f"{type(self).__name__} must define step")
 
 
+class Stateless(Policy):
+    """A policy that reads only the view."""
+
+    def encode(self, features: Array, mask: Array) -> tuple[None, None]:
+        """Nothing is the same from step to step."""
+        return None, None
+
+
 class PolicyWithUnroll(Protocol):
     """A policy that can score known actions all at once. `replay` then uses that."""
 

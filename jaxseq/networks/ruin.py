@@ -5,16 +5,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.networks.policy import Policy
+from jaxseq.networks.policy import Stateless
 from jaxseq.problems import RoutingView
 
 
-class RuinRule(Policy):
+class RuinRule(Stateless):
     """The control for a `RuinPolicy`: it has no weights, and takes a plan at random."""
-
-    def encode(self, features: None, mask: Array) -> tuple[None, None]:
-        """Nothing is the same from step to step."""
-        return None, None
 
     def step(
         self, memory: None, carry: None, previous_action: Array, view: RoutingView, allowed: Array

@@ -5,17 +5,11 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.networks.policy import Policy
+from jaxseq.networks.policy import Stateless
 from jaxseq.problems import Window
 
 
-class _Stateless(Policy):
-    def encode(self, features: Array, mask: Array) -> tuple[None, None]:
-        """Nothing is the same from step to step."""
-        return None, None
-
-
-class WindowPointer(_Stateless):
+class WindowPointer(Stateless):
     """A Transformer over a window's tokens, whose attention falls with a power of the distance.
 
     Attributes:
@@ -73,7 +67,7 @@ def _normalised(tokens: Array) -> Array:
     return tokens * (jnp.mean(tokens**2, axis=1, keepdims=True) + 1e-6) ** -0.5
 
 
-class NearestNeighbour(_Stateless):
+class NearestNeighbour(Stateless):
     """The control for a `WindowPointer`: no weights, and the nearer to token 0 the likelier.
 
     Attributes:

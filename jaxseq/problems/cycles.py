@@ -31,12 +31,10 @@ class _Cycle(Pointing):
     def targets(self, instance: LabelledPoints) -> Array:
         """Actions [m + 2]: anticlockwise from the lowest index and back to it, the end, then -1."""
         instance = self.arranged(instance)
-        label, real = jnp.asarray(instance.label), instance.label >= 0
-        corners = jnp.maximum(jnp.sum(real), 1)
-        first = jnp.argmin(jnp.where(real, label, len(instance.mask)))
-        t = jnp.arange(len(label) + 2)
-        walk = label[(first + jnp.where(is_clockwise(instance), -t, t)) % corners] + 1
-        return jnp.select([t <= corners, t == corners + 1], [walk, END], -1)
+        first = jnp.argmin(jnp.where(instance.label >= 0, instance.label, len(instance.mask)))
+        walk = jnp.append(anticlockwise_walk(instance, first), -1)
+        t, corners = jnp.arange(len(walk)), jnp.maximum(jnp.sum(instance.label >= 0), 1)
+        return jnp.select([t <= corners, t == corners + 1], [walk + 1, END], -1)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -106,11 +104,13 @@ def _simple_cycle(state: Output, points: Array, fewest: Array) -> Array:
     return allowed_actions(state, closed, ((points & ~state.chosen) | closing) & ~closed)
 
 
-def is_clockwise(instance: LabelledPoints) -> Array:
-    """Whether the label, a cycle, goes round that way."""
+def anticlockwise_walk(instance: LabelledPoints, first: Array) -> Array:
+    """The points [m + 1] of a label [m], a cycle, from its place `first` and back; then -1."""
     xy, label = jnp.asarray(instance.xy), jnp.asarray(instance.label)
     here, there = xy[cycle_edges(label).T] - xy[label[0]]
-    return jnp.sum(here[:, 0] * there[:, 1] - here[:, 1] * there[:, 0], where=label >= 0) < 0
+    area = jnp.sum(here[:, 0] * there[:, 1] - here[:, 1] * there[:, 0], where=label >= 0)
+    t, corners = jnp.arange(len(label) + 1), jnp.maximum(jnp.sum(label >= 0), 1)
+    return jnp.where(t <= corners, label[(first + jnp.where(area < 0, -t, t)) % corners], -1)
 
 
 def cycle_edges(cycle: Array) -> Array:

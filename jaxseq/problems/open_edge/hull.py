@@ -5,7 +5,7 @@ import dataclasses
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.problems.cycles import cycle_edges, is_clockwise, path_edges
+from jaxseq.problems.cycles import anticlockwise_walk, cycle_edges, path_edges
 from jaxseq.problems.open_edge.view import OpenEdge, extent, seen_from
 from jaxseq.problems.pointing import LabelledPoints, Output, empty_output, overlap
 
@@ -65,12 +65,9 @@ class EdgeHull(OpenEdge):
 
     def targets(self, instance: LabelledPoints) -> Array:
         """The label's corners [m + 1] from the one that the way in meets, and back; then -1."""
-        label, real = jnp.asarray(instance.label), instance.label >= 0
-        x, y = (jnp.asarray(instance.xy)[label] - _way_in(instance)[1]).T
-        first, corners = jnp.argmin(jnp.where(real, y / x, jnp.inf)), jnp.sum(real)
-        t = jnp.arange(len(label) + 1)
-        walk = label[(first + jnp.where(is_clockwise(instance), -t, t)) % jnp.maximum(corners, 1)]
-        return jnp.where(t <= corners, walk, -1)
+        x, y = (jnp.asarray(instance.xy)[instance.label] - _way_in(instance)[1]).T
+        first = jnp.argmin(jnp.where(instance.label >= 0, y / x, jnp.inf))
+        return anticlockwise_walk(instance, first)
 
 
 def _way_in(instance: LabelledPoints) -> Array:

@@ -7,7 +7,7 @@ import chex
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.problems.pointing import LabelledPoints
+from jaxseq.problems.pointing import LabelledPoints, Pointing
 
 _MAGNIFICATION = 1e4  # Of a sine, so that a point just beside the edge's line stands out.
 
@@ -21,7 +21,7 @@ class OpenEdge:
 
     def example(self) -> LabelledPoints:
         """A blank instance, from which `init_params` can take its shapes."""
-        return LabelledPoints(jnp.zeros((self.size, 2)), jnp.ones(self.size, bool), jnp.full(3, -1))
+        return Pointing(self.size).example()
 
     def inputs(self, instance: LabelledPoints) -> tuple[Array, Array]:
         """The points [n, 2] and their mask [n]. A policy needs only the view."""
