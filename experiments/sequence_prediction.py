@@ -18,7 +18,7 @@ from jaxseq.networks import PointerCritic, Policy, Seq2SeqGRU
 from jaxseq.problems import Text
 from jaxseq.types import Params
 
-__all__ = ["base_config", "check_config", "make_algorithm", "make_policy", "train"]
+__all__ = ["as_begun", "base_config", "check_config", "make_algorithm", "make_policy", "train"]
 
 ALGORITHMS = (
     "actor_critic",
@@ -28,6 +28,16 @@ ALGORITHMS = (
     "likelihood",
     *later_methods.ALGORITHMS,
 )
+# A run from before these keys goes on without them, and so with the values of `NOT_THE_AUTHORS`.
+NOT_THE_AUTHORS = {
+    "init_scale": 0.0,
+    "adam_epsilon": 1e-8,
+    "clipping": "fixed",
+    "critic_encoder": "same",
+    "critic_bias": False,
+    "control_steps": 0,
+}
+LONG_CRITIC_STEPS = 72_000  # 15 epochs of IWSLT
 
 
 def base_config(preset: str) -> ConfigDict:
@@ -38,16 +48,22 @@ def base_config(preset: str) -> ConfigDict:
     paper.encoder = "bidirectional"
     paper.readout = "linear"
     paper.hidden = 0
+    paper.init_scale = 0.05  # 0 to scale by fan-in.
     paper.critic = "seq2seq"
+    paper.critic_encoder = "bidirectional"  # Or the same as the actor's.
+    paper.critic_bias = False  # Add a learned number for each reference to its values.
     paper.batch_size = 32
     paper.buckets = 1  # The most lengths that batches are padded to.
     # Pre-training: the actor by log-likelihood, then the critic on its samples
     paper.likelihood_steps = 200_000
     paper.critic_steps = 30_000
+    paper.control_steps = 0  # Added to likelihood_steps, if the last phase is log-likelihood too.
     paper.optimizer = "adam"
     paper.learning_rate = 1e-3
+    paper.adam_epsilon = 1e-6
     paper.weight_decay = 0.0
-    paper.max_gradient_norm = 1.0
+    paper.clipping = "none"
+    paper.max_gradient_norm = 1.0  # If the clipping is fixed.
     paper.warmup_steps = 0
     paper.schedule = "linear"
     paper.decay_steps = 200_000
@@ -72,7 +88,7 @@ def base_config(preset: str) -> ConfigDict:
     paper.validation_size = 1000
     paper.checkpoint_every = 2000
 
-    quick = {
+    quick = NOT_THE_AUTHORS | {
         "width": 48,
         "likelihood_steps": 1500,
         "critic_steps": 800,
@@ -89,7 +105,7 @@ def base_config(preset: str) -> ConfigDict:
         "validate_every": 100,
         "validation_size": 200,
     }
-    cpu = {
+    cpu = NOT_THE_AUTHORS | {
         "critic": "pointer",
         "optimizer": "muon",
         "warmup_steps": 50,
@@ -103,16 +119,30 @@ def base_config(preset: str) -> ConfigDict:
     return ConfigDict(paper.to_dict() | {"quick": quick, "cpu": cpu, "paper": {}}[preset])
 
 
+def as_begun(config: ConfigDict, workdir: Path) -> ConfigDict:
+    """The config, or what it was for the run in `workdir` if an earlier release began that."""
+    return runs.as_begun(config, workdir, NOT_THE_AUTHORS, {"critic_steps": LONG_CRITIC_STEPS})
+
+
+def completed(config: ConfigDict) -> ConfigDict:
+    """With a value for each key that such a run lacks."""
+    return ConfigDict(NOT_THE_AUTHORS | config.to_dict())
+
+
 def check_config(config: ConfigDict) -> None:
     """Refuses values that cannot work, before anything is written."""
+    config = completed(config)
     runs.check_shared(config)
     runs.check_choice(config, "algorithm", ALGORITHMS)
     later_methods.check_algorithm(config)
     runs.check_choice(config, "encoder", ("bidirectional", "convolutional"))
+    runs.check_choice(config, "critic_encoder", ("same", "bidirectional", "convolutional"))
     runs.check_choice(config, "readout", ("linear", "tied"))
     runs.check_choice(config, "critic", ("seq2seq", "pointer", "aligned"))
     runs.check_range(config, "width final_decay_steps mixer_every", 1)
-    runs.check_range(config, "hidden likelihood_steps critic_steps mixer_start", 0)
+    runs.check_range(
+        config, "hidden init_scale likelihood_steps critic_steps control_steps mixer_start", 0
+    )
     runs.check_range(config, "final_learning_rate variance_weight likelihood_weight", 0)
     runs.check_range(config, "actor_delay_rate critic_delay_rate", 0, 1)
     runs.check_range(config, "buckets", 1, 16)
@@ -127,7 +157,8 @@ def make_policy(config: ConfigDict, reads: int, writes: int) -> Policy:
 def gru(config: ConfigDict, reads: int, writes: int) -> Policy:
     """The paper's network: as an actor it reads the source, and as a critic the reference."""
     shape = {key: config[key] for key in ("width", "encoder", "readout", "hidden")}
-    return Seq2SeqGRU(input_size=reads, output_size=writes, **shape)
+    scale = completed(config).init_scale or None
+    return Seq2SeqGRU(input_size=reads, output_size=writes, init_scale=scale, **shape)
 
 
 def carry_size(actor: Policy, problem: Text) -> int:
@@ -142,7 +173,9 @@ def carry_size(actor: Policy, problem: Text) -> int:
 
 def make_critic(config: ConfigDict, size: int) -> algorithms.QCritic:
     """Its scores are returns, so it stays in float32."""
-    network = gru(config, size, size)
+    config = completed(config)
+    encoder = config.encoder if config.critic_encoder == "same" else config.critic_encoder
+    network = gru(config, size, size).clone(encoder=encoder, input_bias=config.critic_bias)
     if config.critic != "seq2seq":
         network = PointerCritic(size=size, aligned=config.critic == "aligned")
     return algorithms.QCritic(network.clone(remat=config.remat), config.actor_states)
@@ -211,6 +244,7 @@ def train(
 
     `actor` replaces that of `make_policy`, and `algorithm` replaces `make_algorithm` in the last.
     """
+    config = as_begun(config, workdir)
     actor_key, critic_key, *phase_keys = jax.random.split(jax.random.key(config.seed), 5)
     actor = runs.training_policy(
         config, actor or make_policy(config, task.source.size, task.target.size)
@@ -261,7 +295,8 @@ def train(
         print("training on a toy corpus; give a real one with --config.data", file=sys.stderr)
 
     if config.likelihood_steps and not (init_from or pretrained):
-        first = runs.first_phase(config, steps=config.likelihood_steps)
+        more = completed(config).control_steps if config.algorithm == "likelihood" else 0
+        first = runs.first_phase(config, steps=config.likelihood_steps + more)
         phase(0, first, likelihood, workdir / "likelihood")
         params = load_model(workdir / "likelihood", policy=actor, problem=problem).params
     if saved_critic:

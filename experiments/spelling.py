@@ -4,6 +4,8 @@ python spelling.py --preset cpu --config.data=lm1b --config.length=30 --config.n
 """
 
 import functools
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 
 from ml_collections import ConfigDict
@@ -24,8 +26,11 @@ def get_config(preset: str = "quick") -> ConfigDict:
     config.length = 10  # L: lines are cut to their first so many characters.
     config.noise = 0.3  # η: the chance that a character is replaced by a random one.
     config.symbols = 44  # With the end token, and one for all rarer characters.
+    config.whole_lines = False  # Train on pieces from all along each line, and not only its start.
     config.actor_states = True
     config.mixer_start = 9
+    if preset == "paper":
+        config.update(clipping="adaptive", critic_bias=True, control_steps=200_000)
     if preset == "cpu":
         config.update(width=96, hidden=768, batch_size=256, chunk_size=64, validation_size=6000)
         config.update(likelihood_steps=8000, decay_steps=8000, learning_rate=0.01)
@@ -42,10 +47,22 @@ def make_task(config: ConfigDict, splits: Splits) -> TextTask:
     return TextTask(alphabet, alphabet, config.data, length=config.length, noise=config.noise)
 
 
+def pieces(line: str, length: int) -> Iterator[str]:
+    """The line's first characters, and then as many from the last word that began in those."""
+    yield line[:length]
+    start = 0
+    while (start := line.rfind(" ", start, start + length) + 1 or start + length) + length <= len(
+        line
+    ):
+        yield line[start : start + length]
+
+
 def make_data(config: ConfigDict, task: TextTask, splits: Splits) -> tuple[Text, training.Buckets]:
     """The problem and its batches, each of which gets fresh noise."""
-    alphabet = task.target
-    lines = [alphabet.encode(alphabet.split(line)[: config.length]) for line, _ in splits.train]
+    alphabet, most = task.target, None if config.get("whole_lines") else 1
+    texts = (normalised(line) for line, _ in splits.train)
+    cut = (piece for text in texts for piece in itertools.islice(pieces(text, config.length), most))
+    lines = [alphabet.encode(piece) for piece in cut]
     groups = bucket_texts(lines, lines, config.buckets)
     add_noise = functools.partial(corrupt, noise=config.noise, vocabulary_size=alphabet.size)
     batches = training.bucketed_batches(groups, config.batch_size, add_noise)
@@ -54,6 +71,7 @@ def make_data(config: ConfigDict, task: TextTask, splits: Splits) -> tuple[Text,
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """The validation lines get their noise once."""
+    config = phases.as_begun(config, workdir)
     phases.check_config(config)
     runs.check_range(config, "length", 1, 500)
     runs.check_range(config, "noise", 0, 1)

@@ -28,6 +28,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
         config.update(likelihood_steps=80)
     if preset == "paper":
         config.update(width=256, encoder="convolutional", buckets=4)
+        config.update(critic_steps=phases.LONG_CRITIC_STEPS)
     if preset == "cpu":
         config.update(width=128, readout="tied", batch_size=64, chunk_size=32, buckets=3)
         config.update(likelihood_steps=2000, decay_steps=2000, learning_rate=6e-3, weight_decay=0.1)
@@ -38,6 +39,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """The text is split at spaces, so it should be tokenised already."""
+    config = phases.as_begun(config, workdir)
     phases.check_config(config)
     runs.check_range(config, "min_count", 1)
     runs.check_range(config, "max_length", 1, 500)

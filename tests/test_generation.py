@@ -68,7 +68,8 @@ def test_the_error_rate_counts_the_models_errors_and_the_noise(tmp_path):
     (tmp_path / "t").write_text("xacttt\n" * 200)
     clean, noisy = (evaluate_text(writer("axct", False, 4, p), tmp_path / "t") for p in (0, 0.2))
     assert (clean["cer_percent"], clean["input_cer_percent"]) == (25, 0)
-    assert evaluate_text(writer("axt", False, 4), tmp_path / "t")["cer_percent"] == 50
+    unknown = evaluate_text(writer("axt", False, 4), tmp_path / "t")
+    assert (unknown["cer_percent"], unknown["lenient_cer_percent"]) == (50, 25)
     assert noisy["input_cer_percent"] == pytest.approx(20 * 3 / 4, abs=3)
 
 

@@ -23,6 +23,7 @@ _LABELS = {
     "coverage_percent": "coverage, %",
     "cer_percent": "CER, %",
     "input_cer_percent": "of the input",
+    "lenient_cer_percent": "lenient, %",
     "bleu": "BLEU",
     "length_ratio": "length ratio",
 }

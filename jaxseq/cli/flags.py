@@ -78,6 +78,9 @@ def make_parser() -> argparse.ArgumentParser:
     add("--length-bonus", type=float, default=0.0, metavar="B", help=bonus)
     add_code(add)
 
+    add = command("models", "List the trained models that come with jaxseq.").add_argument
+    add("--json", action="store_true", help="print JSON")
+
     add = command("export", "Write a model's greedy decoder, for JAX alone to run.").add_argument
     add("model", type=Path, metavar="MODEL", help="a run's or a model's folder, or a shipped name")
     add("--output", type=Path, metavar="FILE", required=True, help="the .jax file to write")

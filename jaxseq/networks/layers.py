@@ -27,6 +27,11 @@ def weight_init(scale: float | None) -> Initializer:
     return uniform  # type: ignore[return-value]
 
 
+def uniform_or_lecun(scale: float | None) -> Initializer:
+    """Like `weight_init`, but for None it is Flax's default, whose normal is truncated."""
+    return weight_init(scale) if scale else nn.initializers.lecun_normal()
+
+
 def homogeneous(features: Array, mask: Array) -> Array:
     """Zeroes the padding of [n, d] and appends a 1 to each row, so that a matrix holds its bias."""
     return jnp.pad(jnp.where(mask[:, None], features, 0.0), ((0, 0), (0, 1)), constant_values=1.0)
@@ -110,11 +115,12 @@ class GRU(nn.Module):
     """A GRU with one matrix for its input and one for its state, where Flax's cell has six."""
 
     width: int
+    init_scale: float | None = None
 
     def setup(self) -> None:
-        self.input = nn.Dense(3 * self.width)
-        shape = (self.width, 3 * self.width)
-        self.hidden_kernel = self.param("hidden_kernel", nn.initializers.lecun_normal(), shape)
+        init, shape = uniform_or_lecun(self.init_scale), (self.width, 3 * self.width)
+        self.input = nn.Dense(3 * self.width, kernel_init=init)
+        self.hidden_kernel = self.param("hidden_kernel", init, shape)
 
     def step(self, state: Array, x: Array) -> Array:
         """Maps a state [width] and an input [d] to the next state."""

@@ -7,7 +7,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.networks.layers import GRU, AdditiveAttention
+from jaxseq.networks.layers import GRU, AdditiveAttention, uniform_or_lecun, weight_init
 from jaxseq.networks.policy import Policy
 from jaxseq.types import PyTree
 
@@ -21,6 +21,7 @@ class TextMemory(NamedTuple):
     annotations: Array  # [n, d]
     keys: Array  # [n, width]
     mask: Array  # [n]
+    bias: Array | None  # [1], of every score
 
 
 class Seq2SeqGRU(Policy):
@@ -39,6 +40,10 @@ class Seq2SeqGRU(Policy):
             costs a third as much for each word of the vocabulary.
         hidden: ReLU units whose output joins the state and the context before the readout. The
             paper has none.
+        init_scale: weights start uniform in ± this (0.05 in the authors' code), or if None, scaled
+            by fan-in.
+        input_bias: add to every score the sum of a linear function of the annotations, as the
+            authors' spelling critic does. A softmax would not notice it.
     """
 
     input_size: int  # type: ignore[misc]
@@ -47,21 +52,27 @@ class Seq2SeqGRU(Policy):
     encoder: str = "bidirectional"
     readout: str = "linear"
     hidden: int = 0
+    init_scale: float | None = None
+    input_bias: bool = False
 
     def setup(self) -> None:
         if self.encoder not in ("bidirectional", "convolutional"):
             raise ValueError(f"encoder must be bidirectional or convolutional: {self.encoder!r}")
         if self.readout not in ("linear", "tied"):
             raise ValueError(f"readout must be linear or tied: {self.readout!r}")
-        init = nn.initializers.normal(self.width**-0.5)
+        scale, kernel_init = self.init_scale, uniform_or_lecun(self.init_scale)
+        unit = self.width**-0.5  # Undone by `_embed`.
+        init = weight_init(scale * unit) if scale else nn.initializers.normal(unit)
         self.read_tokens = nn.Embed(self.input_size, self.width, embedding_init=init)
         self.positions = nn.Embed(_POSITIONS, self.width, embedding_init=init)
-        self.forward, self.backward = GRU(self.width), GRU(self.width)
+        self.forward, self.backward = GRU(self.width, scale), GRU(self.width, scale)
         self.written_tokens = nn.Embed(self.output_size + 1, self.width, embedding_init=init)
-        self.decoder = GRU(self.width)
-        self.attention = AdditiveAttention(self.width)
-        self.deep = nn.Dense(self.hidden)
-        self.output = nn.Dense(self.width if self.readout == "tied" else self.output_size)
+        self.decoder = GRU(self.width, scale)
+        self.attention = AdditiveAttention(self.width, scale)
+        self.deep = nn.Dense(self.hidden, kernel_init=kernel_init)
+        outputs = self.width if self.readout == "tied" else self.output_size
+        self.output = nn.Dense(outputs, kernel_init=kernel_init)
+        self.summand = nn.Dense(1, kernel_init=kernel_init)
         if self.readout == "tied":
             self.bias = self.param("bias", nn.initializers.zeros, (self.output_size,))
 
@@ -78,7 +89,10 @@ class Seq2SeqGRU(Policy):
             words += self._embed(self.positions, jnp.minimum(places, _POSITIONS - 1))
             counts = jnp.maximum(jnp.sum(near, axis=1, keepdims=True), 1)
             annotations = near.astype(words.dtype) @ words / counts
-        memory = TextMemory(annotations, self.attention.keys(annotations), mask)
+        bias = None
+        if self.input_bias:
+            bias = jnp.sum(self.summand(annotations), axis=0, where=mask[:, None])
+        memory = TextMemory(annotations, self.attention.keys(annotations), mask, bias)
         return memory, (jnp.zeros_like(words[0]), jnp.zeros_like(annotations[0]))
 
     def step(
@@ -93,7 +107,7 @@ class Seq2SeqGRU(Policy):
         chex.assert_shape(allowed, (self.output_size,))
         word = self._embed(self.written_tokens, previous_action + 1)
         carry = self._advance(memory, carry, word, view)
-        return self._scores(carry), carry
+        return self._scores(memory, carry), carry
 
     def unroll(
         self, memory: TextMemory, carry: Carry, previous_actions: Array, views: Array | None
@@ -107,7 +121,7 @@ class Seq2SeqGRU(Policy):
         words = self._embed(self.written_tokens, previous_actions + 1)
         loop = nn.scan(advance, variable_broadcast="params", check_constancy_invariants=False)
         carries = loop(self, carry, (words, views))[1]
-        return self._scores(carries), carries
+        return self._scores(memory, carries), carries
 
     def _embed(self, table: nn.Embed, tokens: Array) -> Array:
         """The tables are small in scale, so that a step of the optimiser moves a rare word far."""
@@ -119,11 +133,11 @@ class Seq2SeqGRU(Policy):
         state = self.decoder.step(state, jnp.concatenate(seen))
         return state, self.attention.glimpse(memory.keys, memory.annotations, state, memory.mask)
 
-    def _scores(self, carry: Carry) -> Array:
+    def _scores(self, memory: TextMemory, carry: Carry) -> Array:
         seen = jnp.concatenate(carry, axis=-1)
         if self.hidden:
             seen = jnp.concatenate([seen, nn.relu(self.deep(seen))], axis=-1)
-        output = self.output(seen)
-        if self.readout == "linear":
-            return output
-        return output @ self.written_tokens.embedding[1:].T + self.bias
+        scores = self.output(seen)
+        if self.readout == "tied":
+            scores = scores @ self.written_tokens.embedding[1:].T + self.bias
+        return scores if memory.bias is None else scores + memory.bias

@@ -3,7 +3,7 @@
 import json
 import platform
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,11 @@ _LIBRARIES = ("jaxseq", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "n
 # These change no result beyond rounding, so a run may resume with others, as on other hardware.
 _FREE_KEYS = ("steps", "chunk_size", "remat", "tensorboard", "profile")
 # What a run had if it began before there was a choice.
-_ONCE_FIXED = {"network": ("pointer", "window"), "algorithm": ("reinforce",)}
+_ONCE_FIXED = {
+    "network": ("pointer", "window"),
+    "algorithm": ("reinforce",),
+    "whole_lines": (False,),
+}
 _PHASES = ("likelihood", "critic", "imitation")
 _WRITTEN_BY_A_RUN = (
     "checkpoints",
@@ -93,6 +97,23 @@ def check_folder(
     if init_from or not resuming:
         _check_same(path, "--init-from", saved.get("init_from"), init_from and str(init_from))
     return saved if resuming else None
+
+
+def as_begun(
+    config: ConfigDict, workdir: Path, added: Collection[str], changed: Mapping[str, Any]
+) -> ConfigDict:
+    """The config with which a run goes on, if it began before its script had the keys in `added`.
+
+    The result then lacks those keys, so read them with `config.get(key, what_it_was_before)`.
+    `changed` has the defaults that came with them: such a key gets the run's own value back.
+    """
+    path = local_path(workdir) / "config.json"
+    with naming(workdir):
+        saved = read_json(path).get("config") if path.exists() else None
+    if not isinstance(saved, dict) or any(key in saved for key in added):
+        return config
+    kept = {key: value for key, value in config.to_dict().items() if key not in added}
+    return ConfigDict(kept | {k: saved.get(k, x) for k, x in changed.items() if config[k] == x})
 
 
 def _check_same_config(path: Path, saved: dict[str, Any], config: ConfigDict) -> None:

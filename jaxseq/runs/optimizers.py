@@ -4,6 +4,7 @@ import jax
 import optax
 from ml_collections import ConfigDict
 
+from jaxseq.runs.clipping import make_clipping
 from jaxseq.runs.config import check_choice, check_range
 
 
@@ -35,12 +36,14 @@ def make_optimizer(
     """Clips the gradient and steps along it.
 
     The keys are `optimizer` (sgd, adam or muon), `max_gradient_norm`, `weight_decay` and those of
-    `make_schedule`. A value that cannot work raises `InputError`.
+    `make_schedule`. A config may also have `adam_epsilon`, and `clipping`: fixed, adaptive or none.
+    A value that cannot work raises `InputError`.
     """
     check_choice(config, "optimizer", ("sgd", "adam", "muon"))
     check_range(config, "weight_decay", 0)
-    check_range(config, "max_gradient_norm", 1e-6)
-    schedule = make_schedule(config, learning_rate)
+    schedule, epsilon = make_schedule(config, learning_rate), config.get("adam_epsilon", 1e-8)
+    if "adam_epsilon" in config:
+        check_range(config, "adam_epsilon", 1e-30)
 
     def large_matrices(params: optax.Params) -> optax.Params:
         """Muon orthogonalises the updates of these. The rest, vocabularies too, are Adam's."""
@@ -54,7 +57,7 @@ def make_optimizer(
         decay = optax.add_decayed_weights(config.weight_decay)
         optimizer = optax.chain(decay, optax.sgd(schedule))
     elif config.optimizer == "adam":
-        optimizer = optax.adamw(schedule, weight_decay=config.weight_decay)
+        optimizer = optax.adamw(schedule, eps=epsilon, weight_decay=config.weight_decay)
     else:
         optimizer = optax.contrib.muon(
             schedule,
@@ -62,4 +65,4 @@ def make_optimizer(
             muon_weight_dimension_numbers=large_matrices,
             consistent_rms=0.2,  # Steps of Adam's size, so that one rate serves both.
         )
-    return optax.chain(optax.clip_by_global_norm(config.max_gradient_norm), optimizer)
+    return optax.chain(make_clipping(config), optimizer)

@@ -119,20 +119,25 @@ class _Spelling(Texts):
         return [Line(x[x >= 0].tolist(), length, y) for x, y in zip(noisy, clean, strict=True)]
 
     def judge(self, instance: Line, answer: Answer, truth: Answer | None) -> Row:
-        """The unknown token is no right answer, even for a character outside the alphabet."""
-        output = [-1 if x == self.text.target.UNKNOWN else x for x in answer.indices.tolist()]
+        """The unknown token is no right answer, even for a character outside the alphabet.
+
+        In the lenient figure, that of Bahdanau et al.'s code, it is; and no line counts over 100%.
+        """
+
+        def errors(tokens: list[int]) -> float:
+            return 100 * Levenshtein.distance(tokens, instance.reference) / len(instance.reference)
+
+        output = answer.indices.tolist()
         return {
-            name: 100 * Levenshtein.distance(tokens, instance.reference) / len(instance.reference)
-            for name, tokens in {
-                "cer_percent": output,
-                "input_cer_percent": instance.source,
-            }.items()
+            "cer_percent": errors([-1 if x == self.text.target.UNKNOWN else x for x in output]),
+            "input_cer_percent": errors(instance.source),
+            "lenient_cer_percent": min(errors(output), 100.0),
         }
 
     def summarise(self, rows: Sequence[Row]) -> Figures:
-        names = "cer_percent", "input_cer_percent"
-        after, before = (mean_and_error(name, [row[name] for row in rows]) for name in names)
-        return after | before
+        names = "cer_percent", "input_cer_percent", "lenient_cer_percent"
+        strict, before, lenient = (mean_and_error(x, [row[x] for row in rows]) for x in names)
+        return strict | before | lenient
 
 
 class _Translation(Texts):
