@@ -4,28 +4,33 @@ use_directory_urls: false  # So that site/index.html works with no server.
 
 nav:
   - Getting started: index.md
-  - Concepts:
-      - The four parts: concepts.md
+  - Solve my file:
+      - Solving a file: solving.md
+      - Input files: files.md
       - Searches: search.md
-      - A problem or network of your own: your-own-problem.md
-      - Extending the core: extending.md
-      - The papers, line by line: papers.md
-  - Experiments:
-      - Training: training.md
-      - Tours and knapsacks by actor-critic: combinatorial.md
-      - The Attention Model, POMO and later algorithms: attention.md
-      - Pointer Networks: pointer-networks.md
-      - Hulls and triangulations of any size: geometry.md
-      - Spelling and translation: text.md
       - Tours of any size: reconstruction.md
-      - Improvement search and routing: improvement.md
-      - Devices, hosts and preemption: devices.md
-  - Command line and files:
-      - The commands: command-line.md
-      - Solving and evaluating: solving.md
-      - Files and limits: files.md
-  - Results: results.md
-  - Performance: performance.md
+      - Vehicle routes and improvement search: improvement.md
+      - Hulls and triangulations of any size: geometry.md
+  - Train a paper's model:
+      - Training: training.md
+      - Pointer Networks: pointer-networks.md
+      - Tours and knapsacks: combinatorial.md
+      - Spelling and translation: text.md
+      - The Attention Model and later algorithms: attention.md
+  - Bring my own:
+      - Concepts: concepts.md
+      - Your own problem: your-own-problem.md
+      - Your own network or algorithm: extending.md
+  - Run on a cluster:
+      - Devices and hosts: devices.md
+      - Saved models and export: saved-models.md
+  - Check the results:
+      - Evaluating a model: evaluating.md
+      - The papers' results: results.md
+      - The shipped solvers' results: solver-results.md
+      - Speed and memory: performance.md
+      - The papers, line by line: papers.md
+  - The command line: command-line.md
   - Architecture: architecture.md
   - API reference:
       - jaxseq: api/index.md

@@ -1,4 +1,4 @@
-"""Times beam search at growing widths beside greedy decoding, and prints a Markdown table.
+"""Times beam search at growing widths beside greedy decoding.
 
 python benchmarks/beam_width.py --output benchmarks/results/beam_width.json
 """
@@ -8,15 +8,14 @@ import functools
 from pathlib import Path
 
 import jax
+import records
 import turns
 
 from jaxseq._support.batching import batch_mesh, default_chunk_size, map_batch
 from jaxseq._support.console import use_all_cores
 from jaxseq.decoding import beam_search, init_params, rollout
-from jaxseq.files.writing import write_json
 from jaxseq.networks import PointerNetwork
 from jaxseq.problems import TSP, Points
-from jaxseq.runs.folder import environment
 from jaxseq.types import Params
 
 SIZE, BATCH, ROUNDS = 50, 32, 5
@@ -54,11 +53,7 @@ def main() -> None:
     use_all_cores()
     with jax.set_mesh(batch_mesh()):
         times = measure()
-    print("| search |", " | ".join(times), "|\n" + "|---" * (len(times) + 1) + "|")
-    print("| ms for an instance |", " | ".join(map(str, times.values())), "|")
-    if flags.output:
-        record = {"command": "python benchmarks/beam_width.py", **environment()}
-        write_json(flags.output, record | {"milliseconds_per_instance": times})
+    records.keep(flags.output, "beam_width.py", milliseconds_per_instance=times)
 
 
 if __name__ == "__main__":

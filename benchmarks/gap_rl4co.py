@@ -2,10 +2,20 @@
 
 import race
 import torch
-from racer_rl4co import make_optimizers
 from rl4co.envs import TSPEnv
 from rl4co.models.zoo.am import AttentionModelPolicy
 from rl4co.utils.ops import unbatchify
+
+
+def make_optimizers(settings: race.Settings, weights: list) -> list:
+    """Adam; or as in jaxseq, Muon for the large matrices and Adam for the rest."""
+    rate = settings.learning_rate
+    if settings.optimizer == "adam":
+        return [torch.optim.Adam(weights, rate)]
+    large = [w for w in weights if w.ndim == 2 and min(w.shape) > 8]
+    rest = [w for w in weights if all(w is not matrix for matrix in large)]
+    muon = torch.optim.Muon(large, rate, weight_decay=0.0, adjust_lr_fn="match_rms_adamw")
+    return [muon, torch.optim.Adam(rest, rate)]
 
 
 def main() -> None:

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import profiles
+import records
 import text_step
 import turns
 
@@ -24,10 +25,8 @@ from jaxseq._support.trees import rows
 from jaxseq.decoding import beam_search, init_params, rollout, sample
 from jaxseq.experiments import spelling, translation
 from jaxseq.files import Cities
-from jaxseq.files.writing import write_json
 from jaxseq.networks import PointerNetwork
 from jaxseq.problems import TSP, stack_segments
-from jaxseq.runs.folder import environment
 from jaxseq.search import sample_search
 from jaxseq.tasks.tours.first_tours import PIECE, first_tours
 from jaxseq.tasks.tours.rebuilding import shorter_tours
@@ -110,7 +109,7 @@ def measure(only: str, top: int) -> dict[str, dict[str, Any]]:
 
 
 def main() -> None:
-    """Runs the benchmark, and prints a Markdown table."""
+    """Runs the benchmark."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="the paths with this in their name")
     parser.add_argument("--top", type=int, default=0, help="print each path's slowest operations")
@@ -119,18 +118,7 @@ def main() -> None:
     use_all_cores()
     with jax.set_mesh(batch_mesh()):
         found = measure(flags.only, flags.top)
-    rates = {name: 1000 * x["gflop"] / x["milliseconds"] for name, x in found.items()}
-    print("| path | ms | GFLOP/s | share | time in products | mean operation, µs |")
-    print("|---" * 6 + "|")
-    for name, x in found.items():
-        share = rates[name] / rates["large products"]
-        print(
-            f"| {name} | {x['milliseconds']:.0f} | {rates[name]:.0f} | {share:.0%} "
-            f"| {x['in_products']:.0%} | {x['microseconds_each']:.0f} |"
-        )
-    if flags.output:
-        record = {"command": "python benchmarks/hot_paths.py", **environment()}
-        write_json(flags.output, record | {"paths": found})
+    records.keep(flags.output, "hot_paths.py", paths=found)
 
 
 if __name__ == "__main__":

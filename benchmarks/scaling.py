@@ -1,17 +1,13 @@
-"""Measures time and memory at ten times the usual work, and memory over a long run.
+"""Measures time and memory at ten times the usual work.
 
     python benchmarks/scaling.py --output benchmarks/results/scaling.json
-    python benchmarks/scaling.py --minutes 20 --output benchmarks/results/long_run.json
 
-Each measurement has a process of its own. The second command needs Linux.
+Each measurement has a process of its own.
 """
 
 import argparse
 import functools
-import json
 import multiprocessing
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,16 +16,15 @@ from typing import Any
 
 import jax
 import numpy as np
+import records
 import turns
 
 from jaxseq._support.batching import batch_mesh
 from jaxseq._support.console import use_all_cores
 from jaxseq.decoding import init_params
 from jaxseq.experiments import translation, tsp
-from jaxseq.files.writing import write_json
 from jaxseq.networks import PointerNetwork
 from jaxseq.problems import TSP
-from jaxseq.runs.folder import environment
 from jaxseq.search import sample_search
 from jaxseq.training import read_metrics
 
@@ -78,42 +73,14 @@ def measure(case: Callable[[int, Path], float], amount: int) -> dict[str, Any]:
     return {case.__name__: amount, "seconds": seconds, "peak_mib": turns.peak_bytes() >> 20}
 
 
-def long_run(minutes: int) -> list[dict[str, Any]]:
-    """The resident memory of `jaxseq train tsp` each minute, with frequent checkpoints."""
-    keys = {"steps": 10**8, "log_every": 10, "validate_every": 100, "checkpoint_every": 100}
-    found = []
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, tsp.__file__, "--workdir", folder]
-        command += [f"--config.{key}={value}" for key, value in keys.items()]
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
-            try:
-                for minute in range(1, minutes + 1):
-                    time.sleep(60)
-                    status = Path(f"/proc/{run.pid}/status").read_text()
-                    resident = int(status.partition("VmRSS:")[2].split()[0]) >> 10
-                    step = max((row["step"] for row in read_metrics(folder)), default=0)
-                    found.append({"minute": minute, "step": step, "resident_mib": resident})
-            finally:
-                run.terminate()
-    return found
-
-
 def main() -> None:
-    """Prints a line of JSON for each measurement."""
+    """Runs the benchmark."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=int, help="watch a run for so long, and do nothing else")
     parser.add_argument("--output", type=Path, help="write the measurements to this JSON file")
     flags = parser.parse_args()
-    command = "python benchmarks/scaling.py"
-    if flags.minutes:
-        results, command = long_run(flags.minutes), f"{command} --minutes {flags.minutes}"
-    else:
-        cases = [(case, amount) for case, amounts in CASES.items() for amount in amounts]
-        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-            results = pool.starmap(measure, cases, chunksize=1)
-    print(*map(json.dumps, results), sep="\n")
-    if flags.output:
-        write_json(flags.output, {"command": command, **environment(), "results": results})
+    cases = [(case, amount) for case, amounts in CASES.items() for amount in amounts]
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        records.keep(flags.output, "scaling.py", results=pool.starmap(measure, cases, chunksize=1))
 
 
 if __name__ == "__main__":

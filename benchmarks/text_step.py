@@ -10,6 +10,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import records
 import turns
 from ml_collections import ConfigDict
 from rapidfuzz.distance import Levenshtein
@@ -19,10 +20,8 @@ from jaxseq._support.batching import batch_mesh
 from jaxseq._support.console import use_all_cores
 from jaxseq.decoding import init_params
 from jaxseq.experiments import sequence_prediction, spelling, translation
-from jaxseq.files.writing import write_json
 from jaxseq.metrics import BleuScore, EditScore, prefix_scores
 from jaxseq.problems import Text, TextPair
-from jaxseq.runs.folder import environment
 
 ROUNDS, SECONDS = 5, 0.4
 # name: the config, the size of both vocabularies, and the length of every text
@@ -84,23 +83,14 @@ def measure(config: ConfigDict, size: int, length: int) -> dict[str, float]:
 
 
 def main() -> None:
-    """Runs the benchmark, and prints a Markdown table."""
+    """Runs the benchmark."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, help="write the measurements to this JSON file")
     flags = parser.parse_args()
     use_all_cores()
-    print("| task | log-likelihood | actor-critic | ratio | rewards | share | on the host |")
-    print("|---" * 7 + "|")
-    times = {}
-    for name, (get_config, size, length) in CASES.items():
-        with jax.set_mesh(batch_mesh()):
-            times[name] = measure(get_config(), size, length)
-        likelihood, step, rewards, host = times[name].values()
-        cells = f"{likelihood:.0f} | {step:.0f} | {step / likelihood:.1f} | {rewards:.2f}"
-        print(f"| {name} | {cells} | {rewards / step:.1%} | {host:.1f} |", flush=True)
-    if flags.output:
-        record = {"command": "python benchmarks/text_step.py", **environment()}
-        write_json(flags.output, record | {"milliseconds_per_batch": times})
+    with jax.set_mesh(batch_mesh()):
+        times = {name: measure(config(), *sizes) for name, (config, *sizes) in CASES.items()}
+    records.keep(flags.output, "text_step.py", milliseconds_per_batch=times)
 
 
 if __name__ == "__main__":

@@ -8,19 +8,22 @@ that, each tries the same settings on one thread. What the output file holds is 
 """
 
 import argparse
+import json
+import subprocess
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import peers
 import race
 from race import Settings
-from time_to_length import LIBRARIES, run
 
 from jaxseq.files.disk import read_json
 from jaxseq.files.writing import write_json
 from jaxseq.labels import make_labels
 from jaxseq.runs.folder import environment
 
+LIBRARIES = ("rl4co", "jaxseq")
 GAP, TUNING_SECONDS, LADDER = 2.0, 20, (25, 32, 40, 50, 65, 80, 100, 130)
 CANDIDATES = (
     Settings("muon", 8e-3, 32, 8),
@@ -31,12 +34,17 @@ CANDIDATES = (
 
 
 def measure(library: str, settings: Settings, seed: int, seconds: float) -> dict[str, Any]:
-    """One run, with its gap in percent."""
+    """One run in a fresh process, with its gap in percent."""
     cities = race.cities(seed).astype(float)
     tours = np.take_along_axis(cities, np.array(make_labels("lkh", list(cities)))[..., None], 1)
     best = np.linalg.norm(tours - np.roll(tours, 1, axis=1), axis=2).sum(axis=1).mean()
-    found = run(library, settings, seed, seconds, "gap")
-    return found | {"gap": round(100 * (found["length"] / best - 1), 2)}
+    script = Path(__file__).with_name(f"gap_{library}.py")
+    command = [str(peers.python_of(library)), str(script), json.dumps([settings, seed, seconds])]
+    threads = {} if seed else {"OMP_NUM_THREADS": "1", "JAX_NUM_CPU_DEVICES": "1"}
+    found = json.loads(subprocess.check_output(command, env=peers.cold_cpu() | threads))
+    found["gap"] = round(100 * (found["length"] / best - 1), 2)
+    print(library, *settings, f"seed {seed}:", found, flush=True)
+    return {"settings": settings._asdict(), "seed": seed, **found}
 
 
 def main() -> None:

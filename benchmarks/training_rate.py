@@ -1,4 +1,4 @@
-"""Times `jaxseq train` on each supported jax, beside RL4CO, and prints a Markdown table.
+"""Times `jaxseq train` on each supported jax, beside RL4CO.
 
     python benchmarks/training_rate.py --output benchmarks/results/training_rate.json
 
@@ -9,7 +9,6 @@ a size stay alive and take turns, so that a slow spell of the machine hits them 
 import argparse
 import contextlib
 import signal
-import statistics
 import subprocess
 import tempfile
 import time
@@ -17,12 +16,11 @@ from pathlib import Path
 from typing import Any
 
 import peers
+import records
 import turns
 from versus import ask, start_worker
 
 from jaxseq.files.disk import read_json
-from jaxseq.files.writing import write_json
-from jaxseq.runs.folder import environment
 
 JAXES, BASELINES = ("jax0.10", "jax0.11", "jax0.12"), ("moving_average", "critic")
 
@@ -83,7 +81,7 @@ def compare(size: int, rounds: int, seconds: float) -> dict[str, Any]:
 
 
 def main() -> None:
-    """Rates are medians. A ratio is the median of the rounds' ratios, with their range."""
+    """Runs the benchmark."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[50, 100])
     parser.add_argument("--rounds", type=int, default=5)
@@ -91,19 +89,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, help="write every measurement to this JSON file")
     flags = parser.parse_args()
     results = [compare(size, flags.rounds, flags.seconds) for size in flags.sizes]
-    print("| n | jax | baseline | jaxseq | RL4CO | ratio |\n" + "|---" * 6 + "|")
-    for result in results:
-        theirs = result["rates"]["rl4co"]
-        for name, version in result["jax"].items():
-            ratios = [a / b for a, b in zip(result["rates"][name], theirs, strict=True)]
-            ours, peer, ratio = map(statistics.median, (result["rates"][name], theirs, ratios))
-            print(
-                f"| {result['size']} | {version} | `{name.split()[1]}` | {ours:,.0f} | {peer:,.0f} "
-                f"| {ratio:.1f} ({min(ratios):.1f} to {max(ratios):.1f}) |"
-            )
-    if flags.output:
-        record = {"command": "python benchmarks/training_rate.py", "results": results}
-        write_json(flags.output, record | {"processor": environment()["processor"]})
+    records.keep(flags.output, "training_rate.py", results=results)
 
 
 if __name__ == "__main__":

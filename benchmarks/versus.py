@@ -1,4 +1,4 @@
-"""Times jaxseq's pointer network beside a peer on the CPU, and prints a Markdown table.
+"""Times jaxseq's pointer network beside a peer on the CPU.
 
     python benchmarks/versus.py rl4co --output benchmarks/results/versus_rl4co.json
 
@@ -8,23 +8,16 @@ runs in a fresh process, and the two take turns, so that a slow spell of the mac
 
 import argparse
 import json
-import statistics
 import subprocess
 from pathlib import Path
 from typing import Any
 
 import peers
-
-from jaxseq.files.writing import write_json
-from jaxseq.runs.folder import environment
+import records
 
 HERE = Path(__file__).parent
 SIZES = {"rl4co": [20, 50, 100], "jumanji": [20]}
-TASKS = {
-    "train": "training, instances/s",
-    "greedy": "greedy, instances/s",
-    "sample": "sampling, solutions/s",
-}
+TASKS = ("train", "greedy", "sample")
 
 
 def ask(worker: subprocess.Popen[str], request: str) -> dict[str, Any]:
@@ -64,28 +57,6 @@ def compare(peer: str, size: int, rounds: int, seconds: float) -> dict[str, Any]
     return {"size": size, **found}
 
 
-def table(results: list[dict[str, Any]], name: str) -> str:
-    """Medians over the rounds. A ratio is the median of the rounds' ratios, with their range."""
-    lines = [f"| n | measure | jaxseq | {name} | ratio |", "|---|---|---|---|---|"]
-    for result in results:
-        n, ours, peer = result["size"], result["jaxseq"], result[name]
-        for task in peer["tasks"]:
-            ratios = [a / b for a, b in zip(ours[task], peer[task], strict=True)]
-            lines.append(
-                f"| {n} | {TASKS[task]} | {statistics.median(ours[task]):,.0f} "
-                f"| {statistics.median(peer[task]):,.0f} "
-                f"| {statistics.median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f}) |"
-            )
-        memory = ours["peak_mib"], peer["peak_mib"]
-        lines += [
-            f"| {n} | peak memory, MiB | {memory[0]:,} | {memory[1]:,} "
-            f"| {memory[0] / memory[1]:.2f} |",
-            f"| {n} | compilation, s | {ours['compile_seconds']} "
-            f"| {peer.get('compile_seconds', 'none')} | |",
-        ]
-    return "\n".join(lines)
-
-
 def main() -> None:
     """Runs the comparison."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -97,16 +68,8 @@ def main() -> None:
     flags = parser.parse_args()
     sizes = flags.sizes or SIZES[flags.peer]
     results = [compare(flags.peer, size, flags.rounds, flags.seconds) for size in sizes]
-    print(table(results, flags.peer))
-    if flags.output:
-        record = {
-            "command": f"python benchmarks/versus.py {flags.peer}",
-            "rounds": flags.rounds,
-            "seconds_per_turn": flags.seconds,
-            "processor": environment()["processor"],
-            "results": results,
-        }
-        write_json(flags.output, record)
+    turn = {"rounds": flags.rounds, "seconds_per_turn": flags.seconds}
+    records.keep(flags.output, f"versus.py {flags.peer}", **turn, results=results)
 
 
 if __name__ == "__main__":

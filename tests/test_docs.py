@@ -4,23 +4,22 @@ import ast
 import doctest
 import functools
 import importlib
+import io
 import pkgutil
 import re
 import runpy
 import shlex
+import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
-import jax
 import pytest
-from helpers import cities
 
 import jaxseq
 from jaxseq._support.training_flags import read_flags, training_parser
 from jaxseq.cli import main, make_parser
-from jaxseq.decoding import init_params, rollout
 from jaxseq.experiments import EXPERIMENTS
-from jaxseq.problems import TSP
 from jaxseq.runs.config import apply_overrides
 
 ROOT = Path(__file__).parents[1]
@@ -59,11 +58,8 @@ def test_every_fence_names_a_language_that_these_tests_know():
         assert 2 * len(kinds) == text.count("```"), name
 
 
-def check_own_problem_and_network(names):
-    assert names["order"] == [1, 3, 4, 2, 0]  # The shortest first is optimal.
-    policy = names["Nearby"]()
-    params = init_params(policy, jax.random.key(0), TSP(4), cities(4))
-    assert rollout(policy, params, TSP(4), cities(4)).finished
+def check_own_problem(names):
+    assert names["order"] == names["better"].solution == [1, 3, 4, 2, 0]  # The shortest first.
 
 
 def check_improvement(names):
@@ -74,31 +70,20 @@ def check_search(names):
     assert names["best"].score == 12
 
 
-def check_hull(names):
-    assert names["hull"].finished
-
-
 def check_export(names):
     assert sorted(names["tours"][2].tolist()) == list(range(50))
 
 
 CHECKS = {
-    "docs/your-own-problem.md": check_own_problem_and_network,
+    "docs/your-own-problem.md": check_own_problem,
     "docs/improvement.md": check_improvement,
     "docs/search.md": check_search,
-    "docs/pointer-networks.md": check_hull,
-    "docs/devices.md": check_export,
+    "docs/saved-models.md": check_export,
 }
 WITH_PYTHON = [name for name, text in TEXTS.items() if samples(text, "python") or ">>> " in text]
 
 
-SLOW = (
-    "README.md",
-    "docs/attention.md",
-    "docs/pointer-networks.md",
-    "docs/search.md",
-    "docs/extending.md",
-)
+SLOW = ("README.md", "docs/search.md", "docs/extending.md", "docs/your-own-problem.md")
 
 
 @pytest.mark.parametrize(
@@ -160,6 +145,36 @@ def parse(words):
 def test_the_command_lines_parse(name):
     for words in commands(TEXTS[name]):
         parse(words)
+
+
+# The amounts are cut, so that a run takes seconds. Everything else is as the page has it.
+SHORTER = {"steps": 2, "likelihood_steps": 2, "critic_steps": 2, "examples": 64, "buckets": 1}
+SHORTER |= {"validation_size": 8, "optimizer": "adam"}
+MANUAL = [name for name in PAGES if re.fullmatch(r"docs/[\w-]+\.md", name)]
+
+
+def test_every_page_has_an_example_before_its_first_section():
+    assert [name for name in MANUAL if "```" not in PAGES[name].partition("\n## ")[0]] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [x for x in MANUAL if FENCE.search(PAGES[x])[2] == "sh"])
+def test_a_pages_first_commands_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    first = FENCE.search(PAGES[name])
+    if script := re.match(r"python (\S+)(.*)", first[3]):
+        subprocess.run([sys.executable, ROOT / script[1], *script[2].split()], check=True)
+        return
+    lines = list(commands(first[0]))
+    assert lines
+    for words in lines:
+        if words[0] == "train":
+            keys = get_config(words[1]) if words[1] in EXPERIMENTS else ["steps"]
+            words += [f"--config.{key}={x}" for key, x in SHORTER.items() if key in keys]
+        if piped := re.search(r'echo "(.*)" \| jaxseq', first[3]):
+            monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(piped[1].encode())))
+        assert main(words) == 0, words
 
 
 @pytest.mark.parametrize(
@@ -228,7 +243,7 @@ def test_the_links_work_on_a_code_host():
             assert not anchor or anchor in anchors(path), f"{name}: {target}#{anchor}"
 
 
-def test_the_results_page_is_what_the_records_give(monkeypatch):
+def test_the_figures_are_what_the_records_give(monkeypatch):
     script = ROOT / "benchmarks/results/report.py"
     monkeypatch.syspath_prepend(script.parent)
     monkeypatch.setattr("sys.argv", [script.name, "--check"])

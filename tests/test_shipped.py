@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import json
 
 import numpy as np
 import pytest
@@ -9,9 +10,12 @@ from helpers import brute_delaunay, brute_hull, cvrplib_text, length, tsplib_tex
 
 import jaxseq
 from jaxseq import tasks
+from jaxseq.cli import main
+from jaxseq.experiments import EXPERIMENTS
 from jaxseq.files import Cities, Customers
 from jaxseq.models import shipped
 from jaxseq.reference import nearest_neighbour_routes, optimal_tours
+from jaxseq.solver.choosing import tasks_of
 from jaxseq.solver.options import Options
 
 XY = np.random.default_rng(0).random((24, 2))
@@ -110,3 +114,16 @@ def test_the_default_model_follows_the_instance_and_the_options():
         "cvrp",
         "routing_rule",
     ]
+
+
+def test_the_list_of_models_names_each_ones_problem_and_experiment(capsys):
+    assert main(["models", "--json"]) == 0
+    listed = {row["model"]: row for row in json.loads(capsys.readouterr().out)}
+    assert list(listed) == shipped.shipped_names()
+    for name, row in listed.items():
+        model = jaxseq.load_model(name)
+        assert row["problem"].split(", ") == [task.name for task in tasks_of(model)]
+        assert row["experiment"] in (EXPERIMENTS if model.params else ["none"])
+    assert listed["tsp"]["experiment"] == "tsp_windowed"
+    assert main(["models"]) == 0
+    assert len(capsys.readouterr().out.splitlines()) == 1 + len(listed)

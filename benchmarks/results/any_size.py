@@ -22,8 +22,11 @@ from jaxseq.runs.folder import environment
 
 # shape, points, instances of hulls, and of triangulations
 SETS = [
+    ("uniform", 5, 10_000, 10_000),
     ("uniform", 10, 10_000, 10_000),
     ("uniform", 50, 10_000, 2000),
+    ("uniform", 100, 2000, 0),
+    ("uniform", 200, 2000, 0),
     ("uniform", 500, 2000, 100),
     ("uniform", 5000, 200, 4),
     ("clustered", 50, 1000, 1000),

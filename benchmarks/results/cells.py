@@ -50,3 +50,18 @@ def table(header: str, rows: Iterable[Sequence[object]]) -> str:
     """Lays out rows under a header whose columns are separated by ` | `."""
     lines = [f"| {header} |", "|---" * len(header.split(" | ")) + "|"]
     return "\n".join(lines + [f"| {' | '.join(map(str, row))} |" for row in rows])
+
+
+def short_command(record: Record) -> str:
+    """A run's `jaxseq train` command, with a bare `key=value` for each `--config.key=value`."""
+    return f"`{record['command'].removeprefix('jaxseq train ').replace('--config.', '')}`"
+
+
+def budgets(names: Iterable[str]) -> str:
+    """A row for each of these runs that was made, after one for each earlier piece of it."""
+    rows = []
+    for name, record in ((name, load(name)) for name in names):
+        for run in [*record.get("earlier", []), record] if record else []:
+            spent = f"{run['budget']['episodes']:,}", duration(run), len(run["hardware"]["devices"])
+            rows.append([f"`{name}`", *spent, short_command(run)])
+    return table("record | sequences | time | cores | `jaxseq train`", rows)

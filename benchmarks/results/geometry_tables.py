@@ -1,24 +1,26 @@
 """The tables of geometry from an open edge."""
 
-from cells import figure, instances, load, table
-from tables import PAPER_DELAUNAY, PAPER_HULLS
+from cells import Record, figure, instances, load, table
 
 
-def _any_size(model: str, published: dict[int, str], share: str, label: str) -> str:
+def _any_size(model: str, share: str, label: str) -> str:
     rows = []
     for test in load(f"{model}_sets")["tests"]:
-        paper = published.get(test["size"], "") if test["shape"] == "uniform" else ""
         ours = figure(test, "accuracy_percent", 2), figure(test, f"{share}_percent", 3)
         times = [f"{1e3 * test[x]:,.1f}" if x in test else "" for x in ("seconds", "qhull_seconds")]
-        rows.append([test["shape"], f"{test['size']:,}", paper, *ours, instances(test), *times])
-    return table(f"points | n | exact, paper | exact | {label} | instances | ms | Qhull, ms", rows)
+        rows.append([test["shape"], f"{test['size']:,}", *ours, instances(test), *times])
+    return table(f"points | n | exact | {label} | instances | ms | Qhull, ms", rows)
+
+
+def on_uniform(model: str, size: int) -> Record:
+    """A model's test on the standard set of a size; empty if not run."""
+    tests = load(f"{model}_sets")["tests"]
+    return next((x for x in tests if (x["shape"], x["size"]) == ("uniform", size)), {})
 
 
 def edge_hulls() -> str:
-    published = {n: exact for _, trained, n, exact, _ in PAPER_HULLS if trained == "5-50"}
-    return _any_size("convex_hull_edge", published, "area", "area covered")
+    return _any_size("convex_hull_edge", "area", "area covered")
 
 
 def edge_triangulations() -> str:
-    published = {n: exact for n, exact, _ in PAPER_DELAUNAY}
-    return _any_size("delaunay_edge", published, "coverage", "triangles found")
+    return _any_size("delaunay_edge", "coverage", "triangles found")

@@ -10,13 +10,17 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from jaxseq import load_model, save_model
 from jaxseq._support.console import use_all_cores
 from jaxseq.cli import make_parser
 from jaxseq.cli.evaluate import trial_of
 from jaxseq.files.disk import read_json
+from jaxseq.files.vocabulary import load_text_task, save_text_task
 from jaxseq.files.writing import write_json
 from jaxseq.solver.evaluating import measure
 from jaxseq.training import read_metrics
+
+MODELS = Path(__file__).resolve().parents[1] / "models"
 
 
 def run_test(run: Path, options: str, keep_gaps: int = 0) -> dict[str, Any]:
@@ -33,7 +37,7 @@ def run_test(run: Path, options: str, keep_gaps: int = 0) -> dict[str, Any]:
     if flags.data:
         test["data"] = flags.data.name
         test["command"] = test["command"].replace(str(flags.data), flags.data.name)
-    print(test, flush=True)
+    print(test["command"], flush=True)
     if rows := result.rows[:keep_gaps]:
         test["gaps"] = {
             column: " ".join(f"{100 * (row[column] / row['reference'] - 1):z.3f}" for row in rows)
@@ -72,6 +76,14 @@ def describe_run(folder: Path, experiment: str, preset: str) -> dict[str, Any]:
     }
 
 
+def keep_weights(run: Path, model: str, record: str) -> None:
+    """Copies a run's model into `benchmarks/models/`, with the name of its record in its `info`."""
+    save_model(MODELS / model, load_model(run), {"record": record})
+    if (run / "text.json").exists():
+        task = load_text_task(run)
+        save_text_task(MODELS / model, task._replace(data=Path(task.data).name))
+
+
 def main() -> None:
     """Writes NAME.json: the command that repeats the run, its budget, hardware and figures."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -80,12 +92,24 @@ def main() -> None:
     parser.add_argument("--experiment", default="tsp")
     parser.add_argument("--preset", default="quick")
     parser.add_argument("--test", action="append", help="flags of jaxseq evaluate; may be repeated")
+    parser.add_argument(
+        "--after", metavar="NAME", help="the record of the run that it went on from"
+    )
+    parser.add_argument(
+        "--keep", metavar="MODEL", help="keep the weights in benchmarks/models/MODEL"
+    )
     flags = parser.parse_args()
     use_all_cores()
 
     record = describe_run(flags.run, flags.experiment, flags.preset)
+    if flags.after:
+        before = read_json(Path(__file__).parent / f"{flags.after}.json")
+        piece = {key: before[key] for key in ("command", "budget", "hardware")}
+        record["earlier"] = [*before.get("earlier", []), piece]
     record["tests"] = [run_test(flags.run, options) for options in flags.test or [""]]
     write_json(Path(__file__).parent / f"{flags.name}.json", record)
+    if flags.keep:
+        keep_weights(flags.run, flags.keep, flags.name)
 
 
 if __name__ == "__main__":

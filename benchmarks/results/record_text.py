@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from record import describe_run
+from record import describe_run, keep_weights
 from sacrebleu.metrics import BLEU
 
 from jaxseq import evaluate
@@ -99,6 +99,9 @@ def main() -> None:
     parser.add_argument("runs", type=Path, nargs="+")
     parser.add_argument("--tuning", action="store_true", help="leave the test split unread")
     parser.add_argument("--preset", default="cpu")
+    parser.add_argument(
+        "--keep", metavar="MODEL", help="keep the last run's weights under this name"
+    )
     flags = parser.parse_args()
     use_all_cores()
     control = flags.runs[0]
@@ -112,6 +115,8 @@ def main() -> None:
             record["tests"] = [{key: t[key] for key in t if key != "rows"} for t in tests]
             print(run, *record["tests"], sep="\n", flush=True)
         write_json(Path(__file__).with_name("text") / f"{run.name}.json", record)
+    if flags.keep:
+        keep_weights(run, flags.keep, f"text/{run.name}")
 
 
 if __name__ == "__main__":

@@ -61,3 +61,9 @@ def improvement_of_tours() -> str:
     names = [f"{name}.tsp" for name in TUNED_ON["tours"]]
     rows = [[name, *(_mean(x, [name]) for x in gaps)] for name in names]
     return table("file | learned | rule | PyVRP | reconstruction", rows)
+
+
+def routing_gap(suite: str, solver: str) -> str:
+    """On the files of a suite that nothing was tuned on."""
+    gaps = _gaps(suite, solver)
+    return _mean(gaps, [name for name in gaps if not any(x in name for x in TUNED_ON[suite])])

@@ -1,7 +1,7 @@
 """The tables and the figure of Bello et al. (2016). Figures written out here are the paper's."""
 
 import numpy as np
-from cells import NOT_RUN, Record, duration, figure, find_test, instances, load, table
+from cells import NOT_RUN, Record, budgets, duration, figure, find_test, instances, load, table
 from matplotlib.figure import Figure
 
 TOURS, KNAPSACKS = (20, 50, 100), (50, 100, 200)
@@ -31,6 +31,8 @@ PAPER_PACKINGS = {
     "random search": (17.91, 33.23, 35.95),
     "value-by-weight greedy": (19.24, 38.53, 55.42),
 }
+_THREE_WAYS = "task | method | paper | like for like | our best | instances | seconds each"
+TSPLIB_OPTIMA = {"berlin52.tsp": 7542, "pcb442.tsp": 50778}
 MOST = 12_800  # The solutions in our longest searches.
 TRAINED = ("tsp20_cpu", "tsp20_seeds", "tsp50", "tsp100", "knapsack_cpu", "knapsack_plain")
 
@@ -57,12 +59,25 @@ def _seconds_each(test: Record) -> str:
     return f"{test['seconds'] / test['instances']:.2g}"
 
 
-def _row(test: Record, objective: str, published: float | None, optimum: float) -> list[str]:
-    paper = _paper_gap(published, optimum)
+def _ours(test: Record) -> list[str]:
+    """A gap, and what it was measured on."""
     if not test:
-        return [NOT_RUN, "", paper, "", ""]
-    gap = figure(test, "gap_percent", 2)
-    return [f"{test[objective]:.3f}", gap, paper, instances(test), _seconds_each(test)]
+        return [NOT_RUN, "", ""]
+    return [figure(test, "gap_percent", 2), instances(test), _seconds_each(test)]
+
+
+def with_critic(task: str, search: str, learning_rate: float | None = None) -> Record:
+    """A test of the model that was trained like for like; empty if not run."""
+    tests = load(f"like_for_like/{task}_critic").get("tests", [])
+    found = (x for x in tests if (x["search"], x.get("learning_rate")) == (search, learning_rate))
+    return next(found, {})
+
+
+def _like_for_like(task: str, method: str) -> str:
+    searches = {"greedy": ["greedy"], "sampling": ["sample"], "active search": ["active", 1e-5]}
+    if method not in searches:
+        return ""
+    return figure(with_critic(task, *searches[method]), "gap_percent", 2)  # type: ignore[arg-type]
 
 
 def _tour_methods(size: int) -> dict[str, Record]:
@@ -94,9 +109,10 @@ def tour_searches() -> str:
     rows = []
     for i, (size, optimum) in enumerate(zip(TOURS, PAPER_OPTIMAL_TOURS, strict=True)):
         for method, test in _tour_methods(size).items():
-            published = PAPER_TOURS.get(method, [None] * 3)[i]
-            rows.append([f"TSP{size}", method, *_row(test, "length", published, optimum)])
-    return table("task | method | length | gap, % | paper | instances | seconds each", rows)
+            paper = _paper_gap(PAPER_TOURS.get(method, [None] * 3)[i], optimum)
+            alike = _like_for_like(f"tsp{size}", method)
+            rows.append([f"TSP{size}", method, paper, alike, *_ours(test)])
+    return table(_THREE_WAYS, rows)
 
 
 def solution_counts() -> str:
@@ -108,17 +124,18 @@ def solution_counts() -> str:
                 test = _tests(f"tsp{size}").get(f"{search} {count}")
                 ours = test and f"{figure(test, 'gap_percent', 2)} ({_seconds_each(test)} s)"
                 paper = published[3 * (i - 1) + j] if i else None
-                row += [ours or NOT_RUN, _paper_gap(paper, PAPER_OPTIMAL_TOURS[i])]
+                row += [_paper_gap(paper, PAPER_OPTIMAL_TOURS[i]), ours or NOT_RUN]
             rows += [row] if i or count <= MOST else []
-    return table("task | solutions | T = 1 | paper | T* | paper | active search | paper", rows)
+    header = " | ".join(f"{name}: paper | ours" for name in ("T = 1", "T*", "active search"))
+    return table(f"task | solutions | {header}", rows)
 
 
 def temperatures() -> str:
     rows = []
     for size, paper in zip(TOURS, (2.0, 2.2, 1.5), strict=True):
         tuning = load(f"tsp{size}_searches").get("tuning", {})
-        rows.append([f"TSP{size}", tuning.get("temperature", NOT_RUN), paper])
-    return table("task | T* | paper", rows)
+        rows.append([f"TSP{size}", paper, tuning.get("temperature", NOT_RUN)])
+    return table("task | T*: paper | ours", rows)
 
 
 def _gaps(test: Record, column: str = "length") -> np.ndarray:
@@ -156,9 +173,10 @@ def packings() -> str:
             "value-by-weight greedy": _baseline(greedy, "greedy"),
         }
         for method, test in methods.items():
-            published = PAPER_PACKINGS[method.partition(",")[0]][i]
-            rows.append([f"KNAP{size}", method, *_row(test, "value", published, optimum)])
-    return table("task | method | value | gap, % | paper | instances | seconds each", rows)
+            paper = _paper_gap(PAPER_PACKINGS[method.partition(",")[0]][i], optimum)
+            alike = _like_for_like(f"knapsack{size}", method.removeprefix("RL "))
+            rows.append([f"KNAP{size}", method, paper, alike, *_ours(test)])
+    return table(_THREE_WAYS, rows)
 
 
 def knapsack_files() -> str:
@@ -171,14 +189,30 @@ def knapsack_files() -> str:
 
 
 def search_budgets() -> str:
+    alike = [f"like_for_like/{task}_critic" for task in ("tsp20", "tsp50", "knapsack50")]
+    return budgets([*alike, *TRAINED])
+
+
+def baselines() -> str:
     rows = []
-    for name in TRAINED:
-        if record := load(name):
-            command = record["command"].removeprefix("jaxseq train ")
-            episodes = f"{record['budget']['episodes']:,}"
-            cores = len(record["hardware"]["devices"])
-            rows.append([f"`{name}`", episodes, duration(record), cores, f"`{command}`"])
-    return table("record | episodes | time | cores | `jaxseq train`", rows)
+    for name in ("critic", "moving_average", "state_value", "leave_one_out"):
+        record = load(f"tsp20_baseline_{name}")
+        budget = [f"{record['budget'][key]:,}" for key in ("steps", "episodes")]
+        explained = f"{record['last_metrics']['explained_variance']:z.2f}"
+        length = figure(find_test(record, 20), "length", 3)
+        rows.append([f"`{name}`", *budget, duration(record), length, explained])
+    header = "`baseline` | steps | tours sampled | time | length | variance explained at the end"
+    return table(header, rows)
+
+
+def other_sizes() -> str:
+    rows = []
+    for file in ("tsp50_concorde_5.68759.txt", *TSPLIB_OPTIMA):
+        test = find_test(load("tsp20_cpu"), file)
+        best, digits = (TSPLIB_OPTIMA[file], 0) if file in TSPLIB_OPTIMA else (test["reference"], 3)
+        lengths = [figure(test, "length", digits), f"{best:,.{digits}f}"]
+        rows.append([f"`{file}`", instances(test), *lengths, f"{test['length'] / best - 1:.0%}"])
+    return table("file | instances | length | optimum | gap", rows)
 
 
 def sorted_ratios() -> Figure:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from cells import NOT_RUN, Record, duration, figure, find_test, load, table
 
+from jaxseq.models.shipped import card_of, shipped_names
 from jaxseq.tasks.statistics import mean_and_error
 
 TUNED_ON = "berlin52 kroA100 ch150 a280 pcb442 d657 pr1002 d1291 pr2392"
@@ -148,6 +149,7 @@ def small_models() -> str:
     rows = []
     for name, key, label in [
         ("tsp_pointer", "gap_percent", "greedy gap"),
+        ("knapsack", "gap_percent", "greedy gap"),
         ("convex_hull", "accuracy_percent", "exact hulls"),
         ("delaunay", "coverage_percent", "triangles found"),
     ]:
@@ -173,3 +175,23 @@ def combined() -> str:
         for name, method in methods.items()
     ]
     return table("task | method | gap, % | steps | time", rows)
+
+
+def shipped_models() -> str:
+    rows = [[f"`{name}`", *card_of(name).values()] for name in shipped_names()]
+    return table("model | problem | experiment | use", rows)
+
+
+def budget(name: str) -> str:
+    """For a model's card."""
+    record = load(name)
+    spent = f"{record['budget']['steps']:,} steps, in {duration(record)}"
+    where = record["hardware"]["processor"].partition(",")[0]
+    cores = f"{len(record['hardware']['devices'])} core of an {where}"
+    return f"It trained for {spent} on {cores}:\n\n```sh\n{record['command']}\n```"
+
+
+def mean_gap(suite: str, solver: str) -> str:
+    """On the files of a suite that nothing was tuned on."""
+    files = load(f"shipped/{suite}_{solver}")["files"]
+    return _mean([row["gap"] for name, row in files.items() if not _tuned(name)])

@@ -1,7 +1,7 @@
 """The tables and the figure of Bahdanau et al. (2016). Figures written out here are the paper's."""
 
 import numpy as np
-from cells import NOT_RUN, Record, figure, load, table
+from cells import NOT_RUN, Record, figure, load, short_command, table
 from matplotlib.figure import Figure
 
 # L and η: the paper's CER by log-likelihood and by actor-critic
@@ -27,6 +27,9 @@ ABLATIONS = {
 }
 RATES = (3e-4, 1e-3)
 _SUFFIXES = ("", "_3e-4", "_1e-3")  # A record's name has one if its rate is not the preset's.
+_COMPARED = ("log-likelihood", "actor-critic", "gain")
+PAPER_BLEU = {"greedy": (19.23, 21.59), "beam of 10": (21.33, 22.34)}
+PAPER_MIXER = {"greedy": "20.73", "beam of 10": "≤ 21.9"}
 EASIEST, SEEDED = "spelling_10_0.3", "spelling_10_0.5"
 
 
@@ -45,29 +48,29 @@ def _validation(record: Record) -> float:
     return record["model"]["validation_score"]
 
 
-def _test(name: str, beam: bool = False) -> Record:
+def best_test(name: str, beam: bool = False) -> Record:
+    """The test of the run that was best on validation lines; empty if none was made."""
     record = _run(name)
     return record["tests"][beam] if record else {}
 
 
-def _comparison(task: str, suffix: str = "") -> list[str]:
+def _comparison(task: str, suffix: str = "", beam: bool = False) -> list[str]:
     names = [f"{task}_{name}{suffix}" for name in ("likelihood", "actor_critic")]
     if _run(names[1]).get("control") != _run(names[0]).get("name"):
         raise SystemExit(f"{names[1]} was not compared with the best run of {names[0]}")
-    control, ours = map(_test, names)
-    errors = [figure(test, "cer_percent", 2) for test in (control, ours)]
-    return [*errors, figure(ours, "gain", 2)]
+    control, ours = (best_test(name, beam) for name in names)
+    key = "bleu" if "bleu" in ours else "cer_percent"
+    return [figure(control, key, 2), figure(ours, key, 2), figure(ours, "gain", 2)]
 
 
 def spelling() -> str:
     rows = []
-    for (length, noise), paper in PAPER_SPELLING.items():
-        task = f"spelling_{length}_{noise}"
-        given = _test(f"{task}_likelihood").get("input_cer_percent")
-        given = f"{given:.1f}" if given else NOT_RUN
-        rows.append([length, noise, given, *_comparison(task), *paper])
-    header = "L | η | input | log-likelihood | actor-critic | gain"
-    return table(f"{header} | paper: log-likelihood | paper: actor-critic", rows)
+    for (length, noise), (before, after) in PAPER_SPELLING.items():
+        task, paper = f"spelling_{length}_{noise}", (before, after, f"{before - after:.1f}")
+        columns = paper, _comparison(f"{task}_paper_critic"), _comparison(task)
+        for label, *cells in zip(_COMPARED, *columns, strict=True):
+            rows.append([length, noise, label, *cells])
+    return table("L | η | CER | paper | like for like | with our critic", rows)
 
 
 def spelling_seeds() -> str:
@@ -76,7 +79,7 @@ def spelling_seeds() -> str:
 
 
 def spelling_methods() -> str:
-    tests = {label: _test(f"{EASIEST}_{name}") for name, label in (METHODS | ABLATIONS).items()}
+    tests = {label: best_test(f"{EASIEST}_{name}") for name, label in (METHODS | ABLATIONS).items()}
     rows = [[label, *_figures(test, "cer_percent")] for label, test in tests.items() if test]
     return table("last phase | CER | gain", rows)
 
@@ -87,12 +90,13 @@ def _figures(test: Record, key: str) -> list[str]:
 
 def translation() -> str:
     rows = []
-    for name, label in METHODS.items():
-        if _run(f"translation_{name}"):
-            greedy, beam = (_test(f"translation_{name}", beam) for beam in (False, True))
-            cells = [*_figures(greedy, "bleu"), *_figures(beam, "bleu")]
-            rows.append([label, *cells, beam["length_bonus"]])
-    return table("last phase | greedy | gain | beam of 10 | gain | its bonus", rows)
+    for search, (before, after) in PAPER_BLEU.items():
+        beam, paper = search != "greedy", (before, after, f"{after - before:.2f}")
+        ours = (_comparison(f"translation{x}", beam=beam) for x in ("_paper_critic", ""))
+        rows += [[search, *row] for row in zip(_COMPARED, paper, *ours, strict=True)]
+        mixer = figure(best_test("translation_mixer", beam), "bleu", 2)
+        rows.append([search, "MIXER", PAPER_MIXER[search], NOT_RUN, mixer])
+    return table("search | BLEU | paper, on IWSLT | like for like | our best", rows)
 
 
 def text_tuning() -> str:
@@ -113,20 +117,6 @@ def spelling_critics() -> str:
     return table("L | η | log-likelihood | `critic=pointer` | `critic=aligned`", rows)
 
 
-def iwslt() -> str:
-    rows = [
-        ["Ranzato et al., as in the paper", "17.74 (≤ 20.3)", "20.73 (≤ 21.9), by MIXER"],
-        ["the paper", "19.23 (21.33)", "21.59 (22.34), by actor-critic"],
-        ["ours", NOT_RUN, NOT_RUN],
-    ]
-    return table("BLEU, greedy (beam of 10) | log-likelihood | reinforcement learning", rows)
-
-
-def iwslt_smoke() -> str:
-    record = load("text/iwslt_smoke")
-    return f"`{record['command']}` reaches a validation BLEU of {_validation(record):.2f}."
-
-
 def critic_words() -> str:
     record = load("text/words")
     rows = [
@@ -140,17 +130,17 @@ def critic_words() -> str:
 def text_budgets() -> str:
     tasks = [f"spelling_{length}_{noise}" for length, noise in PAPER_SPELLING] + ["translation"]
     rows = []
-    for task in tasks:
-        record = _run(f"{task}_actor_critic")
+    for task in [f"{EASIEST}_paper_critic", "translation_paper_critic", *tasks]:
+        if not (record := _run(f"{task}_actor_critic")):
+            continue
         budget, control = record["budget"], _run(f"{task}_likelihood")["budget"]
         phases = [
             (budget["likelihood_steps"], budget["likelihood_seconds"]),
             (budget["critic_steps"], budget["critic_seconds"]),
             *((last["steps"], last["training_seconds"]) for last in (budget, control)),
         ]
-        command = load(f"text/{task}_actor_critic")["command"].removeprefix("jaxseq train ")
-        command = command.replace("--config.", "").replace(" --preset cpu", "")
-        rows.append([f"`{command}`", *(f"{steps:,} in {time} s" for steps, time in phases)])
+        command = short_command(load(f"text/{task}_actor_critic"))
+        rows.append([command, *(f"{steps:,} in {time} s" for steps, time in phases)])
     return table("`jaxseq train` | log-likelihood | critic | actor-critic | the control", rows)
 
 

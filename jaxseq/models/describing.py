@@ -1,4 +1,13 @@
-"""A policy or a problem as JSON: its class and its fields. The manual's page on files has the tags.
+"""A policy or a problem as JSON: its class and its fields.
+
+A field that is a number, text, a flag, None or a list is plain JSON. Any other is an object, with:
+
+    class           a Flax module, dataclass or named tuple, which has `fields` of its own
+    tuple, dict     the items, or the pairs
+    array           up to 100,000 numbers, their `dtype`, and whether they were `numpy`'s or JAX's
+    named           a function or class at the top of the user's file, or one of Flax's activations
+    default         any other value that was the field's default
+    unknown         anything else, such as a lambda, which cannot be rebuilt
 
 Nothing here imports by name. A class is jaxseq's own, or comes with the code that the user gave.
 """
