@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import records
+import output
 from attention_settings import METHODS
 from versus import ask, start_worker
 
@@ -47,7 +47,7 @@ def main() -> None:
     results = [
         compare(x, n, flags.rounds, flags.seconds) for x in flags.methods for n in flags.sizes
     ]
-    records.keep(flags.output, "attention_rate.py", results=results)
+    output.keep(flags.output, "attention_rate.py", results=results)
 
 
 if __name__ == "__main__":

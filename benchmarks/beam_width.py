@@ -8,7 +8,7 @@ import functools
 from pathlib import Path
 
 import jax
-import records
+import output
 import turns
 
 from jaxseq._support.batching import batch_mesh, default_chunk_size, map_batch
@@ -53,7 +53,7 @@ def main() -> None:
     use_all_cores()
     with jax.set_mesh(batch_mesh()):
         times = measure()
-    records.keep(flags.output, "beam_width.py", milliseconds_per_instance=times)
+    output.keep(flags.output, "beam_width.py", milliseconds_per_instance=times)
 
 
 if __name__ == "__main__":

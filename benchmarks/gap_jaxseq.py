@@ -1,7 +1,7 @@
 """jaxseq's side of `time_to_gap.py`: `tsp_attention`'s quick network, by self-improvement."""
 
+import gap_settings
 import jax
-import race
 
 from jaxseq import algorithms, runs
 from jaxseq._support.batching import batch_mesh
@@ -14,8 +14,8 @@ from jaxseq.training import generated_batches, greedy_validation
 
 def main() -> None:
     """Tracing and compilation are on the clock, but in tuning."""
-    (settings, seed, _), began = race.arguments(), race.clock()
-    config, problem, key = tsp_attention.get_config(), TSP(race.SIZE), jax.random.key(seed)
+    (settings, seed, _), began = gap_settings.arguments(), gap_settings.clock()
+    config, problem, key = tsp_attention.get_config(), TSP(gap_settings.SIZE), jax.random.key(seed)
     config.update(optimizer=settings.optimizer, warmup_steps=0, decay_factor=1.0)
     policy = tsp_attention.make_policy(config)
     batches = generated_batches(problem.generate, settings.batch_size)
@@ -38,9 +38,9 @@ def main() -> None:
         state = jax.block_until_ready(update(state, rate))
 
     step(0.0)
-    setup = race.clock() - began if seed else 0.0
-    validate = greedy_validation(policy, problem, stack_points(race.cities(seed)))
-    race.run_out(step, lambda: -float(validate(state.params)), setup)
+    setup = gap_settings.clock() - began if seed else 0.0
+    validate = greedy_validation(policy, problem, stack_points(gap_settings.cities(seed)))
+    gap_settings.run_out(step, lambda: -float(validate(state.params)), setup)
 
 
 if __name__ == "__main__":

@@ -13,8 +13,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+import output
 import profiles
-import records
 import text_step
 import turns
 
@@ -118,7 +118,7 @@ def main() -> None:
     use_all_cores()
     with jax.set_mesh(batch_mesh()):
         found = measure(flags.only, flags.top)
-    records.keep(flags.output, "hot_paths.py", paths=found)
+    output.keep(flags.output, "hot_paths.py", paths=found)
 
 
 if __name__ == "__main__":

@@ -4,33 +4,18 @@ python benchmarks/improvement_rounds.py --output benchmarks/results/improvement_
 """
 
 import argparse
-import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import output
+from solve_command import solved
 
 from jaxseq._support.console import use_all_cores
-from jaxseq.files.writing import write_json
 from jaxseq.runs.folder import environment
 
 SIZES, MATRIX_SIZE, SECONDS = (100, 1000, 10_000), 6000, 5
-
-
-def solved(path: Path, *flags: str) -> dict[str, Any]:
-    """What `jaxseq solve` prints, with the process's time and memory."""
-    command = [str(Path(sys.executable).with_name("jaxseq")), "solve", str(path), "--json", *flags]
-    began = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        assert process.stdout
-        found, usage = json.load(process.stdout), os.wait4(process.pid, 0)[2]
-    peak = usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10)
-    return found | {"whole": round(time.perf_counter() - began, 1), "peak_mib": peak}
 
 
 def measure(name: str, path: Path, *flags: str) -> dict[str, Any]:
@@ -39,22 +24,20 @@ def measure(name: str, path: Path, *flags: str) -> dict[str, Any]:
     first = solved(path, *flags, "--search=improve", "--samples=1")
     later = solved(path, *flags, "--search=improve", f"--seconds={first['seconds'] + SECONDS}")
     lane = later["candidates"] / len(environment()["devices"])
-    row = {
+    return {
         "instance": name,
         "seconds_to_first": first["whole"],
         "microseconds_a_round": round(1e6 * (later["seconds"] - first["seconds"]) / lane),
         "shortened_percent": round(100 * (1 - later["objective"] / first["objective"]), 1),
         "peak_mib": later["peak_mib"],
     }
-    print(row, flush=True)
-    return row
 
 
 def main() -> None:
     """Uniform customers in routes of about 20, and a matrix of random costs."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, help="write the measurements to this JSON file")
-    output, rng, rows = parser.parse_args().output, np.random.default_rng(0), []
+    flags, rng, rows = parser.parse_args(), np.random.default_rng(0), []
     use_all_cores()
     with tempfile.TemporaryDirectory() as folder:
         table, matrix = Path(folder, "customers.csv"), Path(folder, "matrix.npy")
@@ -64,8 +47,7 @@ def main() -> None:
             rows.append(measure(f"{size:,} customers", table, "--capacity=100"))
         np.save(matrix, rng.integers(1, 10_000, (MATRIX_SIZE,) * 2) * (1 - np.eye(MATRIX_SIZE)))
         rows.append(measure(f"a matrix of {MATRIX_SIZE:,}", matrix))
-    if output:
-        write_json(output, environment() | {"runs": rows})
+    output.keep(flags.output, "improvement_rounds.py", runs=rows)
 
 
 if __name__ == "__main__":

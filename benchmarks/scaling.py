@@ -16,7 +16,7 @@ from typing import Any
 
 import jax
 import numpy as np
-import records
+import output
 import turns
 
 from jaxseq._support.batching import batch_mesh
@@ -80,7 +80,7 @@ def main() -> None:
     flags = parser.parse_args()
     cases = [(case, amount) for case, amounts in CASES.items() for amount in amounts]
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        records.keep(flags.output, "scaling.py", results=pool.starmap(measure, cases, chunksize=1))
+        output.keep(flags.output, "scaling.py", results=pool.starmap(measure, cases, chunksize=1))
 
 
 if __name__ == "__main__":

@@ -14,29 +14,31 @@ import time
 from pathlib import Path
 from typing import Any
 
-from jaxseq.files.writing import write_json
-from jaxseq.runs.folder import environment
+import output
 
 FILES = {"start": ("berlin52", "berlin52"), "sizes": ("pr1002", "fnl4461", "d18512", "pla85900")}
 
 
+def solved(path: Path, *flags: str, env: dict[str, str] | None = None) -> dict[str, Any]:
+    """What `jaxseq solve` prints, with the whole process's time and memory."""
+    command = [str(Path(sys.executable).with_name("jaxseq")), "solve", str(path), "--json", *flags]
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=env) as process:
+        assert process.stdout
+        found, usage = json.load(process.stdout), os.wait4(process.pid, 0)[2]
+    peak = usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+    return found | {"whole": round(time.perf_counter() - began, 1), "peak_mib": peak}
+
+
 def measure(path: Path, optimum: float, cache: str) -> dict[str, Any]:
     """One process, with the windowed model and no other option."""
-    command = [str(Path(sys.executable).with_name("jaxseq")), "solve", str(path), "--json"]
-    command += ["--model", "tsp"]
     settings = {k: v for k, v in os.environ.items() if not k.startswith("JAX_")}
-    began = time.perf_counter()
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, env=settings | {"JAXSEQ_CACHE": cache}
-    ) as process:
-        assert process.stdout
-        found = json.load(process.stdout)
-        usage = os.wait4(process.pid, 0)[2]
+    found = solved(path, "--model=tsp", env=settings | {"JAXSEQ_CACHE": cache})
     return {
         "file": path.stem,
         "cities": found["size"],
-        "seconds": round(time.perf_counter() - began, 1),
-        "peak_mib": usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10),
+        "seconds": found["whole"],
+        "peak_mib": found["peak_mib"],
         "pieces": found["candidates"],
         "gap_percent": round(100 * (found["objective"] / optimum - 1), 2),
     }
@@ -54,9 +56,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as cache:
         for name in FILES[flags.files]:
             rows.append(measure(flags.folder / f"{name}.tsp", float(optima[name]), cache))
-            print(rows[-1], flush=True)
-    if flags.output:
-        write_json(flags.output, environment() | {"runs": rows})
+    output.keep(flags.output, f"solve_command.py tsplib {flags.files}", runs=rows)
 
 
 if __name__ == "__main__":

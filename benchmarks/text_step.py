@@ -10,7 +10,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
-import records
+import output
 import turns
 from ml_collections import ConfigDict
 from rapidfuzz.distance import Levenshtein
@@ -90,7 +90,7 @@ def main() -> None:
     use_all_cores()
     with jax.set_mesh(batch_mesh()):
         times = {name: measure(config(), *sizes) for name, (config, *sizes) in CASES.items()}
-    records.keep(flags.output, "text_step.py", milliseconds_per_batch=times)
+    output.keep(flags.output, "text_step.py", milliseconds_per_batch=times)
 
 
 if __name__ == "__main__":

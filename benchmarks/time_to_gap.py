@@ -13,10 +13,10 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+import gap_settings
 import numpy as np
 import peers
-import race
-from race import Settings
+from gap_settings import Settings
 
 from jaxseq.files.disk import read_json
 from jaxseq.files.writing import write_json
@@ -35,7 +35,7 @@ CANDIDATES = (
 
 def measure(library: str, settings: Settings, seed: int, seconds: float) -> dict[str, Any]:
     """One run in a fresh process, with its gap in percent."""
-    cities = race.cities(seed).astype(float)
+    cities = gap_settings.cities(seed).astype(float)
     tours = np.take_along_axis(cities, np.array(make_labels("lkh", list(cities)))[..., None], 1)
     best = np.linalg.norm(tours - np.roll(tours, 1, axis=1), axis=2).sum(axis=1).mean()
     script = Path(__file__).with_name(f"gap_{library}.py")

@@ -15,8 +15,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+import output
 import peers
-import records
 import turns
 from versus import ask, start_worker
 
@@ -89,7 +89,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, help="write every measurement to this JSON file")
     flags = parser.parse_args()
     results = [compare(size, flags.rounds, flags.seconds) for size in flags.sizes]
-    records.keep(flags.output, "training_rate.py", results=results)
+    output.keep(flags.output, "training_rate.py", results=results)
 
 
 if __name__ == "__main__":

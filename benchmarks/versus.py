@@ -4,6 +4,9 @@
 
 The peer is installed into an environment of its own the first time. For each size, each library
 runs in a fresh process, and the two take turns, so that a slow spell of the machine hits both.
+
+The two pointer networks differ in a few biases, and RL4CO's glimpse averages the projected states.
+Compilation is of the training loop and the decoder, with no cache.
 """
 
 import argparse
@@ -12,8 +15,8 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+import output
 import peers
-import records
 
 HERE = Path(__file__).parent
 SIZES = {"rl4co": [20, 50, 100], "jumanji": [20]}
@@ -69,7 +72,7 @@ def main() -> None:
     sizes = flags.sizes or SIZES[flags.peer]
     results = [compare(flags.peer, size, flags.rounds, flags.seconds) for size in sizes]
     turn = {"rounds": flags.rounds, "seconds_per_turn": flags.seconds}
-    records.keep(flags.output, f"versus.py {flags.peer}", **turn, results=results)
+    output.keep(flags.output, f"versus.py {flags.peer}", **turn, results=results)
 
 
 if __name__ == "__main__":

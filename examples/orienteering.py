@@ -116,7 +116,7 @@ def train(config, workdir, init_from=None):
     check_problem(problem)
     policy = runs.training_policy(config, Prospector(config.width))
     weights = runs.first_weights(policy, problem, problem.generate(key), workdir, init_from)
-    keys = jax.random.split(jax.random.key(2**31), config.validation_size)
+    keys = jax.random.split(jax.random.key(runs.VALIDATION_SEED), config.validation_size)
     validate = training.greedy_validation(policy, problem, jax.vmap(problem.generate)(keys))
     batches = training.generated_batches(problem.generate, config.batch_size)
 

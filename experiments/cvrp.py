@@ -13,7 +13,7 @@ from pathlib import Path
 import jax
 from ml_collections import ConfigDict
 
-from jaxseq import InputError, algorithms, check_problem, files, runs, training
+from jaxseq import algorithms, check_problem, files, runs, training
 from jaxseq.experiments import later_methods
 from jaxseq.networks import Policy, WindowPointer
 from jaxseq.problems import CVRP, Orders, PlainCVRP, stack_orders
@@ -75,7 +75,7 @@ def make_algorithm(
 def make_data(config: ConfigDict, problem: CVRP | PlainCVRP) -> tuple[training.Batches, Orders]:
     """The source of training batches, and validation instances that training never sees."""
     if not config.data:
-        keys = jax.random.split(jax.random.key(2**31), config.validation_size)
+        keys = jax.random.split(jax.random.key(runs.VALIDATION_SEED), config.validation_size)
         validation = jax.vmap(problem.generate)(keys)
         return training.generated_batches(problem.generate, config.batch_size), validation
     found = [customers.for_model() for customers in files.read_routings(config.data)]
@@ -93,8 +93,7 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     runs.check_choice(config, "algorithm", ("reinforce", *later_methods.ALGORITHMS))
     later_methods.check_algorithm(config)
     runs.make_optimizer(config)
-    if config.width % config.heads:
-        raise InputError(f"config key 'heads' must divide the width, {config.width}")
+    later_methods.check_heads(config)
     plain = PlainCVRP(config.size, generated_only=not config.data)
     problem = plain if config.network == "attention" else CVRP(config.size)
     key = jax.random.key(config.seed)

@@ -32,13 +32,18 @@ def attention_keys() -> dict[str, Any]:
     }
 
 
+def check_heads(config: ConfigDict) -> None:
+    """Of any Transformer."""
+    if config.width % config.heads:
+        raise InputError(f"config key 'heads' must divide the width, {config.width}")
+
+
 def attention_model(config: ConfigDict, coordinates: int = 0) -> Policy:
     """Refuses values that cannot work."""
     runs.check_choice(config, "normalisation", ("batch", "instance", "layer"))
     runs.check_range(config, "width heads", 1)
     runs.check_range(config, "layers hidden logit_clip", 0)
-    if config.width % config.heads:
-        raise InputError(f"config key 'heads' must divide the width, {config.width}")
+    check_heads(config)
     return AttentionModel(
         width=config.width,
         layers=config.layers,
@@ -69,7 +74,7 @@ def check_algorithm(config: ConfigDict) -> None:
     runs.check_range(config, "samples epochs rollout_every", 1)
     runs.check_range(config, "rollout_test_steps", 1, config.rollout_every)
     runs.check_range(config, "ratio_clip sharpness", 0)
-    if config.algorithm in ALGORITHMS[2:]:
+    if config.algorithm not in ("rollout", "pomo"):
         for key, only in {"temperature": 1, "entropy_bonus": 0}.items():
             if config.get(key, only) != only:
                 raise InputError(f"config key {key!r} must be {only} for {config.algorithm}")

@@ -74,10 +74,8 @@ class Told(RuinRule):
 
 def try_ruins(config: ConfigDict, key: Array) -> Trials:
     """Anneals a new instance down to a random heat, and stays there."""
-    problem, (instance_key, heat_key, key, ruins_key) = (
-        Routing(config.size),
-        jax.random.split(key, 4),
-    )
+    problem = Routing(config.size)
+    instance_key, heat_key, key, ruins_key = jax.random.split(key, 4)
     instance = problem.generate(instance_key)
     heat = HOTTEST * (COLDEST / HOTTEST) ** jax.random.uniform(heat_key, minval=0.2)
     anneal = functools.partial(search.improve, RuinRule(), {}, problem, instance, key)
@@ -114,7 +112,7 @@ def rewards_of(config: ConfigDict, trials: Trials) -> Trials:
 
 def make_trials(config: ConfigDict, counts: list[int]) -> list[Trials]:
     """Sets of so many instances each, with their rewards. They are the same for every seed."""
-    keys = jax.random.split(jax.random.key(2**31), sum(counts))
+    keys = jax.random.split(jax.random.key(runs.VALIDATION_SEED), sum(counts))
     one = functools.partial(jax.lax.map, lambda key: rewards_of(config, try_ruins(config, key)))
     mesh = jax.sharding.Mesh(jax.local_devices(), "instances")
     run = jax.jit(

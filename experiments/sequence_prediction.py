@@ -28,8 +28,8 @@ ALGORITHMS = (
     "likelihood",
     *later_methods.ALGORITHMS,
 )
-# A run from before these keys goes on without them, and so with the values of `NOT_THE_AUTHORS`.
-NOT_THE_AUTHORS = {
+# What runs had before these keys existed, and still resume with. Never change a value here.
+EARLIER = {
     "init_scale": 0.0,
     "adam_epsilon": 1e-8,
     "clipping": "fixed",
@@ -38,6 +38,7 @@ NOT_THE_AUTHORS = {
     "control_steps": 0,
 }
 LONG_CRITIC_STEPS = 72_000  # 15 epochs of IWSLT
+UNCLIPPED, ADAPTIVE_LIMIT = 1e9, 500.0  # The authors' `max_gradient_norm`: translation, spelling.
 
 
 def base_config(preset: str) -> ConfigDict:
@@ -62,8 +63,8 @@ def base_config(preset: str) -> ConfigDict:
     paper.learning_rate = 1e-3
     paper.adam_epsilon = 1e-6
     paper.weight_decay = 0.0
-    paper.clipping = "none"
-    paper.max_gradient_norm = 1.0  # If the clipping is fixed.
+    paper.clipping = "fixed"
+    paper.max_gradient_norm = UNCLIPPED
     paper.warmup_steps = 0
     paper.schedule = "linear"
     paper.decay_steps = 200_000
@@ -88,7 +89,8 @@ def base_config(preset: str) -> ConfigDict:
     paper.validation_size = 1000
     paper.checkpoint_every = 2000
 
-    quick = NOT_THE_AUTHORS | {
+    ours = EARLIER | {"max_gradient_norm": 1.0}
+    quick = ours | {
         "width": 48,
         "likelihood_steps": 1500,
         "critic_steps": 800,
@@ -105,7 +107,7 @@ def base_config(preset: str) -> ConfigDict:
         "validate_every": 100,
         "validation_size": 200,
     }
-    cpu = NOT_THE_AUTHORS | {
+    cpu = ours | {
         "critic": "pointer",
         "optimizer": "muon",
         "warmup_steps": 50,
@@ -119,19 +121,27 @@ def base_config(preset: str) -> ConfigDict:
     return ConfigDict(paper.to_dict() | {"quick": quick, "cpu": cpu, "paper": {}}[preset])
 
 
-def as_begun(config: ConfigDict, workdir: Path) -> ConfigDict:
-    """The config, or what it was for the run in `workdir` if an earlier release began that."""
-    return runs.as_begun(config, workdir, NOT_THE_AUTHORS, {"critic_steps": LONG_CRITIC_STEPS})
+def as_begun(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> ConfigDict:
+    """The config, or its earlier form if an earlier release began this run or its critic."""
+    folders = [workdir]
+    if init_from and any(Path(init_from, x, "critic.safetensors").exists() for x in (".", "model")):
+        folders += [init_from, *Path(init_from).parents[:2]]
+    begun = next((x for x in folders if Path(x, "config.json").exists()), workdir)
+    changed: dict[str, list[float]] = {
+        "critic_steps": [LONG_CRITIC_STEPS],
+        "max_gradient_norm": [UNCLIPPED, ADAPTIVE_LIMIT],
+    }
+    return runs.as_begun(config, begun, EARLIER | {"whole_lines": False}, changed)
 
 
-def completed(config: ConfigDict) -> ConfigDict:
+def with_earlier_values(config: ConfigDict) -> ConfigDict:
     """With a value for each key that such a run lacks."""
-    return ConfigDict(NOT_THE_AUTHORS | config.to_dict())
+    return ConfigDict(EARLIER | config.to_dict())
 
 
 def check_config(config: ConfigDict) -> None:
     """Refuses values that cannot work, before anything is written."""
-    config = completed(config)
+    config = with_earlier_values(config)
     runs.check_shared(config)
     runs.check_choice(config, "algorithm", ALGORITHMS)
     later_methods.check_algorithm(config)
@@ -157,7 +167,7 @@ def make_policy(config: ConfigDict, reads: int, writes: int) -> Policy:
 def gru(config: ConfigDict, reads: int, writes: int) -> Policy:
     """The paper's network: as an actor it reads the source, and as a critic the reference."""
     shape = {key: config[key] for key in ("width", "encoder", "readout", "hidden")}
-    scale = completed(config).init_scale or None
+    scale = with_earlier_values(config).init_scale or None
     return Seq2SeqGRU(input_size=reads, output_size=writes, init_scale=scale, **shape)
 
 
@@ -173,7 +183,7 @@ def carry_size(actor: Policy, problem: Text) -> int:
 
 def make_critic(config: ConfigDict, size: int) -> algorithms.QCritic:
     """Its scores are returns, so it stays in float32."""
-    config = completed(config)
+    config = with_earlier_values(config)
     encoder = config.encoder if config.critic_encoder == "same" else config.critic_encoder
     network = gru(config, size, size).clone(encoder=encoder, input_bias=config.critic_bias)
     if config.critic != "seq2seq":
@@ -244,7 +254,7 @@ def train(
 
     `actor` replaces that of `make_policy`, and `algorithm` replaces `make_algorithm` in the last.
     """
-    config = as_begun(config, workdir)
+    config = as_begun(config, workdir, init_from)  # Copies of earlier scripts have not called it.
     actor_key, critic_key, *phase_keys = jax.random.split(jax.random.key(config.seed), 5)
     actor = runs.training_policy(
         config, actor or make_policy(config, task.source.size, task.target.size)
@@ -295,7 +305,7 @@ def train(
         print("training on a toy corpus; give a real one with --config.data", file=sys.stderr)
 
     if config.likelihood_steps and not (init_from or pretrained):
-        more = completed(config).control_steps if config.algorithm == "likelihood" else 0
+        more = with_earlier_values(config).control_steps if config.algorithm == "likelihood" else 0
         first = runs.first_phase(config, steps=config.likelihood_steps + more)
         phase(0, first, likelihood, workdir / "likelihood")
         params = load_model(workdir / "likelihood", policy=actor, problem=problem).params

@@ -30,7 +30,8 @@ def get_config(preset: str = "quick") -> ConfigDict:
     config.actor_states = True
     config.mixer_start = 9
     if preset == "paper":
-        config.update(clipping="adaptive", critic_bias=True, control_steps=200_000)
+        config.update(clipping="adaptive", max_gradient_norm=phases.ADAPTIVE_LIMIT)
+        config.update(critic_bias=True, control_steps=200_000)
     if preset == "cpu":
         config.update(width=96, hidden=768, batch_size=256, chunk_size=64, validation_size=6000)
         config.update(likelihood_steps=8000, decay_steps=8000, learning_rate=0.01)
@@ -49,12 +50,10 @@ def make_task(config: ConfigDict, splits: Splits) -> TextTask:
 
 def pieces(line: str, length: int) -> Iterator[str]:
     """The line's first characters, and then as many from the last word that began in those."""
-    yield line[:length]
     start = 0
-    while (start := line.rfind(" ", start, start + length) + 1 or start + length) + length <= len(
-        line
-    ):
+    while start == 0 or start + length <= len(line):
         yield line[start : start + length]
+        start = line.rfind(" ", start, start + length) + 1 or start + length
 
 
 def make_data(config: ConfigDict, task: TextTask, splits: Splits) -> tuple[Text, training.Buckets]:
@@ -71,7 +70,7 @@ def make_data(config: ConfigDict, task: TextTask, splits: Splits) -> tuple[Text,
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """The validation lines get their noise once."""
-    config = phases.as_begun(config, workdir)
+    config = phases.as_begun(config, workdir, init_from)
     phases.check_config(config)
     runs.check_range(config, "length", 1, 500)
     runs.check_range(config, "noise", 0, 1)

@@ -39,7 +39,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """The text is split at spaces, so it should be tokenised already."""
-    config = phases.as_begun(config, workdir)
+    config = phases.as_begun(config, workdir, init_from)
     phases.check_config(config)
     runs.check_range(config, "min_count", 1)
     runs.check_range(config, "max_length", 1, 500)

@@ -205,7 +205,7 @@ def make_data(
     """The source of training batches, and validation instances that training never sees."""
     if instances is None:
         # The same for every seed, so that runs can be compared.
-        keys = jax.random.split(jax.random.key(2**31), config.validation_size)
+        keys = jax.random.split(jax.random.key(runs.VALIDATION_SEED), config.validation_size)
         batches = training.generated_batches(problem.generate, config.batch_size)
         return batches, jax.vmap(problem.generate)(keys)
     held_out = runs.held_out_count(config, len(instances.mask))

@@ -13,6 +13,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from jaxseq import InputError, Model, Solution, algorithms, labels, runs, solve, training
+from jaxseq.experiments import later_methods
 from jaxseq.files import read_dataset, write_dataset
 from jaxseq.networks import Policy, WindowPointer
 from jaxseq.problems import WindowedTSP, random_piece, stack_points
@@ -79,8 +80,7 @@ def check_config(config: ConfigDict) -> None:
     runs.check_range(config, "searched_samples final_decay_steps", 1)
     runs.check_range(config, "imitation_steps final_learning_rate", 0)
     runs.check_range(config, "sub_path_share searched_share", 0, 1)
-    if config.width % config.heads:
-        raise InputError(f"config key 'heads' must divide the width, {config.width}")
+    later_methods.check_heads(config)
     runs.make_optimizer(config)
 
 
@@ -141,7 +141,7 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
         policy_key
     )
     batches = pieces(config, labelled_tours(config))
-    held_out = jax.random.split(jax.random.key(2**31), config.validation_size)
+    held_out = jax.random.split(jax.random.key(runs.VALIDATION_SEED), config.validation_size)
     validate = training.greedy_validation(policy, problem, jax.vmap(problem.generate)(held_out))
 
     def phase(settings: ConfigDict, key: jax.Array, folder: Path) -> Params:

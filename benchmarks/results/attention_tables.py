@@ -1,11 +1,11 @@
 """The tables of the Attention Model, and the table and figure of every algorithm at equal time."""
 
 import numpy as np
-from cells import NOT_RUN, duration, figure, load, table
+from cells import NOT_RUN, cores, duration, figure, load, table
 from matplotlib.figure import Figure
 
 _ALGORITHMS = {
-    "reinforce": "Algorithm 1",
+    "reinforce": "REINFORCE",
     "q_actor_critic": "Q critic",
     "rollout": "rollout baseline",
     "pomo": "POMO",
@@ -27,8 +27,7 @@ def attention_tours() -> str:
     for preset in ("quick", "cpu"):
         record = load(f"tsp_attention_{preset}")
         for test in record.get("tests", []):
-            cores = len(record["hardware"]["devices"])
-            budget = f"`{preset}`, {duration(record)} on {cores} core{'s' * (cores > 1)}"
+            budget = f"`{preset}`, {duration(record)} on {cores(record)}"
             count = test["gap_instances"]
             search = f"`{test['search']}`", f"{test['candidates']:,.0f}"
             measured = figure(test, "gap_percent", 2), f"{test['seconds'] / test['instances']:.3f}"
@@ -52,7 +51,9 @@ def equal_time() -> str:
     record = load("equal_time")
     before = [f"{record[x]['before']:.2f}" if x in record else NOT_RUN for x in _ARENAS]
     rows = [[label, *(cell(x, name) for x in _ARENAS)] for name, label in _ALGORITHMS.items()]
-    return table(" | ".join(["algorithm", *_ARENAS.values()]), [["before", *before], *rows])
+    return table(
+        " | ".join(["algorithm", *_ARENAS.values()]), [["before training", *before], *rows]
+    )
 
 
 def equal_time_seeds() -> Figure:

@@ -64,4 +64,10 @@ def budgets(names: Iterable[str]) -> str:
         for run in [*record.get("earlier", []), record] if record else []:
             spent = f"{run['budget']['episodes']:,}", duration(run), len(run["hardware"]["devices"])
             rows.append([f"`{name}`", *spent, short_command(run)])
-    return table("record | sequences | time | cores | `jaxseq train`", rows)
+    return table("record | sequences seen | time | cores | `jaxseq train`", rows)
+
+
+def cores(record: Record) -> str:
+    """How many a run had, with the noun."""
+    count = len(record["hardware"]["devices"])
+    return f"{count} core{'s' * (count > 1)}"

@@ -14,6 +14,7 @@ from jaxseq import load_model, save_model
 from jaxseq._support.console import use_all_cores
 from jaxseq.cli import make_parser
 from jaxseq.cli.evaluate import trial_of
+from jaxseq.experiments import later_methods
 from jaxseq.files.disk import read_json
 from jaxseq.files.vocabulary import load_text_task, save_text_task
 from jaxseq.files.writing import write_json
@@ -54,13 +55,15 @@ def describe_run(folder: Path, experiment: str, preset: str) -> dict[str, Any]:
         raise SystemExit(f"{folder} stopped at step {last['step']} of {config['steps']}")
     script = importlib.import_module(f"jaxseq.experiments.{experiment}")
     defaults = script.get_config(preset)
-    config["data"] = Path(config["data"]).name
+    if "data" in config:
+        config["data"] = Path(config["data"]).name
     words = ["jaxseq train", experiment, "--preset", preset]
     words += ["--init-from", run["init_from"]] if run["init_from"] else []
     words += [f"--config.{key}={value}" for key, value in config.items() if value != defaults[key]]
     phases = [last, *read_metrics(folder / "imitation")[-1:]]
     steps = sum(phase["step"] for phase in phases)
-    episodes_each = config.get("samples", 1) * config.get("seeds", 1)
+    once = "critic_steps" in config and config["algorithm"] not in later_methods.ALGORITHMS
+    episodes_each = (1 if once else config.get("samples", 1)) * config.get("seeds", 1)
     return {
         "command": " ".join(words),
         "seed": config["seed"],

@@ -51,8 +51,8 @@ def improvement() -> str:
             means = [_mean(gaps, names) for gaps in (learned, rule, peer)] if names else []
             gains = [_mean(gaps, names, learned) for gaps in (rule, peer)] if names else []
             rows += [[part, len(names), *means, *gains, ", ".join(map(str, cores))]] * bool(names)
-    header = "files | count | learned | rule | PyVRP | gain over the rule | gain over PyVRP | cores"
-    return table(header, rows)
+    header = "files | count | learned | rule | PyVRP | gain over the rule | gain over PyVRP"
+    return table(f"{header} | cores: learned, rule, PyVRP", rows)
 
 
 def improvement_of_tours() -> str:

@@ -8,7 +8,7 @@ TOURS, KNAPSACKS = (20, 50, 100), (50, 100, 200)
 # The paper's mean length or value at each of those sizes.
 PAPER_OPTIMAL_TOURS, PAPER_OPTIMAL_PACKINGS = (3.82, 5.68, 7.77), (20.07, 40.50, 57.45)
 PAPER_TOURS = {
-    "supervised": (3.88, 6.09, 10.81),
+    "greedy, from labels": (3.88, 6.09, 10.81),
     "greedy": (3.89, 5.95, 8.30),
     "greedy@16": (None, 5.80, 7.97),
     "sampling": (3.82, 5.70, 7.88),
@@ -31,7 +31,7 @@ PAPER_PACKINGS = {
     "random search": (17.91, 33.23, 35.95),
     "value-by-weight greedy": (19.24, 38.53, 55.42),
 }
-_THREE_WAYS = "task | method | paper | like for like | our best | instances | seconds each"
+_THREE_WAYS = "task | method | paper | like for like | otherwise | instances | seconds each"
 TSPLIB_OPTIMA = {"berlin52.tsp": 7542, "pcb442.tsp": 50778}
 MOST = 12_800  # The solutions in our longest searches.
 TRAINED = ("tsp20_cpu", "tsp20_seeds", "tsp50", "tsp100", "knapsack_cpu", "knapsack_plain")
@@ -66,18 +66,20 @@ def _ours(test: Record) -> list[str]:
     return [figure(test, "gap_percent", 2), instances(test), _seconds_each(test)]
 
 
-def with_critic(task: str, search: str, learning_rate: float | None = None) -> Record:
+def like_for_like(task: str, search: str, learning_rate: float | None = None) -> Record:
     """A test of the model that was trained like for like; empty if not run."""
     tests = load(f"like_for_like/{task}_critic").get("tests", [])
     found = (x for x in tests if (x["search"], x.get("learning_rate")) == (search, learning_rate))
     return next(found, {})
 
 
-def _like_for_like(task: str, method: str) -> str:
-    searches = {"greedy": ["greedy"], "sampling": ["sample"], "active search": ["active", 1e-5]}
+def _alike_gap(task: str, method: str) -> str:
+    searches: dict[str, tuple[str, float | None]]
+    searches = {"greedy": ("greedy", None), "sampling": ("sample", None)}
+    searches |= {"active search": ("active", 1e-5)}
     if method not in searches:
         return ""
-    return figure(with_critic(task, *searches[method]), "gap_percent", 2)  # type: ignore[arg-type]
+    return figure(like_for_like(task, *searches[method]), "gap_percent", 2)
 
 
 def _tour_methods(size: int) -> dict[str, Record]:
@@ -85,7 +87,9 @@ def _tour_methods(size: int) -> dict[str, Record]:
     greedy, scratch = tests.get("greedy", {}), tests.get("scratch", {})
     supervised = {20: "tours5-20", 50: "tours50_a3"}.get(size, "none")
     return {
-        "supervised": next((t for t in load(supervised).get("tests", []) if _is_best(t, size)), {}),
+        "greedy, from labels": next(
+            (t for t in load(supervised).get("tests", []) if _is_best(t, size)), {}
+        ),
         "greedy": greedy,
         "greedy@16": next(
             (t for t in load(f"tsp{size}_seeds").get("tests", []) if t["models"] > 1), {}
@@ -110,7 +114,7 @@ def tour_searches() -> str:
     for i, (size, optimum) in enumerate(zip(TOURS, PAPER_OPTIMAL_TOURS, strict=True)):
         for method, test in _tour_methods(size).items():
             paper = _paper_gap(PAPER_TOURS.get(method, [None] * 3)[i], optimum)
-            alike = _like_for_like(f"tsp{size}", method)
+            alike = _alike_gap(f"tsp{size}", method)
             rows.append([f"TSP{size}", method, paper, alike, *_ours(test)])
     return table(_THREE_WAYS, rows)
 
@@ -174,7 +178,7 @@ def packings() -> str:
         }
         for method, test in methods.items():
             paper = _paper_gap(PAPER_PACKINGS[method.partition(",")[0]][i], optimum)
-            alike = _like_for_like(f"knapsack{size}", method.removeprefix("RL "))
+            alike = _alike_gap(f"knapsack{size}", method.removeprefix("RL "))
             rows.append([f"KNAP{size}", method, paper, alike, *_ours(test)])
     return table(_THREE_WAYS, rows)
 
@@ -213,6 +217,24 @@ def other_sizes() -> str:
         lengths = [figure(test, "length", digits), f"{best:,.{digits}f}"]
         rows.append([f"`{file}`", instances(test), *lengths, f"{test['length'] / best - 1:.0%}"])
     return table("file | instances | length | optimum | gap", rows)
+
+
+def _combined_row(task: str, method: str, record: Record) -> list[str]:
+    if not record:
+        return [task, method, NOT_RUN, "", ""]
+    gap = figure(record["tests"][0], "gap_percent", 2)
+    return [task, method, gap, f"{record['budget']['steps']:,}", duration(record)]
+
+
+def combined() -> str:
+    methods = {"q": "Q critic", "steps": "Bello's critic, equal steps"}
+    methods |= {"time": "Bello's critic, equal time"}
+    rows = [
+        _combined_row(label, method, load(f"combined/{task}_{name}"))
+        for task, label in {"tsp": "TSP20", "knapsack": "KNAP50"}.items()
+        for name, method in methods.items()
+    ]
+    return table("task | method | gap, % | steps | time", rows)
 
 
 def sorted_ratios() -> Figure:

@@ -12,7 +12,7 @@ from typing import Any
 import jax
 from record import run_test
 
-from jaxseq import load_model
+from jaxseq import load_model, runs
 from jaxseq._support.console import use_all_cores
 from jaxseq.files.disk import read_json
 from jaxseq.files.writing import write_json
@@ -32,7 +32,7 @@ TASKS = ("tsp20", "tsp50", "tsp100", "knapsack50", "knapsack100", "knapsack200")
 def tune(run: Path, size: int) -> dict[str, Any]:
     """T*, from generated instances that are not the test set's."""
     policy, params, problem = load_model(run)
-    instances_key, key = jax.random.split(jax.random.key(2**31))
+    instances_key, key = jax.random.split(jax.random.key(runs.VALIDATION_SEED))
     instances = jax.vmap(TSP(size).generate)(jax.random.split(instances_key, TUNING_INSTANCES))
     best, scores = tune_temperature(
         policy, params, problem, instances, key, TUNING_SAMPLES, TEMPERATURES

@@ -1,9 +1,9 @@
-"""The tables of the shipped models, and of the Q critic on tours and knapsacks."""
+"""The tables of the shipped models."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from cells import NOT_RUN, Record, duration, figure, find_test, load, table
+from cells import NOT_RUN, cores, duration, figure, find_test, load, table
 
 from jaxseq.models.shipped import card_of, shipped_names
 from jaxseq.tasks.statistics import mean_and_error
@@ -63,7 +63,7 @@ def uniform_tours() -> str:
                 rows.append([f"TSP{size}", label, NOT_RUN, "", "", "", ""])
                 continue
             gaps = [figure(x, "gap_percent", 2) for x in (test, test["baselines"]["polished"])]
-            count, cores = test["instances"], len(test["devices"])
+            count, devices = test["instances"], len(test["devices"])
             rows.append(
                 [
                     f"TSP{size}",
@@ -71,7 +71,7 @@ def uniform_tours() -> str:
                     *gaps,
                     str(count),
                     f"{test['seconds'] / count:.2g}",
-                    str(cores),
+                    str(devices),
                 ]
             )
     return table("task | method | gap | polished | instances | seconds each | cores", rows)
@@ -102,11 +102,15 @@ def tsplib_polished() -> str:
 
 def matrices() -> str:
     groups: Groups = {
-        "symmetric, but for brg180": lambda name, _: not name.endswith((".atsp", "brg180.tsp")),
+        "symmetric, except brg180": lambda name, _: not name.endswith((".atsp", "brg180.tsp")),
         "brg180": lambda name, _: name == "brg180.tsp",
         "asymmetric": lambda name, _: name.endswith(".atsp"),
     }
-    columns = {"reconstruction": "search", "control": "control", "polished": "search polished_gap"}
+    columns = {
+        "reconstruction": "search",
+        "control": "control",
+        "reconstruction, polished": "search polished_gap",
+    }
     return _by_group("matrices", groups, columns)
 
 
@@ -159,24 +163,6 @@ def small_models() -> str:
     return table("model | % | n = 5 | 10 | 20 | 50 | 100", rows)
 
 
-def _combined_row(task: str, method: str, record: Record) -> list[str]:
-    if not record:
-        return [task, method, NOT_RUN, "", ""]
-    gap = figure(record["tests"][0], "gap_percent", 2)
-    return [task, method, gap, f"{record['budget']['steps']:,}", duration(record)]
-
-
-def combined() -> str:
-    methods = {"q": "Q critic", "steps": "Algorithm 1, equal steps"}
-    methods |= {"time": "Algorithm 1, equal time"}
-    rows = [
-        _combined_row(label, method, load(f"combined/{task}_{name}"))
-        for task, label in {"tsp": "TSP20", "knapsack": "KNAP50"}.items()
-        for name, method in methods.items()
-    ]
-    return table("task | method | gap, % | steps | time", rows)
-
-
 def shipped_models() -> str:
     rows = [[f"`{name}`", *card_of(name).values()] for name in shipped_names()]
     return table("model | problem | experiment | use", rows)
@@ -187,8 +173,8 @@ def budget(name: str) -> str:
     record = load(name)
     spent = f"{record['budget']['steps']:,} steps, in {duration(record)}"
     where = record["hardware"]["processor"].partition(",")[0]
-    cores = f"{len(record['hardware']['devices'])} core of an {where}"
-    return f"It trained for {spent} on {cores}:\n\n```sh\n{record['command']}\n```"
+    command = f"```sh\n{record['command']}\n```"
+    return f"It trained for {spent} on {cores(record)} of an {where}:\n\n{command}"
 
 
 def mean_gap(suite: str, solver: str) -> str:

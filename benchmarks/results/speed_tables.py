@@ -56,7 +56,7 @@ def attention_rate() -> str:
         cells += [f"{ours['peak_mib']:,}", f"{theirs['peak_mib']:,}"]
         rows.append([result["method"], result["size"], *cells, f"{ours['logit_difference']:.0e}"])
     header = "method | cities | jaxseq | RL4CO | ratio | peak MiB, jaxseq | peak MiB, RL4CO"
-    return table(f"{header} | logits differ by", rows)
+    return table(f"{header} | largest difference in logits", rows)
 
 
 def time_to_gap() -> str:
@@ -66,10 +66,11 @@ def time_to_gap() -> str:
     }
     rows = []
     for library, method in methods.items():
-        last = list(load("time_to_gap")[library.lower()].values())[-1]
+        races = (x for x in load("time_to_gap")[library.lower()].values() if x["seed"] == 1)
+        last = max(races, key=lambda race: race["seconds"])
         times = (f"{last[key]:.0f}" for key in ("seconds", "setup_seconds"))
         rows.append([library, method, *times, f"{last['gap']:.2f}"])
-    return table("library | method | seconds | of them compilation | gap, %", rows)
+    return table("library | method | seconds | of which compilation | gap, %", rows)
 
 
 def improvement_rounds() -> str:
@@ -77,7 +78,7 @@ def improvement_rounds() -> str:
     runs = load("improvement_rounds")["runs"]
     rows = [[run["instance"], *(f"{run[key]:,}" for key in keys)] for run in runs]
     header = "instance | seconds to a first solution | µs for a round"
-    return table(f"{header} | % shorter 5 seconds later | peak MiB", rows)
+    return table(f"{header} | % shorter than that, 5 s later | peak MiB", rows)
 
 
 def hot_paths() -> str:
@@ -86,7 +87,7 @@ def hot_paths() -> str:
     for name, x in paths.items():
         shares = f"{rates[name] / rates['large products']:.0%}", f"{x['in_products']:.0%}"
         rows.append([name, f"{x['milliseconds']:.0f}", f"{rates[name]:.0f}", *shares])
-    return table("path | ms | GFLOP/s | share of the first row's | time in products", rows)
+    return table("path | ms | GFLOP/s | as a share of plain products' | time in products", rows)
 
 
 def scaling() -> str:
@@ -108,5 +109,5 @@ def beam_width() -> str:
 def text_step() -> str:
     times = load("text_step")["milliseconds_per_batch"]
     rows = [[name, *(f"{x:.3g}" for x in parts.values())] for name, parts in times.items()]
-    header = "ms for a batch | log-likelihood | actor-critic | its rewards"
+    header = "ms for a batch | log-likelihood | actor-critic | of which rewards"
     return table(f"{header} | the same rewards by rapidfuzz or sacrebleu", rows)

@@ -56,7 +56,7 @@ def best_test(name: str, beam: bool = False) -> Record:
 
 def _comparison(task: str, suffix: str = "", beam: bool = False) -> list[str]:
     names = [f"{task}_{name}{suffix}" for name in ("likelihood", "actor_critic")]
-    if _run(names[1]).get("control") != _run(names[0]).get("name"):
+    if _run(names[1]) and _run(names[1])["control"] != _run(names[0]).get("name"):
         raise SystemExit(f"{names[1]} was not compared with the best run of {names[0]}")
     control, ours = (best_test(name, beam) for name in names)
     key = "bleu" if "bleu" in ours else "cer_percent"
@@ -70,7 +70,7 @@ def spelling() -> str:
         columns = paper, _comparison(f"{task}_paper_critic"), _comparison(task)
         for label, *cells in zip(_COMPARED, *columns, strict=True):
             rows.append([length, noise, label, *cells])
-    return table("L | η | CER | paper | like for like | with our critic", rows)
+    return table("L | η | last phase | paper | like for like | with our critic", rows)
 
 
 def spelling_seeds() -> str:
@@ -96,7 +96,7 @@ def translation() -> str:
         rows += [[search, *row] for row in zip(_COMPARED, paper, *ours, strict=True)]
         mixer = figure(best_test("translation_mixer", beam), "bleu", 2)
         rows.append([search, "MIXER", PAPER_MIXER[search], NOT_RUN, mixer])
-    return table("search | BLEU | paper, on IWSLT | like for like | our best", rows)
+    return table("search | last phase | paper, on IWSLT | like for like | our best", rows)
 
 
 def text_tuning() -> str:
@@ -105,7 +105,9 @@ def text_tuning() -> str:
         for name, label in METHODS.items():
             if len(runs := _runs(f"{task}_{name}")) == len(RATES):
                 rows.append([measure, label, *(f"{abs(_validation(runs[r])):.2f}" for r in RATES)])
-    return table(f"validation | last phase | {' | '.join(f'at {rate}' for rate in RATES)}", rows)
+    return table(
+        f"validation | last phase | {' | '.join(f'at a rate of {rate}' for rate in RATES)}", rows
+    )
 
 
 def spelling_critics() -> str:

@@ -19,7 +19,8 @@ def sweep(make_algorithm: Callable[[Any], Algorithm], values: PyTree) -> Algorit
     Args:
         make_algorithm: maps one of the values, traced, to that model's algorithm.
         values: [k, ...], such as learning rates. To vary only the seed, repeat one. To vary several
-            settings, give a dict with k values under each name, or a list of k dicts.
+            settings, give a dict with k values under each name, or a list of k dicts. Settings that
+            shape the program, such as `samples`, `chunk_size` or a width, cannot be swept.
 
     Returns:
         An algorithm whose weights, batches (see `training.stacked_batches`) and metrics have a

@@ -9,24 +9,7 @@ from jaxseq.cli.finishing import check_plot, deliver, stoppable_clock
 from jaxseq.cli.flags import shared_options
 from jaxseq.files.writing import check_output, write_csv
 from jaxseq.solver.evaluating import Trial, measure, prepare
-
-_LABELS = {
-    "valid_percent": "feasible, %",
-    "score": "mean score",
-    "length": "mean length",
-    "value": "mean value",
-    "reference": "reference",
-    "gap_percent": "gap, %",
-    "accuracy_percent": "accuracy, %",
-    "simple_percent": "simple, %",
-    "area_percent": "area, %",
-    "coverage_percent": "coverage, %",
-    "cer_percent": "CER, %",
-    "input_cer_percent": "of the input",
-    "lenient_cer_percent": "lenient, %",
-    "bleu": "BLEU",
-    "length_ratio": "length ratio",
-}
+from jaxseq.tasks.task import Task
 
 
 def run(flags: argparse.Namespace) -> None:
@@ -43,7 +26,7 @@ def run(flags: argparse.Namespace) -> None:
     check_plot(flags.plot, inputs, (trial := trial_of(flags)).task)
     result = measure(trial, stoppable_clock)
     writers = [(flags.output, lambda: write_csv(flags.output, result.rows)), (flags.plot, plot)]
-    text = json.dumps(result.summary) if flags.json else _report(result.summary)
+    text = json.dumps(result.summary) if flags.json else _report(result.summary, trial.task)
     deliver(text, [write for path, write in writers if path])
 
 
@@ -54,7 +37,9 @@ def trial_of(flags: argparse.Namespace) -> Trial:
     return prepare(flags.model, flags.data, clock=time.monotonic, **chosen, **shared_options(flags))
 
 
-def _report(summary: dict[str, Any]) -> str:
+def _report(summary: dict[str, Any], task: Task) -> str:
+    labels = {"valid_percent": "feasible, %", **task.labels()}
+    labels |= {"reference": "reference", "gap_percent": "gap, %"}
     search = {
         "greedy": "greedy search" if summary["models"] == 1 else "greedy@{models}",
         "beam": "beam of {candidates:.4g}",
@@ -68,25 +53,19 @@ def _report(summary: dict[str, Any]) -> str:
     }[summary["search"]]
     search += ", constrained," if summary["constrained"] else ", nothing masked,"
     lines = [f"{{data}}: {{instances}} instances, {search} in {{seconds:.1f}} s".format(**summary)]
-    lines += _figures(summary)
+    lines += [
+        f"{label:<13}{_figure(summary, key)}" for key, label in labels.items() if key in summary
+    ]
     if "gap_percent" in summary:
         solver, count = summary["reference_solver"], summary["gap_instances"]
         lines[-1] += "  to the files' solutions" if solver == "file" else f"  to {solver}"
         if count < summary["instances"]:
             lines[-1] += f", on the first {count}; --reference {solver} takes all"
     for solver, baseline in summary["baselines"].items():
-        keys = [
-            key
-            for key in ("valid_percent", "score", "length", "value", "gap_percent")
-            if key in baseline
-        ]
-        figures = [f"{_LABELS[key]} {_figure(baseline, key)}" for key in keys]
+        keys = [key for key in labels if key in baseline and key != "reference"]
+        figures = [f"{labels[key]} {_figure(baseline, key)}" for key in keys]
         lines.append(f"{solver:<12} {'  '.join(figures)}  in {baseline['seconds']:.1f} s")
     return "\n".join(lines)
-
-
-def _figures(summary: dict[str, Any]) -> list[str]:
-    return [f"{_LABELS[key]:<13}{_figure(summary, key)}" for key in _LABELS if key in summary]
 
 
 def _figure(summary: dict[str, Any], key: str) -> str:

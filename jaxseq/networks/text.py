@@ -60,7 +60,7 @@ class Seq2SeqGRU(Policy):
             raise ValueError(f"encoder must be bidirectional or convolutional: {self.encoder!r}")
         if self.readout not in ("linear", "tied"):
             raise ValueError(f"readout must be linear or tied: {self.readout!r}")
-        scale, kernel_init = self.init_scale, uniform_or_lecun(self.init_scale)
+        scale, kernel_init = self.init_scale or None, uniform_or_lecun(self.init_scale)
         unit = self.width**-0.5  # Undone by `_embed`.
         init = weight_init(scale * unit) if scale else nn.initializers.normal(unit)
         self.read_tokens = nn.Embed(self.input_size, self.width, embedding_init=init)

@@ -20,6 +20,7 @@ class PythonReward:
 
     The function is called once for each episode, when that is over, under `jit` and `vmap` and on
     any number of devices. A dead end is not shown to it, and keeps the problem's own score.
+    A text that runs out of steps is shown as far as it got.
 
     Attributes:
         problem: the rules.

@@ -1,7 +1,7 @@
 """What an experiment script needs around the library: its flags, its config and its folder."""
 
 from jaxseq._support.hosts import is_first_host, wait_for_all
-from jaxseq.runs.config import check_choice, check_range, held_out_count
+from jaxseq.runs.config import VALIDATION_SEED, check_choice, check_range, held_out_count
 from jaxseq.runs.folder import as_begun, check_folder, first_weights, model_saver, start_run
 from jaxseq.runs.optimizers import make_optimizer
 from jaxseq.runs.phases import (
@@ -19,6 +19,7 @@ from jaxseq.runs.text import load_critic, save_critic, text_model_saver, with_sa
 from jaxseq.tasks.text.task import text_validation
 
 __all__ = [
+    "VALIDATION_SEED",
     "as_begun",
     "check_choice",
     "check_folder",

@@ -10,27 +10,27 @@ from ml_collections import ConfigDict
 from jaxseq.runs.config import check_choice, check_range
 
 # The settings of Bahdanau et al.'s code.
-_FIRST_NORM, _MOST_NORM, _DECAY, _BURN_IN = 100.0, 500.0, 0.998, 500
+_FIRST_NORM, _DECAY, _BURN_IN = 100.0, 0.998, 500
 
 
 class LogNorms(NamedTuple):
     """Running means of the logarithm of the gradient's norm, and of its square."""
 
-    count: Array
+    steps: Array
     mean: Array
     mean_square: Array
 
 
 def make_clipping(config: ConfigDict) -> optax.GradientTransformation:
-    """As the key `clipping` says. Without that key it is fixed, at `max_gradient_norm`."""
+    """At `max_gradient_norm`; or if the key `clipping` says so, adaptively below that."""
     check_range(config, "max_gradient_norm", 1e-6)
     if config.get("clipping", "fixed") == "fixed":
         return optax.clip_by_global_norm(config.max_gradient_norm)
-    check_choice(config, "clipping", ("fixed", "adaptive", "none"))
-    return clip_adaptively() if config.clipping == "adaptive" else optax.identity()
+    check_choice(config, "clipping", ("fixed", "adaptive"))
+    return clip_adaptively(config.max_gradient_norm)
 
 
-def clip_adaptively() -> optax.GradientTransformation:
+def clip_adaptively(most: float) -> optax.GradientTransformation:
     """Clips at one standard deviation above the recent norms' mean, both on a log scale."""
 
     def update(
@@ -39,7 +39,7 @@ def clip_adaptively() -> optax.GradientTransformation:
         count, mean, mean_square = state
         learned = jnp.exp(mean + jnp.sqrt(jnp.maximum(mean_square - mean**2, 0)))
         trust = jnp.minimum(count / _BURN_IN, 1)
-        limit = jnp.minimum(trust * learned + (1 - trust) * _FIRST_NORM, _MOST_NORM)
+        limit = jnp.minimum(trust * learned + (1 - trust) * _FIRST_NORM, most)
         norm = jnp.maximum(optax.tree.norm(updates), 1e-30)
         latest = jnp.log(norm), jnp.log(norm) ** 2
         means = optax.incremental_update(latest, (mean, mean_square), 1 - _DECAY)

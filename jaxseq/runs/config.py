@@ -8,6 +8,9 @@ from ml_collections import ConfigDict
 
 from jaxseq._support.errors import InputError, nearest
 
+VALIDATION_SEED = 2**31
+"""For generated validation instances. It is above any `seed` that a flag can set."""
+
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a finite number"}
 _MAX_INTEGER = 2**31 - 1

@@ -1,6 +1,7 @@
 """A run's folder: `config.json`, and the model that it starts from and the one it leaves."""
 
 import json
+import logging
 import platform
 import sys
 from collections.abc import Callable, Collection, Mapping
@@ -31,7 +32,6 @@ _FREE_KEYS = ("steps", "chunk_size", "remat", "tensorboard", "profile")
 _ONCE_FIXED = {
     "network": ("pointer", "window"),
     "algorithm": ("reinforce",),
-    "whole_lines": (False,),
 }
 _PHASES = ("likelihood", "critic", "imitation")
 _WRITTEN_BY_A_RUN = (
@@ -100,20 +100,32 @@ def check_folder(
 
 
 def as_begun(
-    config: ConfigDict, workdir: Path, added: Collection[str], changed: Mapping[str, Any]
+    config: ConfigDict,
+    workdir: Path,
+    added: Mapping[str, Any],
+    changed: Mapping[str, Collection[Any]],
 ) -> ConfigDict:
-    """The config with which a run goes on, if it began before its script had the keys in `added`.
+    """The config with which a run goes on, if it began before its script had some keys.
 
-    The result then lacks those keys, so read them with `config.get(key, what_it_was_before)`.
-    `changed` has the defaults that came with them: such a key gets the run's own value back.
+    Args:
+        config: as it is today.
+        workdir: the run's folder.
+        added: keys that came in one release, with the values that runs had before it. The result
+            lacks them, so read each with `config.get(key, added[key])`.
+        changed: keys whose defaults changed then, with the new defaults. A key that has one of
+            those gets the run's own value back.
     """
     path = local_path(workdir) / "config.json"
     with naming(workdir):
         saved = read_json(path).get("config") if path.exists() else None
     if not isinstance(saved, dict) or any(key in saved for key in added):
         return config
+    if others := [f"{key}={x}" for key, x in added.items() if config.get(key, x) != x]:
+        note = f"{workdir}: this run began in an earlier release, and keeps {', '.join(others)}"
+        logging.getLogger(__name__).warning(note)
     kept = {key: value for key, value in config.to_dict().items() if key not in added}
-    return ConfigDict(kept | {k: saved.get(k, x) for k, x in changed.items() if config[k] == x})
+    own = {key: saved[key] for key, new in changed.items() if key in saved and config[key] in new}
+    return ConfigDict(kept | own)
 
 
 def _check_same_config(path: Path, saved: dict[str, Any], config: ConfigDict) -> None:

@@ -36,8 +36,8 @@ def make_optimizer(
     """Clips the gradient and steps along it.
 
     The keys are `optimizer` (sgd, adam or muon), `max_gradient_norm`, `weight_decay` and those of
-    `make_schedule`. A config may also have `adam_epsilon`, and `clipping`: fixed, adaptive or none.
-    A value that cannot work raises `InputError`.
+    `make_schedule`. A config may also have `clipping` (fixed or adaptive), and for adam only,
+    `adam_epsilon`. A value that cannot work raises `InputError`.
     """
     check_choice(config, "optimizer", ("sgd", "adam", "muon"))
     check_range(config, "weight_decay", 0)

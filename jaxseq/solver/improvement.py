@@ -74,12 +74,8 @@ def _seconds(job: Job, place: int) -> float | None:
 
 def _lanes(job: Job, group: Group, place: int) -> Advance:
     """A function that takes one instance's lanes to a round, and gives the best of them."""
-    options, program, mesh, row = (
-        job.options,
-        program_of(job),
-        batch_mesh(),
-        group.places.index(place),
-    )
+    options, program = job.options, program_of(job)
+    mesh, row = batch_mesh(), group.places.index(place)
     placed = functools.partial(jax.device_put, device=NamedSharding(mesh, jax.P()))
     (params, instance), state = placed((job.models[0].params, rows(group.packed.batch, row))), None
     if job.starts:

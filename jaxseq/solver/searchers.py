@@ -153,12 +153,8 @@ def _decoded(
 
 def sampling(job: Job) -> Iterator[Answers]:
     """Sampling or active search. The time that is left is shared evenly among the instances."""
-    options, program, params, groups = (
-        job.options,
-        program_of(job),
-        job.models[0].params,
-        grouped(job),
-    )
+    options, params = job.options, job.models[0].params
+    program, groups = program_of(job), grouped(job)
     if program.search != "sample" and max(group.work for group in groups) > _MAX_ACTIVE_WORK:
         raise InputError(f"active search has a limit of {_MAX_ACTIVE_WORK:,} inputs times steps")
     yield from stand_ins(job, groups)

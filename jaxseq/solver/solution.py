@@ -57,13 +57,17 @@ class Solution:
     loads: list[int | float] | None = None
     arrivals: list[list[int | float]] | None = None
 
+    def plot(self) -> "Figure":
+        """Draws the answer, as `--plot` does."""
+        return draw([self])
+
     def _repr_png_(self) -> bytes | None:
         """None, which makes a notebook show the fields, if there is nothing to draw."""
         if (solved := getattr(self, "_solved", None)) is None or not solved.task.draws:
             return None
         from jaxseq._support.figures import as_png
 
-        return as_png(draw([self]))
+        return as_png(self.plot())
 
 
 class Solved(NamedTuple):

@@ -84,10 +84,12 @@ def solve(
         constrained: allow only well-formed output; by default, as in the model's paper.
         samples: solutions to draw; by default, 100 batches, or as many as `seconds` allows. Or
             pieces to rebuild, or rounds of improvement; by default, a few seconds' worth. Or the
-            first choices of multistart; by default all, up to 200.
+            first choices of multistart; by default all, up to 200. Pieces are rounded up to whole
+            batches, and rounds are for each lane.
         batch_size: solutions drawn at once; by default 128, and fewer above 200 cities. Or pieces,
             or lanes of improvement.
-        temperature: of the sampling; by default, 1.
+        temperature: of the sampling; by default, 1. Reconstruction draws each piece's from 0.5 to
+            1.2 times this for tours, 1 to 3 times for knapsacks and 1 to 5 times for routes.
         learning_rate: of active search; by default 2e-4, and 1e-3 from scratch. Of eas, 1e-2,
             and of eas_layer, 3e-3.
         from_scratch: start active search from fresh weights of the model's shape.

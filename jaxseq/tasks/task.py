@@ -201,6 +201,10 @@ class Task(Protocol[I]):
         """The task as this model, which was loaded from this folder, is to be measured on it."""
         return self
 
+    def labels(self) -> Mapping[str, str]:
+        """How to print its own figures of `summarise`, in order."""
+        return {self.measure: f"mean {self.measure}"}
+
     def recognises(self, source: Input) -> bool:
         """Whether an input poses this task, if no problem is named."""
         return False
@@ -229,7 +233,7 @@ class Task(Protocol[I]):
         self, solver: str, instances: Sequence[I], cache: bool = True
     ) -> list[Answer]:
         """The answers of one of `solvers`."""
-        raise InputError(f"the problem {self.name} does not offer this")
+        raise InputError(f"the problem {self.name} has no classical solver")
 
     def truths(self, tests: TestSet) -> tuple[str | None, Truths]:
         """Who gives the answers that a gap is to by default, and those for the first instances."""
@@ -269,15 +273,15 @@ class Task(Protocol[I]):
 
     def read_start(self, path: Path, instance: I) -> Answer:
         """The user's own answer, for a task with the option `start`."""
-        raise InputError(f"the problem {self.name} does not offer this")
+        raise InputError(f"the problem {self.name} has no way to read a first answer")
 
     def polish(self, instance: I, answer: Answer, stopped: Callable[[], bool]) -> Answer:
         """The answer after a classical local search, for a task with the option `polish`."""
-        raise InputError(f"the problem {self.name} does not offer this")
+        raise InputError(f"the problem {self.name} has no polish")
 
     def polish_control(self, instances: Sequence[I]) -> list[Answer]:
         """Unlearned answers, whose polished form stands beside the model's."""
-        raise InputError(f"the problem {self.name} does not offer this")
+        raise InputError(f"the problem {self.name} has no polish")
 
     def draw(
         self,
@@ -295,7 +299,7 @@ class Task(Protocol[I]):
 
     def write(self, path: Path, instances: Sequence[I], solutions: Sequence[Any]) -> None:
         """Writes each `Solution.solution` in the layout that the file's suffix asks for."""
-        raise InputError(f"the problem {self.name} does not offer this")
+        raise InputError(f"the problem {self.name} has no layout of its own")
 
 
 def standard_test_set(size: int, count: int | None = None, fewest: int = 1) -> np.ndarray:

@@ -25,10 +25,10 @@ def test_adaptive_clipping_follows_the_logarithms_of_the_norms():
         limit = min(trust * np.exp(mean + (square - mean**2) ** 0.5) + (1 - trust) * 100, 500)
 
     def step(state, norm):
-        clipped, state = clip_adaptively().update({"w": norm * jnp.array([0.6, 0.8])}, state)
+        clipped, state = clip_adaptively(500).update({"w": norm * jnp.array([0.6, 0.8])}, state)
         return state, jnp.linalg.norm(clipped["w"])
 
-    found = jax.lax.scan(step, clip_adaptively().init(None), jnp.float32(norms))[1]
+    found = jax.lax.scan(step, clip_adaptively(500).init(None), jnp.float32(norms))[1]
     np.testing.assert_allclose(found, expected, rtol=1e-3)
 
 
@@ -38,6 +38,15 @@ def test_the_first_step_of_adam_shows_the_clipping_and_epsilon(script, clipped):
     update, _ = optimizer.update(gradient, optimizer.init(gradient), gradient)
     small = 1e-9 * clipped
     np.testing.assert_allclose(update, [-1e-3, -1e-3 * small / (small + 1e-6)], rtol=1e-3)
+
+
+@pytest.mark.parametrize("script", [spelling, translation])
+def test_a_limit_on_the_gradient_still_holds_in_the_paper_presets(script):
+    config = script.get_config("paper")
+    config.update(optimizer="sgd", learning_rate=1.0, max_gradient_norm=0.5)
+    optimizer, gradient = runs.make_optimizer(config), jnp.array([3.0, 4.0])
+    update, _ = optimizer.update(gradient, optimizer.init(gradient), gradient)
+    np.testing.assert_allclose(update, [-0.3, -0.4], rtol=1e-5)
 
 
 def test_weights_start_uniform_with_a_width_of_a_tenth():
@@ -74,13 +83,18 @@ def test_translations_critic_is_recurrent_beside_a_convolutional_actor():
 def test_a_run_of_an_earlier_release_goes_on_with_its_own_settings(tmp_path):
     config = translation.get_config("paper")
     assert phases.as_begun(config, tmp_path) is config
-    then = {key: x for key, x in config.to_dict().items() if key not in phases.NOT_THE_AUTHORS}
-    then["critic_steps"] = 30_000
+    then = {key: x for key, x in config.to_dict().items() if key not in phases.EARLIER}
+    then |= {"critic_steps": 30_000, "max_gradient_norm": 1.0}
     (tmp_path / "config.json").write_text(json.dumps({"format": 1, "config": then}))
     for _ in range(2):  # Starting rewrites the file.
         runs.start_run(tmp_path, begun := phases.as_begun(config, tmp_path))
         assert begun.to_dict() == then
     assert phases.make_critic(begun, 9).network == networks.Seq2SeqGRU(9, 9, 256, "convolutional")
+    branch, origin = tmp_path / "branch", tmp_path / "critic"
+    assert phases.as_begun(config, branch, origin) is config
+    (origin / "model").mkdir(parents=True)
+    (origin / "model" / "critic.safetensors").touch()
+    assert phases.as_begun(config, branch, origin).to_dict() == then
     config.critic_steps = 5
     with pytest.raises(InputError, match="critic_steps=30000, not 5"):
         runs.start_run(tmp_path, phases.as_begun(config, tmp_path))

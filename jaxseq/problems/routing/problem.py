@@ -72,7 +72,7 @@ class Routing:
     From `reset`, the customers come in order. An action puts one beside a neighbour, at an end of
     a route that was lately changed, or on a new route. `ruin` offers a few random plans of what to
     remove and in which order to put it back, and the next action picks one. No step's work grows
-    with the size of the instance.
+    with the size of the instance, though with time windows it grows with the length of a route.
 
     Attributes:
         size: the places that `generate` draws. Other methods take any number.

@@ -61,6 +61,9 @@ class Geometry(PointTask):
         if np.abs(moved @ [far[1], -far[0]]).max() <= 1e-9 + rounding:
             raise InputError(f"{name}: all points lie on one line, so they enclose no area")
 
+    def labels(self) -> Mapping[str, str]:
+        return {f"{x}_percent": f"{x}, %" for x in ("accuracy", "simple", "area", "coverage")}
+
     def default_model(self, instance: Cities, asked: Mapping[str, Any]) -> str:
         """Only the paper's network can be decoded with nothing masked."""
         return f"{self.name}_edge" if asked["constrained"] in (None, True) else self.name

@@ -65,6 +65,7 @@ class Texts(Task[Line]):
     options = ("split", "length_bonus")
     draws = False
     text: TextTask
+    headline: str  # The figure of `summarise` that validation follows.
 
     def for_model(self, model: Model, folder: Path | None) -> Task:
         return self if folder is None else _task_of(load_vocabularies(folder, model))
@@ -107,7 +108,11 @@ class Texts(Task[Line]):
 
 
 class _Spelling(Texts):
-    name, measure, sign = "spelling", "cer_percent", -1
+    name, measure, sign, headline = "spelling", "cer_percent", -1, "cer_percent"
+
+    def labels(self) -> Mapping[str, str]:
+        others = {"input_cer_percent": "of the input", "lenient_cer_percent": "lenient, %"}
+        return {"cer_percent": "CER, %", **others}
 
     def lines(self, pairs: Pairs) -> list[Line]:
         """Every model gets the same noise on a line, so that two can be compared line by line."""
@@ -143,12 +148,15 @@ class _Spelling(Texts):
 class _Translation(Texts):
     """BLEU is on the text's own tokens. An empty output counts, and `<unk>` never matches."""
 
-    name, measure = "translation", "sentence_bleu"
+    name, measure, headline = "translation", "sentence_bleu", "bleu"
 
     def __init__(self) -> None:
         from sacrebleu.metrics import BLEU  # It is slow to import.
 
         self.bleu = BLEU(tokenize="none", effective_order=True)
+
+    def labels(self) -> Mapping[str, str]:
+        return {"bleu": "BLEU", "length_ratio": "length ratio"}
 
     def lines(self, pairs: Pairs) -> list[Line]:
         sources = (self.text.source.encode(self.text.source.split(line)) for line, _ in pairs)
@@ -188,6 +196,6 @@ def text_validation(
         outputs = Writer(Model(actor, params, problem), task).tokens([x.source for x in lines])
         answers = (Answer(np.array(tokens, int)) for tokens in outputs)
         rows = [judge.judge(*pair, None) for pair in zip(lines, answers, strict=True)]
-        return judge.sign * next(iter(judge.summarise(rows).values()))  # type: ignore[operator]
+        return judge.sign * judge.summarise(rows)[judge.headline]  # type: ignore[operator]
 
     return lambda params: {name: score(params, judge.lines(x)) for name, x in sets.items()}

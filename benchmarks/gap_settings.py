@@ -1,4 +1,4 @@
-"""The rules of `time_to_gap.py`, for both racers. It needs only NumPy."""
+"""The rules of `time_to_gap.py`, for both libraries. It needs only NumPy."""
 
 import json
 import sys
@@ -33,7 +33,7 @@ def clock() -> float:
 
 
 def cities(seed: int) -> np.ndarray:
-    """Instances [500, SIZE, 2] that no racer trains on. Tuning, at seed 0, has its own."""
+    """Instances [500, SIZE, 2] that neither library trains on. Tuning, at seed 0, has its own."""
     return np.random.default_rng([20, seed]).random((500, SIZE, 2), np.float32)
 
 
