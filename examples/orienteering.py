@@ -128,7 +128,8 @@ def train(config, workdir, init_from=None):
     runs.start_run(workdir, config, init_from)
     save = runs.model_saver(policy, problem)
     runs.fit_phase(config, workdir, make_algorithm, weights, batches, key, validate, save)
-    runs.draw_curves(config, workdir, "prize")
+    runs.draw_curves(config, workdir, "prize")  # For a cost, add from_score=lambda x: -x.
+    print(f"{workdir}: the best model is in model/, the run in curve.png")
 
 
 if __name__ == "__main__":

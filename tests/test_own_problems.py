@@ -163,3 +163,42 @@ def test_a_solution_is_given_whole_at_any_size_and_from_a_file_of_arrays(tmp_pat
     for _ in range(2):  # The second problem is compared with the first, array and all.
         assert jaxseq.evaluate(model(), tmp_path / "many.npz").scores.tolist() == [3, 7]
     assert jaxseq.solve(tmp_path / "one.npy", model=model()).objective == 3
+
+
+def with_methods(**methods):
+    return MODEL._replace(problem=type("Mine", (Deadlines,), methods)(4, slack=0.3))
+
+
+def test_a_ruin_that_lacks_an_argument_is_not_dropped_in_silence():
+    model = with_methods(ruin=lambda self, x, state: state)
+    note = r"Mine.ruin is ignored, as it does not take \(instance, state, key\)"
+    with pytest.warns(UserWarning, match=note):
+        jaxseq.check_problem(model.problem)
+    with pytest.warns(UserWarning, match=note):
+        jaxseq.evaluate(model, BATCH)
+
+
+@pytest.mark.parametrize(
+    ("methods", "fault"),
+    [
+        ({"solution": lambda self, x, state: (x, x)}, "Mine.solution must return one array"),
+        ({"rules": lambda self: {"mine": lambda x, state: 1}}, r"'mine' must give .*, not \(\)"),
+        (
+            {"rules": lambda self: {"mine": lambda x, state: bool(x.sum())}},
+            "'mine' fails under jit",
+        ),
+    ],
+)
+def test_a_faulty_solution_or_rule_is_named(methods, fault):
+    with pytest.raises(jaxseq.InputError, match=fault):
+        jaxseq.evaluate(
+            with_methods(**methods), BATCH, baselines="mine" * ("rules" in methods) or ()
+        )
+
+
+def test_the_lead_over_a_baseline_is_paired_by_instance():
+    result = jaxseq.evaluate(tiny_model(), size=6, count=9, reference="none", baselines="nearest")
+    leads = [row["nearest"] - row["length"] for row in result.rows]
+    found = result.summary["baselines"]["nearest"]
+    assert found["lead"] == pytest.approx(np.mean(leads))
+    assert found["lead_standard_error"] == pytest.approx(np.std(leads, ddof=1) / 3)

@@ -39,7 +39,7 @@ def trial_of(flags: argparse.Namespace) -> Trial:
 
 def _report(summary: dict[str, Any], task: Task) -> str:
     labels = {"valid_percent": "feasible, %", **task.labels()}
-    labels |= {"reference": "reference", "gap_percent": "gap, %"}
+    labels |= {"reference": "reference", "gap_percent": "gap, %", "lead": "the model's lead"}
     search = {
         "greedy": "greedy search" if summary["models"] == 1 else "greedy@{models}",
         "beam": "beam of {candidates:.4g}",

@@ -63,7 +63,7 @@ def _report(request: Request, found: Solution) -> str:
     if found.search == "improve" or not found.learned:
         how += " by a learned policy" if found.learned else " by a plain rule"
     if found.solution_names is None:
-        listed = " ".join([", counted from 0 in file order:", *map(str, found.solution)])
+        listed = " ".join([f"{request.task.counted}:", *map(str, found.solution)])
     else:
         listed = f": {_spelt_out(found.solution_names)}"
     heading = f"{found.name}: {describe(found)}, {how} in {found.seconds:.1f} s"

@@ -55,7 +55,8 @@ class EncoderDecoder(nn.Module):
             if not isinstance(view, Array | np.ndarray) or view.ndim != 1:
                 raise ValueError(
                     "this network reads a view that is one vector [d], and observe gave "
-                    f"{jax.tree.map(jnp.shape, view)}: for a row for each node, write a Policy"
+                    f"{jax.tree.map(jnp.shape, view)}: for a row for each node, take "
+                    "PointwisePointer or AttentionModel, or write a Policy"
                 )
             gate_inputs += self.view(view)
         return self.decoder.step(state, gate_inputs, encoding.hidden_kernel)

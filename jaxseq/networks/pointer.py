@@ -56,7 +56,8 @@ class PointerNetwork(Policy):
     ) -> tuple[Array, LSTMState]:
         """Scores the n inputs. A view [d'], if the problem has one, joins the decoder's input."""
         encoding, pointer_keys, glimpse_keys = memory
-        chex.assert_shape(allowed, (len(pointer_keys),))
+        advice = "PointerNetwork needs an action for each input; if not, try PointwisePointer"
+        chex.assert_shape(allowed, (len(pointer_keys),), custom_message=advice)
         carry = self.lstms.step(encoding, carry, previous_action, view)
         query = carry[0]
         if glimpse_keys is not None:

@@ -32,7 +32,8 @@ class PointwisePointer(Stateless):
         self, memory: None, carry: None, previous_action: Array, view: Array, allowed: Array
     ) -> tuple[Array, None]:
         """Scores each row."""
-        chex.assert_shape(view, (len(allowed), None))
+        advice = "PointwisePointer needs a view from observe with a row for each action"
+        chex.assert_shape(view, (len(allowed), None), custom_message=advice)
         return self.unroll(memory, carry, previous_action, view)
 
     @nn.compact

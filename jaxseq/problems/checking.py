@@ -14,11 +14,14 @@ from jaxseq.problems.problem import (
     Problem,
     ProblemWithDeadEnds,
     ProblemWithGenerator,
+    ProblemWithRuin,
     ProblemWithSolution,
     ProblemWithTargets,
+    ProblemWithUndo,
     is_feasible,
     is_scored_at_end,
     offers,
+    warn_of_misfits,
 )
 from jaxseq.types import PyTree
 
@@ -33,6 +36,7 @@ class _Episode(NamedTuple):
     gain: Array  # in the score
     left_out: Array  # whether an action was allowed at some step, and never taken
     dead_end: Array
+    reopened: Array  # whether a ruin of its end allows an action
 
 
 def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) -> None:
@@ -103,16 +107,23 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
         _is_pair(seen) and _is_mask(seen[1]),
         ".observe must return a view and a bool mask [actions]",
     )
-    stepped = traced("step", instance, state, jnp.int32(0))
-    before, after = _layout(state), _layout(stepped)
-    for part in sorted(before.keys() | after.keys()):
-        was, now = (layout.get(part, "missing") for layout in (before, after))
+
+    def require_a_state(method: str, argument: Array) -> None:
+        made = traced(method, instance, state, argument)
+        before, after = _layout(state), _layout(made)
+        for part in sorted(before.keys() | after.keys()):
+            was, now = (layout.get(part, "missing") for layout in (before, after))
+            change = f".{method} changes state{part} from {was} to {now}"
+            require(was == now, f"{change}; it must stay as reset made it")
+        same = len({jax.tree.structure(made), jax.tree.structure(state)}) == 1
         require(
-            was == now,
-            f".step changes state{part} from {was} to {now}; it must stay as reset made it",
+            same, f".{method} changes the state's containers; they must stay as reset made them"
         )
-    same = len({jax.tree.structure(stepped), jax.tree.structure(state)}) == 1
-    require(same, ".step changes the state's containers; they must stay as reset made them")
+
+    require_a_state("step", jnp.int32(0))
+    warn_of_misfits(problem, ProblemWithRuin, ProblemWithUndo, ProblemWithSolution)
+    if offers(problem, ProblemWithRuin):
+        require_a_state("ruin", jax.random.key(0))
     if offers(problem, ProblemWithSolution):
         traced("solution", instance, state)
     if offers(problem, ProblemWithDeadEnds):
@@ -128,6 +139,7 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
     played = jax.device_get(jax.jit(jax.vmap(play))(keys))
     for fault, happened in played.faults.items():
         require(not np.any(happened), fault)
+    require(np.any(played.reopened), ".ruin must give a state in which observe allows an action")
     if offers(problem, ProblemWithTargets):
         targets = traced("targets", instance)
         whole = np.ndim(targets) == 1 and jnp.issubdtype(targets.dtype, jnp.integer)
@@ -184,7 +196,10 @@ def _play(problem: Problem, instance: PyTree, keys: Array, given: Array | None) 
     }
     left_out = jnp.any(jnp.any(allowed, axis=0) & ~jnp.any(taken, axis=0))
     dead_end = ~goes_on & ~is_feasible(problem, instance, end)
-    return _Episode(faults, jnp.sum(live), last - first, left_out, dead_end)
+    reopened = jnp.bool_(True)
+    if offers(problem, ProblemWithRuin):
+        reopened = jnp.any(problem.observe(instance, problem.ruin(instance, end, keys[0]))[1])
+    return _Episode(faults, jnp.sum(live), last - first, left_out, dead_end, reopened)
 
 
 def _finite(tree: PyTree) -> Array:

@@ -173,6 +173,16 @@ def offers(part: object, protocol: Callable[..., _Offer]) -> TypeGuard[_Offer]:
     return all(_fits(getattr(part, name, None), member) for name, member in members.items())
 
 
+def warn_of_misfits(part: object, *protocols: Any) -> None:
+    """Warns of each method that has the name of a protocol's, but cannot take its arguments."""
+    for name, declared in (x for protocol in protocols for x in vars(protocol).items()):
+        found = getattr(part, name, None)
+        if name[0] != "_" and inspect.ismethod(found) and not _fits(found, declared):
+            wanted = ", ".join(list(inspect.signature(declared).parameters)[1:])
+            note = f"{type(part).__name__}.{name} is ignored, as it does not take ({wanted})"
+            warnings.warn(note, stacklevel=3)
+
+
 def _fits(found: Any, declared: Any) -> bool:
     if isinstance(declared, property):
         if inspect.get_annotations(declared.fget)["return"] is bool:  # type: ignore[arg-type]

@@ -40,17 +40,23 @@ def _convert(key: str, text: str, kind: type) -> Any:
     return kind(number)
 
 
+def _value(config: ConfigDict, key: str) -> Any:
+    if key not in config:
+        raise InputError(f"config key {key!r} is needed, and get_config does not set it")
+    return config[key]
+
+
 def check_range(config: ConfigDict, keys: str, low: float, high: float = math.inf) -> None:
     """Raises `InputError` unless `low <= value <= high` for each of the space-separated keys."""
     for key in keys.split():
-        if not low <= config[key] <= high:
+        if not low <= _value(config, key) <= high:
             bound = f"at least {low}" if config[key] < low else f"at most {high}"
             raise InputError(f"config key {key!r} must be {bound}, not {config[key]}")
 
 
 def check_choice(config: ConfigDict, key: str, choices: Sequence[str]) -> None:
     """Raises `InputError` unless the key's value is one of `choices`."""
-    if config[key] not in choices:
+    if _value(config, key) not in choices:
         listed = ", ".join(choices)
         raise InputError(f"config key {key!r} must be one of {listed}, not {config[key]!r}")
 

@@ -87,8 +87,8 @@ def evaluate(
         count: use only the first so many.
         size: of the default test set's instances; by default, as in training.
         split: "test" or "validation", of the corpus that a text model was trained on.
-        reference: the classical solver that the gap is to, or "none". By default it is to the
-            file's solutions, or to the best solver at hand on the first instances.
+        reference: the classical solver or rule that the gap is to, or "none". By default it is to
+            the file's solutions, or to the best solver at hand on the first instances.
         baselines: classical solvers, or your problem's `rules`, to measure on the same instances.
         code: as in `solve`.
         progress: whether a long search shows its progress on standard error.
@@ -132,6 +132,7 @@ def prepare(
     """The first half of `evaluate`."""
     if count is not None and count < 1:
         raise InputError(f"the number of instances must be at least 1, not {count}")
+    baselines = [baselines] if isinstance(baselines, str) else baselines
     reading = {name: asked.pop(name, None) for name in READING_OPTIONS}
     models = load_models(model, code)[1]
     task, source = _task_and_source(model, models[0], instances, reading)
@@ -232,9 +233,11 @@ def measure(
         began = time.perf_counter()
         theirs, seconds = rival(), round(time.perf_counter() - began, 3)
         judged = list(map(task.judge, instances, theirs, truths))
-        summary["baselines"][name] = task.summarise(judged) | {"seconds": seconds}
         for row, other in zip(rows, judged, strict=True):
             row[name] = other[task.measure]
+        both = [row for row in rows if None not in (row[name], row[task.measure])]
+        leads = mean_and_error("lead", [task.sign * (x[task.measure] - x[name]) for x in both])
+        summary["baselines"][name] = task.summarise(judged) | leads | {"seconds": seconds}
 
     scores = np.array(list(map(task.score, rows, answers)), float)
     feasible = np.array([answer.well_formed for answer in answers]) & ~np.isnan(scores)

@@ -21,11 +21,12 @@ from jaxseq.problems import (
     ProblemWithExample,
     ProblemWithGenerator,
     ProblemWithReader,
+    ProblemWithRuin,
     ProblemWithRules,
     ProblemWithSize,
     ProblemWithSolution,
 )
-from jaxseq.problems.problem import offers
+from jaxseq.problems.problem import offers, warn_of_misfits
 from jaxseq.search.programs import Program, decode_batch
 from jaxseq.search.rounds import is_selectable
 from jaxseq.tasks.rules import Rule, Ruled
@@ -69,6 +70,12 @@ class OwnCodec(Codec[Posed]):
         return _shapes(instance.tree)
 
     def pack(self, instances: Sequence[Posed]) -> Packed:
+        if offers(problem := self.model.problem, ProblemWithSolution):
+            answer = jax.eval_shape(
+                lambda x: problem.solution(x, problem.reset(x)), instances[0].tree
+            )
+            if not isinstance(answer, jax.ShapeDtypeStruct):
+                raise InputError(f"{type(problem).__name__}.solution must return one array")
         batch = jax.tree.map(lambda *leaves: np.stack(leaves), *(x.tree for x in instances))
         return Packed(
             batch, instances[0].size, lambda _, *found: _answer(self.model.problem, *found)
@@ -121,9 +128,12 @@ class OwnTask(Task[Posed]):
     """It uses the optional members in `problems.host_members`."""
 
     instance_type, measure, suffixes = Posed, "score", (".csv",)
+    counted = ""
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.name = problem, type(problem).__name__
+        hosts = ProblemWithDrawing, ProblemWithReader, ProblemWithRules
+        warn_of_misfits(problem, ProblemWithRuin, ProblemWithSolution, *hosts)
         self.codecs = {type(problem): OwnCodec}
         self.draws = offers(problem, ProblemWithDrawing)
         self.solvers = list(problem.rules()) if offers(problem, ProblemWithRules) else []
@@ -236,8 +246,8 @@ class OwnTask(Task[Posed]):
         return figure
 
     def write(self, path: Path, instances: Sequence[Posed], solutions: Sequence[Any]) -> None:
-        listed = ((row, x) for row, solution in enumerate(solutions) for x in solution)
-        header = ("instance", "solution")
+        listed = ((row, x, i) for row, answer in enumerate(solutions) for i, x in enumerate(answer))
+        header = ("instance", "solution", "position")
         write_csv(path, [dict(zip(header, row, strict=True)) for row in listed], header)
 
 

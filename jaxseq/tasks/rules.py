@@ -6,6 +6,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.errors import InputError
 from jaxseq.networks import Policy
 from jaxseq.types import PyTree
 
@@ -22,8 +23,16 @@ class Ruled:
 
     def observe(self, instance: PyTree, state: PyTree) -> tuple[Array, Array]:
         """The ratings [actions], and the problem's own mask."""
-        ratings = self.problem.rules()[self.rule](instance, state)
-        return jnp.clip(jnp.float32(ratings), -1e30, 1e30), self.problem.observe(instance, state)[1]
+        allowed = self.problem.observe(instance, state)[1]
+        try:
+            ratings = jnp.float32(self.problem.rules()[self.rule](instance, state))
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(f"the rule {self.rule!r} fails under jit: {cause}") from error
+        if ratings.shape != allowed.shape:
+            wanted = f"a score for each action, of shape {allowed.shape}"
+            raise InputError(f"the rule {self.rule!r} must give {wanted}, not {ratings.shape}")
+        return jnp.clip(ratings, -1e30, 1e30), allowed
 
 
 class Rule(Policy):

@@ -178,6 +178,7 @@ class Task(Protocol[I]):
         measure: the key of `judge`'s row that is the objective.
         sign: 1 if a higher objective is better, and otherwise -1.
         listed: a word for what an answer lists.
+        counted: follows that word, to say what its numbers mean.
         suffixes: of the files that `write` can make.
         published: the end of the name of a file that holds a published answer.
         draws: whether it has a picture.
@@ -191,6 +192,7 @@ class Task(Protocol[I]):
     measure: str
     sign: int = 1
     listed: str = "solution"
+    counted: str = ", counted from 0 in file order"
     suffixes: Sequence[str] = ()
     published: str | None = None
     draws: bool = True

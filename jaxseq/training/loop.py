@@ -1,6 +1,7 @@
 """The one training loop."""
 
 import contextlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -98,6 +99,9 @@ def fit(
         if folder is not None:
             stack.enter_context(exclusive(folder))
         state, tally = records.open(state)
+        if records.saved_step and is_first_host():
+            news = "resuming from" if records.saved_step < steps else "already at"
+            logging.getLogger(__name__).info(f"{folder}: {news} step {records.saved_step}")
         if (start := int(state.step)) < steps:
             report = stack.enter_context(progress_bar(start, steps, progress and is_first_host()))
             stepper = Stepper(algorithm, batches, key, state)

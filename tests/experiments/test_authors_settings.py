@@ -90,14 +90,15 @@ def test_a_run_of_an_earlier_release_goes_on_with_its_own_settings(tmp_path):
         runs.start_run(tmp_path, begun := phases.as_begun(config, tmp_path))
         assert begun.to_dict() == then
     assert phases.make_critic(begun, 9).network == networks.Seq2SeqGRU(9, 9, 256, "convolutional")
+    with pytest.raises(InputError, match="critic_steps=30000, not 5"):
+        runs.start_run(
+            tmp_path, phases.as_begun(runs.first_phase(config, critic_steps=5), tmp_path)
+        )
     branch, origin = tmp_path / "branch", tmp_path / "critic"
     assert phases.as_begun(config, branch, origin) is config
     (origin / "model").mkdir(parents=True)
     (origin / "model" / "critic.safetensors").touch()
     assert phases.as_begun(config, branch, origin).to_dict() == then
-    config.critic_steps = 5
-    with pytest.raises(InputError, match="critic_steps=30000, not 5"):
-        runs.start_run(tmp_path, phases.as_begun(config, tmp_path))
 
 
 def test_pieces_of_a_line_start_at_words_and_have_the_full_length():

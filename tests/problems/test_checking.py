@@ -55,6 +55,8 @@ def test_our_problems_pass(problem):
         ("feasible", lambda self, x, state: x.mask, ".feasible must return one bool"),
         ("feasible", lambda self, x, state: bool(state.visited), ".feasible fails under jit"),
         ("solution", lambda self, x, state: state.tour, ".solution fails under jit"),
+        ("ruin", lambda self, x, state, key: state[:-1], ".ruin changes"),
+        ("ruin", lambda self, x, state, key: state, ".ruin must give a state in which"),
         ("targets", lambda self, x: jnp.arange(5), ".targets is longer than max_steps"),
         ("targets", lambda self, x: jnp.zeros(4, int), ".targets holds an action"),
     ],
