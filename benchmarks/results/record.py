@@ -47,25 +47,28 @@ def run_test(run: Path, options: str, keep_gaps: int = 0) -> dict[str, Any]:
     return test
 
 
+def command_of(run: dict[str, Any], experiment: str, preset: str) -> str:
+    """The command that repeats a run, from its `config.json`. Data is named without its folder."""
+    defaults = importlib.import_module(f"jaxseq.experiments.{experiment}").get_config(preset)
+    config = run["config"] | {x: Path(run["config"][x]).name for x in {"data"} & set(run["config"])}
+    words = ["jaxseq train", experiment, "--preset", preset]
+    words += ["--init-from", run["init_from"]] if run["init_from"] else []
+    words += [f"--config.{key}={value}" for key, value in config.items() if value != defaults[key]]
+    return " ".join(words)
+
+
 def describe_run(folder: Path, experiment: str, preset: str) -> dict[str, Any]:
     """The command that repeats a finished run, its budget and its hardware."""
     run, last = read_json(folder / "config.json"), read_metrics(folder)[-1]
     config = run["config"]
     if last["step"] != config["steps"]:
         raise SystemExit(f"{folder} stopped at step {last['step']} of {config['steps']}")
-    script = importlib.import_module(f"jaxseq.experiments.{experiment}")
-    defaults = script.get_config(preset)
-    if "data" in config:
-        config["data"] = Path(config["data"]).name
-    words = ["jaxseq train", experiment, "--preset", preset]
-    words += ["--init-from", run["init_from"]] if run["init_from"] else []
-    words += [f"--config.{key}={value}" for key, value in config.items() if value != defaults[key]]
     phases = [last, *read_metrics(folder / "imitation")[-1:]]
     steps = sum(phase["step"] for phase in phases)
     once = "critic_steps" in config and config["algorithm"] not in later_methods.ALGORITHMS
     episodes_each = (1 if once else config.get("samples", 1)) * config.get("seeds", 1)
     return {
-        "command": " ".join(words),
+        "command": command_of(run, experiment, preset),
         "seed": config["seed"],
         "budget": {
             "steps": steps,

@@ -14,6 +14,7 @@ import attention_tables
 import geometry_tables
 import headlines
 import pointer_tables
+import preset_tables
 import routing_tables
 import search_tables
 import shipped_tables
@@ -28,9 +29,10 @@ PAGES = ("README.md", "docs/*.md", "jaxseq/models/*/README.md")
 BLOCK = re.compile(r"<!-- generated: ([^>]+) -->.*?<!-- end -->", re.DOTALL)
 MODULES = (
     *(attention_tables, geometry_tables, headlines, pointer_tables, routing_tables),
-    *(search_tables, shipped_tables, speed_tables, text_tables),
+    *(preset_tables, search_tables, shipped_tables, speed_tables, text_tables),
 )
 FIGURES = {
+    "presets.png": preset_tables.preset_curves,
     "ratios.png": search_tables.sorted_ratios,
     "equal_time.png": attention_tables.equal_time_seeds,
     "text_curves.png": text_tables.text_curves,

@@ -181,3 +181,9 @@ def mean_gap(suite: str, solver: str) -> str:
     """On the files of a suite that nothing was tuned on."""
     files = load(f"shipped/{suite}_{solver}")["files"]
     return _mean([row["gap"] for name, row in files.items() if not _tuned(name)])
+
+
+def shipped_spelling() -> str:
+    record = load("shipped/spelling_lines")
+    row = [figure(record, key) for key in ("input", "windows", "lines")]
+    return table("the noisy input | each 30 characters, corrected alone | by `generate`", [row])

@@ -1,0 +1,41 @@
+"""Keeps the validation curve of a run of a `paper` preset, which need not have reached its end.
+
+python benchmarks/results/record_curve.py runs/tsp-paper tsp20
+"""
+
+import argparse
+from pathlib import Path
+
+from record import command_of
+
+from jaxseq.files.disk import read_json
+from jaxseq.files.writing import write_json
+from jaxseq.training import read_metrics
+
+
+def main() -> None:
+    """Writes presets/NAME.json. Of a text run, it keeps the phase of log-likelihood."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("name")
+    parser.add_argument("--experiment", default="tsp")
+    flags = parser.parse_args()
+    run, first = read_json(flags.run / "config.json"), flags.run / "likelihood"
+    rows = [
+        x for x in read_metrics(first if first.exists() else flags.run) if "validation_score" in x
+    ]
+    steps, seconds = rows[-1]["step"], round(rows[-1]["seconds"])
+    record = {
+        "command": command_of(run, flags.experiment, "paper"),
+        "budget": {"steps": steps, "training_seconds": seconds},
+        "hardware": {"processor": run["processor"], "devices": run["devices"]},
+        "versions": run["versions"],
+        "curve": {
+            x: " ".join(f"{row[x]:.6g}" for row in rows) for x in ("step", "validation_score")
+        },
+    }
+    write_json(Path(__file__).with_name("presets") / f"{flags.name}.json", record)
+
+
+if __name__ == "__main__":
+    main()
