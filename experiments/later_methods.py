@@ -15,6 +15,7 @@ __all__ = [
     "attention_keys",
     "attention_model",
     "check_algorithm",
+    "check_heads",
     "make_algorithm",
 ]
 

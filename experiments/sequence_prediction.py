@@ -37,8 +37,8 @@ EARLIER = {
     "critic_bias": False,
     "control_steps": 0,
 }
-LONG_CRITIC_STEPS = 72_000  # 15 epochs of IWSLT
-UNCLIPPED, ADAPTIVE_LIMIT = 1e9, 500.0  # The authors' `max_gradient_norm`: translation, spelling.
+# The defaults that came with them, in the paper presets of the two tasks.
+NEW_DEFAULTS: dict[str, list[float]] = {"critic_steps": [72_000], "max_gradient_norm": [1e9, 500]}
 
 
 def base_config(preset: str) -> ConfigDict:
@@ -64,7 +64,7 @@ def base_config(preset: str) -> ConfigDict:
     paper.adam_epsilon = 1e-6
     paper.weight_decay = 0.0
     paper.clipping = "fixed"
-    paper.max_gradient_norm = UNCLIPPED
+    paper.max_gradient_norm = 1e9  # In effect, no clipping.
     paper.warmup_steps = 0
     paper.schedule = "linear"
     paper.decay_steps = 200_000
@@ -127,11 +127,7 @@ def as_begun(config: ConfigDict, workdir: Path, init_from: Path | None = None) -
     if init_from and any(Path(init_from, x, "critic.safetensors").exists() for x in (".", "model")):
         folders += [init_from, *Path(init_from).parents[:2]]
     begun = next((x for x in folders if Path(x, "config.json").exists()), workdir)
-    changed: dict[str, list[float]] = {
-        "critic_steps": [LONG_CRITIC_STEPS],
-        "max_gradient_norm": [UNCLIPPED, ADAPTIVE_LIMIT],
-    }
-    return runs.as_begun(config, begun, EARLIER | {"whole_lines": False}, changed)
+    return runs.as_begun(config, begun, EARLIER | {"whole_lines": False}, NEW_DEFAULTS)
 
 
 def with_earlier_values(config: ConfigDict) -> ConfigDict:

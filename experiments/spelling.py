@@ -30,7 +30,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
     config.actor_states = True
     config.mixer_start = 9
     if preset == "paper":
-        config.update(clipping="adaptive", max_gradient_norm=phases.ADAPTIVE_LIMIT)
+        config.update(clipping="adaptive", max_gradient_norm=500.0)
         config.update(critic_bias=True, control_steps=200_000)
     if preset == "cpu":
         config.update(width=96, hidden=768, batch_size=256, chunk_size=64, validation_size=6000)

@@ -28,7 +28,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
         config.update(likelihood_steps=80)
     if preset == "paper":
         config.update(width=256, encoder="convolutional", buckets=4)
-        config.update(critic_steps=phases.LONG_CRITIC_STEPS)
+        config.update(critic_steps=72_000)  # 15 epochs of IWSLT
     if preset == "cpu":
         config.update(width=128, readout="tied", batch_size=64, chunk_size=32, buckets=3)
         config.update(likelihood_steps=2000, decay_steps=2000, learning_rate=6e-3, weight_decay=0.1)

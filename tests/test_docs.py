@@ -111,7 +111,7 @@ def commands(text):
     """The arguments of each `jaxseq` command in the shell samples, or script in a docstring."""
     lines = "".join(samples(text, "sh")).replace("\\\n", " ").splitlines()
     for line in lines:
-        lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+        lexer = shlex.shlex(re.sub(r"^\w+=\w+ ", "", line), posix=True, punctuation_chars=True)
         lexer.whitespace_split = True
         for part in re.split(r"\0[|&;<>]+\0", "\0".join(lexer)):
             if (words := part.split("\0"))[0].rpartition("/")[2] == "jaxseq":
@@ -149,7 +149,7 @@ def test_the_command_lines_parse(name):
 
 # The amounts are cut, so that a run takes seconds. Everything else is as the page has it.
 SHORTER = {"steps": 2, "likelihood_steps": 2, "critic_steps": 2, "examples": 64, "buckets": 1}
-SHORTER |= {"validation_size": 8, "optimizer": "adam"}
+SHORTER |= {"validation_size": 8, "optimizer": "adam", "width": 8, "batch_size": 4, "layers": 1}
 MANUAL = [name for name in PAGES if re.fullmatch(r"docs/[\w-]+\.md", name)]
 
 

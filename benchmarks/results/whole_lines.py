@@ -2,9 +2,9 @@
 
 python benchmarks/results/whole_lines.py spelling DATA/lm1b/news.en.heldout-00048-of-00050
 
-Each character gets the model's own noise. `windows` are consecutive stretches of L characters, which
-the model corrects alone. `lines` go through `jaxseq generate`, which also leaves figures as they are.
-With `--tuning`, no record is written.
+Each character gets the model's own noise. `windows` are consecutive stretches of L characters,
+which the model corrects alone. `lines` go through `jaxseq generate`, which leaves figures as they
+are. With `--tuning`, no record is written.
 """
 
 import argparse
