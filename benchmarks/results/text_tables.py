@@ -94,6 +94,8 @@ def translation() -> str:
         beam, paper = search != "greedy", (before, after, f"{after - before:.2f}")
         ours = (_comparison(f"translation{x}", beam=beam) for x in ("_paper_critic", ""))
         rows += [[search, *row] for row in zip(_COMPARED, paper, *ours, strict=True)]
+        both = best_test("translation_paper_critic_actor_critic_likelihood", beam)
+        rows.append([search, "AC+LL", "", figure(both, "bleu", 2), NOT_RUN])
         mixer = figure(best_test("translation_mixer", beam), "bleu", 2)
         rows.append([search, "MIXER", PAPER_MIXER[search], NOT_RUN, mixer])
     return table("search | last phase | paper, on IWSLT | like for like | our best", rows)
