@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 RUNS = {
     "tsp20": ("TSP20", "greedy length", 250_000),
     "tsp50": ("TSP50", "greedy length", 250_000),
+    "tsp50_fan_in": ("TSP50, but with init_scale=0", "greedy length", 250_000),
     "spelling": ("spelling, L = 10, η = 0.3", "CER, %", 200_000),
 }
 
