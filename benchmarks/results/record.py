@@ -50,7 +50,9 @@ def run_test(run: Path, options: str, keep_gaps: int = 0) -> dict[str, Any]:
 def command_of(run: dict[str, Any], experiment: str, preset: str) -> str:
     """The command that repeats a run, from its `config.json`. Data is named without its folder."""
     defaults = importlib.import_module(f"jaxseq.experiments.{experiment}").get_config(preset)
-    config = run["config"] | {x: Path(run["config"][x]).name for x in {"data"} & set(run["config"])}
+    config = dict(run["config"])
+    if "data" in config:
+        config["data"] = Path(config["data"]).name
     words = ["jaxseq train", experiment, "--preset", preset]
     words += ["--init-from", run["init_from"]] if run["init_from"] else []
     words += [f"--config.{key}={value}" for key, value in config.items() if value != defaults[key]]

@@ -32,6 +32,12 @@ PAPER_PACKINGS = {
     "value-by-weight greedy": (19.24, 38.53, 55.42),
 }
 _THREE_WAYS = "task | method | paper | like for like | otherwise | instances | seconds each"
+# method: the search and the learning rate of its like-for-like test
+_ALIKE_SEARCHES = {
+    "greedy": ("greedy", None),
+    "sampling": ("sample", None),
+    "active search": ("active", 1e-5),
+}
 TSPLIB_OPTIMA = {"berlin52.tsp": 7542, "pcb442.tsp": 50778}
 MOST = 12_800  # The solutions in our longest searches.
 TRAINED = ("tsp20_cpu", "tsp20_seeds", "tsp50", "tsp100", "knapsack_cpu", "knapsack_plain")
@@ -74,12 +80,9 @@ def like_for_like(task: str, search: str, learning_rate: float | None = None) ->
 
 
 def _alike_gap(task: str, method: str) -> str:
-    searches: dict[str, tuple[str, float | None]]
-    searches = {"greedy": ("greedy", None), "sampling": ("sample", None)}
-    searches |= {"active search": ("active", 1e-5)}
-    if method not in searches:
+    if method not in _ALIKE_SEARCHES:
         return ""
-    return figure(like_for_like(task, *searches[method]), "gap_percent", 2)
+    return figure(like_for_like(task, *_ALIKE_SEARCHES[method]), "gap_percent", 2)
 
 
 def _tour_methods(size: int) -> dict[str, Record]:
