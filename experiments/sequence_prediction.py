@@ -37,8 +37,6 @@ EARLIER = {
     "critic_bias": False,
     "control_steps": 0,
 }
-# The defaults that came with them, in the paper presets of the two tasks.
-NEW_DEFAULTS: dict[str, list[float]] = {"critic_steps": [72_000], "max_gradient_norm": [1e9, 500]}
 
 
 def base_config(preset: str) -> ConfigDict:
@@ -127,7 +125,7 @@ def as_begun(config: ConfigDict, workdir: Path, init_from: Path | None = None) -
     if init_from and any(Path(init_from, x, "critic.safetensors").exists() for x in (".", "model")):
         folders += [init_from, *Path(init_from).parents[:2]]
     begun = next((x for x in folders if Path(x, "config.json").exists()), workdir)
-    return runs.as_begun(config, begun, EARLIER | {"whole_lines": False}, NEW_DEFAULTS)
+    return runs.as_begun(config, begun, EARLIER | {"whole_lines": False})
 
 
 def with_earlier_values(config: ConfigDict) -> ConfigDict:

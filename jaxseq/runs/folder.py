@@ -4,7 +4,7 @@ import json
 import logging
 import platform
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,8 @@ _ONCE_FIXED = {
     "network": ("pointer", "window"),
     "algorithm": ("reinforce",),
 }
+# Defaults that changed when `clipping` became a key. A run from before then keeps its own values.
+_NEW_DEFAULTS: dict[str, list[float]] = {"critic_steps": [72_000], "max_gradient_norm": [1e9, 500]}
 _PHASES = ("likelihood", "critic", "imitation")
 _WRITTEN_BY_A_RUN = (
     "checkpoints",
@@ -99,12 +101,7 @@ def check_folder(
     return saved if resuming else None
 
 
-def as_begun(
-    config: ConfigDict,
-    workdir: Path,
-    added: Mapping[str, Any],
-    changed: Mapping[str, Collection[Any]],
-) -> ConfigDict:
+def as_begun(config: ConfigDict, workdir: Path, added: Mapping[str, Any]) -> ConfigDict:
     """The config with which a run goes on, if it began before its script had some keys.
 
     Args:
@@ -112,8 +109,6 @@ def as_begun(
         workdir: the run's folder.
         added: keys that came in one release, with the values that runs had before it. The result
             lacks them, so read each with `config.get(key, added[key])`.
-        changed: keys whose defaults changed then, with the new defaults. A key that has one of
-            those gets the run's own value back.
     """
     path = local_path(workdir) / "config.json"
     with naming(workdir):
@@ -124,14 +119,20 @@ def as_begun(
         note = f"{workdir}: this run began in an earlier release, and keeps {', '.join(others)}"
         logging.getLogger(__name__).warning(note)
     kept = {key: value for key, value in config.to_dict().items() if key not in added}
-    own = {key: saved[key] for key, new in changed.items() if key in saved and config[key] in new}
-    return ConfigDict(kept | own)
+    return ConfigDict(kept | _earlier_defaults(config.to_dict(), saved))
+
+
+def _earlier_defaults(now: dict[str, Any], saved: dict[str, Any]) -> dict[str, Any]:
+    if "clipping" not in now or "clipping" in saved:
+        return {}
+    return {k: saved[k] for k, new in _NEW_DEFAULTS.items() if k in saved and now.get(k) in new}
 
 
 def _check_same_config(path: Path, saved: dict[str, Any], config: ConfigDict) -> None:
     if saved.get("format") != FORMAT or not isinstance(saved.get("config"), dict):
         raise InputError(f"{path}: not the config of a jaxseq run; choose another --workdir")
     now = json.loads(json.dumps(config.to_dict()))
+    now |= _earlier_defaults(now, saved["config"])  # A script may check before it calls `as_begun`.
     # Keys that the saved config lacks were added to the experiment after the run began.
     for key, first in _ONCE_FIXED.items():
         if key not in saved["config"] and now.get(key, first[0]) not in first:

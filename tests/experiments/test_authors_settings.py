@@ -86,6 +86,7 @@ def test_a_run_of_an_earlier_release_goes_on_with_its_own_settings(tmp_path):
     then = {key: x for key, x in config.to_dict().items() if key not in phases.EARLIER}
     then |= {"critic_steps": 30_000, "max_gradient_norm": 1.0}
     (tmp_path / "config.json").write_text(json.dumps({"format": 1, "config": then}))
+    runs.check_folder(tmp_path, config)  # Copies of that release's scripts call this first.
     for _ in range(2):  # Starting rewrites the file.
         runs.start_run(tmp_path, begun := phases.as_begun(config, tmp_path))
         assert begun.to_dict() == then
