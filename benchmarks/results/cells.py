@@ -58,13 +58,13 @@ def short_command(record: Record) -> str:
 
 
 def budgets(names: Iterable[str]) -> str:
-    """A row for each of these runs that was made, after one for each earlier piece of it."""
-    rows = []
+    """A row for each piece of these runs. A piece that two runs share is listed with the first."""
+    rows: dict[str, list] = {}
     for name, record in ((name, load(name)) for name in names):
         for run in [*record.get("earlier", []), record] if record else []:
             spent = f"{run['budget']['episodes']:,}", duration(run), len(run["hardware"]["devices"])
-            rows.append([f"`{name}`", *spent, short_command(run)])
-    return table("record | sequences seen | time | cores | `jaxseq train`", rows)
+            rows.setdefault(run["command"], [f"`{name}`", *spent, short_command(run)])
+    return table("record | sequences seen | time | cores | `jaxseq train`", list(rows.values()))
 
 
 def cores(record: Record) -> str:
