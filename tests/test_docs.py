@@ -5,6 +5,7 @@ import doctest
 import functools
 import importlib
 import io
+import json
 import pkgutil
 import re
 import runpy
@@ -248,3 +249,13 @@ def test_the_figures_are_what_the_records_give(monkeypatch):
     monkeypatch.syspath_prepend(script.parent)
     monkeypatch.setattr("sys.argv", [script.name, "--check"])
     runpy.run_path(str(script), run_name="__main__")
+
+
+def test_the_kept_weights_open_and_name_their_records():
+    folders = [path.parent for path in find("benchmarks/models/*/model.json")]
+    assert {"hull50", "delaunay10", "tsp20_critic", "spelling10"} <= {x.name for x in folders}
+    assert sum(path.stat().st_size for path in find("benchmarks/models/*/*")) < 30e6
+    for folder in folders:
+        name = json.loads((folder / "model.json").read_bytes())["info"]["record"]
+        assert jaxseq.load_model(folder).params
+        assert json.loads((ROOT / f"benchmarks/results/{name}.json").read_bytes())["tests"]
