@@ -13,7 +13,7 @@ def measure(rule: str, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The distances [...] between coordinates [..., 2]."""
     match rule:
         case "EUCLIDEAN" | "EXACT_2D":
-            return np.hypot(a[..., 0] - b[..., 0], a[..., 1] - b[..., 1])  # Squares may round to 0.
+            return np.hypot(*_offsets(a, b))  # Squares may round to 0.
         case "EUC_2D":
             return _round_half_up(np.sqrt(_squared(a, b)))
         case "TRUNC_2D":
@@ -41,8 +41,13 @@ def rounded(distances: np.ndarray, how: str) -> np.ndarray:
     return _round_half_up(distances) if how == "rounded" else distances
 
 
+def _offsets(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return a[..., 0] - b[..., 0], a[..., 1] - b[..., 1]
+
+
 def _squared(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return (a[..., 0] - b[..., 0]) ** 2 + (a[..., 1] - b[..., 1]) ** 2
+    across, up = _offsets(a, b)
+    return across**2 + up**2
 
 
 def _round_half_up(x: np.ndarray) -> np.ndarray:

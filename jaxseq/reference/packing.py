@@ -101,7 +101,8 @@ def optimal_packing(
     for item, flipped, parents in reversed(history[:stage]):
         flips = np.unpackbits(flipped, count=state + 1)
         packed[item] ^= bool(flips[-1])
-        state = np.flatnonzero(np.unpackbits(parents[flips[-1]]))[np.sum(flips == flips[-1]) - 1]
+        candidates = np.flatnonzero(np.unpackbits(parents[flips[-1]]))
+        state = int(candidates[np.sum(flips == flips[-1]) - 1])
     return np.flatnonzero(packed)
 
 

@@ -35,7 +35,7 @@ def _held_karp(xy: np.ndarray) -> np.ndarray:
             paths = shortest.take(part, axis=1)
             for last, bit in enumerate(bits):
                 unvisited = part & bit == 0
-                extended = np.min(paths + between[:, last, None], axis=0)
+                extended = (paths + between[:, last, None]).min(axis=0)
                 shortest[last, part[unvisited] | bit] = extended[unvisited]
 
     tours = np.zeros((batch, others + 1), int)

@@ -51,7 +51,12 @@ class CostCodec(Codec[I], Generic[I]):
     def pack(self, instances: Sequence[I]) -> Packed:
         orders, posed = [self.places(x)[1] for x in instances], list(map(self._posed, instances))
         batch = jax.tree.map(lambda *x: np.stack(x) if x[1:] else np.asarray(x[0])[None], *posed)
-        return Packed(batch, len(posed[0].costs), lambda row, x, _: Answer(orders[row][x[x >= 0]]))
+
+        def answer(row: int, solution: np.ndarray, _: object) -> Answer:
+            visited = solution[solution >= 0]
+            return Answer(orders[row][visited])
+
+        return Packed(batch, len(posed[0].costs), answer)
 
     def _posed(self, instance: I) -> RoutingInstance:
         cities, order = self.places(instance)

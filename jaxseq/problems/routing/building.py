@@ -67,7 +67,8 @@ def from_rows(
     n, timed = max(size, padded_to), windows is not None or max_length is not None
     stays = np.zeros(size) if service is None or not timed else np.asarray(service, float)
     spans = np.zeros((size, 2)) if windows is None else np.asarray(windows, float)
-    spans = np.maximum(spans - np.nan_to_num(spans[0, 0], neginf=0), 0)
+    departure = float(np.nan_to_num(spans[0, 0], neginf=0))
+    spans = (spans - departure).clip(min=0)
 
     def block(rows: np.ndarray) -> np.ndarray:
         costs = np.asarray(rows_of(rows), float)
@@ -123,11 +124,14 @@ def from_rows(
 def _nearest(far: np.ndarray, rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """Each row's customers in order. `noise` [2n] breaks ties, in another way for each row."""
     count, size = min(NEIGHBOURS, far.shape[1] - 1), far.shape[1]
-    far = far + np.lib.stride_tricks.sliding_window_view(noise, size)[rows[0] : rows[-1] + 1]
+    first, last = int(rows[0]), int(rows[-1])
+    shifted = np.lib.stride_tricks.sliding_window_view(noise, size)
+    far = far + shifted[first : last + 1]
     far[:, 0] = far[np.arange(len(rows)), rows] = np.inf
     some = np.argpartition(far, count, axis=1)[:, :count]
     nearest = np.take_along_axis(some, np.take_along_axis(far, some, 1).argsort(), 1)
-    return np.where(nearest == rows[:, None], 0, nearest)
+    nearest[nearest == rows[:, None]] = 0
+    return nearest
 
 
 def _chain(costs: np.ndarray) -> np.ndarray:
@@ -152,7 +156,8 @@ def _scale(sample: np.ndarray, stays: np.ndarray, spans: np.ndarray, limit: floa
     usual = np.append(sizes[sizes <= limited], stays)
     longest = min(limit, spans[:, 0].max() + stays.sum() + len(stays) * usual.max())
     largest = max(usual.max() * (100 if sizes.max() > limited else 1), longest / 4)
-    if largest <= MAX_COST / 2 and not np.any(np.r_[usual, spans[spans <= longest], longest] % 1):
+    numbers = np.r_[usual, spans[spans <= longest], longest]
+    if largest <= MAX_COST / 2 and not np.any(numbers % 1):
         return 1.0
     return 10.0 ** np.floor(np.log10(MAX_COST / 2 / largest)) if largest else 1.0
 

@@ -30,7 +30,8 @@ def better_packings(
         pieces = [_piece(packed, fitting_first, rng) for _ in range(batch_size)]
         instances = []
         for piece in pieces:
-            room, padding = spare + weights[piece[packed[piece]]].sum(), _PIECE - len(piece)
+            inside = piece[packed[piece]]
+            room, padding = spare + weights[inside].sum(), _PIECE - len(piece)
             sides = [*weights[piece], *[room + 1] * padding], [*values[piece], *[0] * padding]
             instances.append(Inventory("piece", *sides, room).for_model())
         found = solve_pieces(
@@ -59,5 +60,7 @@ def _piece(packed: np.ndarray, doubts: np.ndarray, rng: np.random.Generator) -> 
     """Some packed items and some others, the doubtful ones most often."""
     priorities = rng.uniform(0, 3) * doubts - rng.gumbel(size=len(doubts))
     order, size = priorities.argsort(), rng.integers(_PIECE // 3, _PIECE + 1)
-    inside = order[packed[order]][: rng.integers(1, size // 2 + 1)]
-    return np.concatenate([inside, order[~packed[order]][: size - len(inside)]])
+    inside, outside = order[packed[order]], order[~packed[order]]
+    inside = inside[: rng.integers(1, size // 2 + 1)]
+    outside = outside[: size - len(inside)]
+    return np.concatenate([inside, outside])

@@ -143,7 +143,7 @@ class Customers:
         for place in served[(served < 0) | (served >= self.size)][:1]:
             return f"there is no place {place}; {once}"
         visits = np.bincount(served, minlength=self.size)
-        for place in np.flatnonzero(visits != 1)[:1]:
+        for place in np.flatnonzero(visits != 1)[:1].tolist():
             return f"{self._called(place)} is {'repeated' if visits[place] else 'missed'}; {once}"
         used = [route for route in routes if len(route)]
         for number, route in enumerate(used, 1):

@@ -20,7 +20,7 @@ def choose_cuts(tour: Tour, count: int, tried: np.ndarray, rng: np.random.Genera
     """
     size, kind = len(tour.order), rng.random()
     some = rng.integers(size, size=8)
-    centre = some[tried[some].argmin()]
+    centre = int(some[tried[some].argmin()])
     if kind < _SUB_PATHS or count == size:
         return (tour.place[centre] - count // 2 + np.arange(count)) % size
     cities = min(size, math.ceil(count * _WIDEST ** rng.random() ** 2))
@@ -35,7 +35,8 @@ def choose_cuts(tour: Tour, count: int, tried: np.ndarray, rng: np.random.Genera
         places = np.unique(np.concatenate([inside, (inside + 1) % size]))
     lengths = np.maximum(tour.edge_lengths(places), 1e-300)
     priorities = rng.uniform(0.5, 3) * np.log(lengths) + rng.gumbel(size=len(places))
-    cuts = np.sort(places[np.argpartition(-priorities, count - 1)[:count]])
+    chosen = np.argpartition(-priorities, count - 1)[:count]
+    cuts = np.sort(places[chosen])
     return np.roll(cuts, rng.integers(count))
 
 
