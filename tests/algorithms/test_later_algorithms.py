@@ -139,7 +139,7 @@ def test_a_champion_gives_way_only_to_a_better_challenger_and_only_after_the_tes
     noise = 0.02 * jax.random.normal(KEY, (8, 4, 2))
     batch = jax.vmap(lambda x: INSTANCE._replace(xy=INSTANCE.xy + x))(noise)
     good, bad = (
-        {"scores": jnp.zeros((5, 4)).at[np.append(-1, tour[:-1]), tour].set(1)}
+        {"scores": jnp.zeros((5, 4)).at[np.r_[-1, tour[:-1]], tour].set(1)}
         for tour in TOURS[[LENGTHS.argmin(), LENGTHS.argmax()]]
     )
     assert list(follow(bad, good)) == [(False, False)] * 4 + [(True, True)] * 2

@@ -81,7 +81,7 @@ class _Costs(CostCodec[Cities]):
         """One city has no route."""
         packed = super().pack(instances)
         return packed._replace(
-            unpack=lambda row, x, ok: packed.unpack(row, np.append(0, x[1:]), ok)
+            unpack=lambda row, x, ok: packed.unpack(row, np.r_[0, x[1:]], ok)
         )
 
 
