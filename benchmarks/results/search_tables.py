@@ -196,7 +196,8 @@ def knapsack_files() -> str:
 
 
 def search_budgets() -> str:
-    alike = [f"like_for_like/{task}_critic" for task in ("tsp20", "tsp50", "knapsack50")]
+    tasks = [f"tsp{size}" for size in TOURS] + [f"knapsack{size}" for size in KNAPSACKS]
+    alike = filter(load, (f"like_for_like/{task}_critic" for task in tasks))
     return budgets([*alike, *TRAINED])
 
 
