@@ -73,7 +73,8 @@ def test_the_error_rate_counts_the_models_errors_and_the_noise(tmp_path):
     assert noisy["input_cer_percent"] == pytest.approx(20 * 3 / 4, abs=3)
 
 
-def test_the_shipped_model_corrects_a_line(tmp_path, capsys):
+@pytest.mark.parametrize("model", ["spelling", "spelling_lines"])
+def test_a_shipped_model_corrects_a_line(model, tmp_path, capsys):
     (tmp_path / "in.txt").write_text("the prxsident of the unitzd states\n$1,250.00 2026-03-15\n")
-    assert main(["generate", "spelling", "--input", str(tmp_path / "in.txt")]) == 0
+    assert main(["generate", model, "--input", str(tmp_path / "in.txt")]) == 0
     assert capsys.readouterr().out == "the president of the united states\n$1,250.00 2026-03-15\n"

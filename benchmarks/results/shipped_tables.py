@@ -184,6 +184,9 @@ def mean_gap(suite: str, solver: str) -> str:
 
 
 def shipped_spelling() -> str:
-    record = load("shipped/spelling_lines")
-    row = [figure(record, key) for key in ("input", "windows", "lines")]
-    return table("the noisy input | each 30 characters, corrected alone | by `generate`", [row])
+    rows = []
+    for model in ("spelling_lines", "spelling"):
+        record = load(f"shipped/{model}_errors")
+        rows.append([f"`{model}`", *(figure(record, x) for x in ("input", "windows", "lines"))])
+    header = "model | the noisy input | each 30 characters, corrected alone | by `generate`"
+    return table(header, rows)

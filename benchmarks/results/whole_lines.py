@@ -1,6 +1,6 @@
 """Measures a spelling model on text from all along a line, and not only on its start.
 
-python benchmarks/results/whole_lines.py spelling DATA/lm1b/news.en.heldout-00048-of-00050
+python benchmarks/results/whole_lines.py spelling_lines DATA/lm1b/news.en.heldout-00048-of-00050
 
 Each character gets the model's own noise. `windows` are consecutive stretches of L characters,
 which the model corrects alone. `lines` go through `jaxseq generate`, which leaves figures as they
@@ -25,7 +25,7 @@ LINES = 2000
 
 
 def main() -> None:
-    """Writes shipped/spelling_lines.json."""
+    """Writes shipped/MODEL_errors.json."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("text", type=Path)
@@ -53,7 +53,8 @@ def main() -> None:
     print(test)
     if not flags.tuning:
         record = {"command": "python benchmarks/results/whole_lines.py", **environment()}
-        write_json(Path(__file__).with_name("shipped") / "spelling_lines.json", record | test)
+        folder = Path(__file__).with_name("shipped")
+        write_json(folder / f"{flags.model.name}_errors.json", record | test)
 
 
 if __name__ == "__main__":

@@ -80,9 +80,7 @@ class _Costs(CostCodec[Cities]):
     def pack(self, instances: Sequence[Cities]) -> Packed:
         """One city has no route."""
         packed = super().pack(instances)
-        return packed._replace(
-            unpack=lambda row, x, ok: packed.unpack(row, np.r_[0, x[1:]], ok)
-        )
+        return packed._replace(unpack=lambda row, x, ok: packed.unpack(row, np.r_[0, x[1:]], ok))
 
 
 CODECS: dict[type, type[Codec]] = {
