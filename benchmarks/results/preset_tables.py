@@ -34,6 +34,7 @@ def preset_curves() -> Figure:
     picture = Figure((10, 3.2), layout="constrained")
     for axes, name in zip(picture.subplots(1, len(made), squeeze=False)[0], made, strict=True):
         axes.plot(*_curve(made[name]))
-        axes.set(title=RUNS[name][0], xlabel="step", ylabel=RUNS[name][1])
+        axes.set(xlabel="step", ylabel=RUNS[name][1])
+        axes.set_title(RUNS[name][0], fontsize="medium")
         axes.grid(alpha=0.3)
     return picture
