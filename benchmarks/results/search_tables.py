@@ -197,7 +197,7 @@ def knapsack_files() -> str:
 
 def search_budgets() -> str:
     tasks = [f"tsp{size}" for size in TOURS] + [f"knapsack{size}" for size in KNAPSACKS]
-    alike = filter(load, (f"like_for_like/{task}_critic" for task in tasks))
+    alike = [f"like_for_like/{task}_critic" for task in tasks]
     return budgets([*alike, *TRAINED])
 
 
