@@ -19,7 +19,7 @@ make_policy, make_algorithm = tsp.make_policy, tsp.make_algorithm
 def get_config(preset: str = "quick") -> ConfigDict:
     """The settings of `tsp.py`, with those of a knapsack in place of those of cities."""
     paper = tsp.get_config(preset).to_dict()
-    del paper["min_size"], paper["center"], paper["show_distances"]
+    del paper["min_size"], paper["center"], paper["show_distances"], paper["show_surroundings"]
     paper |= {
         "size": 50,
         "capacity": 0.0,  # 0 for the paper's: a quarter of the size, and at most 25.

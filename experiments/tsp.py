@@ -45,6 +45,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
     paper.min_size = 0  # If not 0, sizes are drawn from min_size to size.
     paper.data = ""  # Train on this file or folder, and not on uniform cities.
     paper.center = False
+    paper.show_surroundings = False  # Tell the network how the other cities lie around each.
     # Network
     paper.width = 128
     paper.glimpses = 1
@@ -269,7 +270,8 @@ def train_tours(
     """`train`, with any functions like `make_policy` and `make_algorithm`."""
     check_config(config)
     runs.check_range(config, "min_size", 0, config.size)
-    problem = TSP(config.size, config.min_size or None, config.center)
+    shown = config.center, config.get("show_surroundings", False)
+    problem = TSP(config.size, config.min_size or None, *shown)
     instances = stack_points(read_dataset(config.data).for_model()) if config.data else None
     policy = policy_of(config)
     validation = actor_critic(

@@ -10,6 +10,8 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
+_REACHES = (0.5, 1.0, 2.0)
+
 
 class Points(NamedTuple):
     """One instance, or with a first axis added, a batch.
@@ -53,6 +55,33 @@ def centered(points: Points) -> Array:
     high = jnp.max(points.xy, axis=0, where=real, initial=-jnp.inf)
     radius = jnp.max(high - low) / 2
     return jnp.where(real, points.xy - (low + high) / 2, 0.0) / jnp.where(radius > 0, radius, 1.0)
+
+
+def surroundings(points: Points) -> Array:
+    """How the other points lie around each one, within each of three reaches: [n, 15].
+
+    For a reach, the others count with a Gaussian weight of their distance. The five figures are
+    weighted sums of the cosine and sine of their direction, which tell the side that they are on;
+    of those of twice the direction, which tell the line; and of 1, less its sum for even points.
+    Reaches are in units of the spacing of as many points on a square grid, so any n looks alike.
+    """
+    x, y = centered(points).T * jnp.sqrt(jnp.sum(points.mask)) / 2
+    places = jnp.arange(len(x))
+
+    def around(place: Array) -> Array:
+        dx, dy, others = x - x[place], y - y[place], points.mask & (places != place)
+        squares = dx**2 + dy**2
+        distances = jnp.sqrt(squares + 1e-12)
+        cos, sin = dx / distances, dy / distances
+        figures = []
+        for reach in _REACHES:
+            weights = others * jnp.exp(-squares / reach**2) / (2 * reach)
+            waves = cos, sin, cos**2 - sin**2, 2 * cos * sin
+            figures += [jnp.sum(weights * wave) for wave in waves]
+            figures.append(jnp.sum(weights) - jnp.pi * reach / 2)
+        return jnp.stack(figures) * points.mask[place]
+
+    return jax.lax.map(around, places, batch_size=256)  # So that memory grows as n, and not as n².
 
 
 def square_symmetries(xy: Array) -> Array:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from jaxseq.problems.points import Points, centered, square_symmetries, uniform_points
+from jaxseq.problems.points import Points, centered, square_symmetries, surroundings, uniform_points
 
 
 class PartialTour(NamedTuple):
@@ -31,6 +31,8 @@ class TSP:
         min_size: if set, `generate` draws between this many and `size`, and pads.
         center: show the policy the cities moved and scaled to fit [-1, 1]², which it learns from
             faster. Lengths are always in the instance's own units.
+        show_surroundings: add 15 inputs for each city, which say how many others are near it, and
+            in which directions. An LSTM hardly learns that from a list of coordinates.
 
     >>> import jax.numpy as jnp
     >>> from jaxseq.problems import Points, TSP
@@ -45,6 +47,7 @@ class TSP:
     size: int = 20
     min_size: int | None = None
     center: bool = True
+    show_surroundings: bool = False
     unordered: ClassVar[bool] = True
 
     def generate(self, key: Array) -> Points:
@@ -52,9 +55,12 @@ class TSP:
         return uniform_points(key, self.min_size or self.size, self.size)
 
     def inputs(self, instance: Points) -> tuple[Array, Array]:
-        """Coordinates [n, 2] and the mask [n]."""
+        """Features [n, 2 or 17], which start with the coordinates, and the mask [n]."""
         chex.assert_shape(instance.xy, (len(instance.mask), 2))
-        return centered(instance) if self.center else instance.xy, instance.mask
+        features = centered(instance) if self.center else instance.xy
+        if self.show_surroundings:
+            features = jnp.concatenate([features, surroundings(instance)], axis=1)
+        return features, instance.mask
 
     def max_steps(self, instance: Points) -> int:
         """One step for each city."""

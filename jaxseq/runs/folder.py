@@ -32,6 +32,7 @@ _FREE_KEYS = ("steps", "chunk_size", "remat", "tensorboard", "profile")
 _ONCE_FIXED = {
     "network": ("pointer", "window"),
     "algorithm": ("reinforce",),
+    "show_surroundings": (False,),
 }
 # Defaults that changed when `clipping` became a key. A run from before then keeps its own values.
 _NEW_DEFAULTS: dict[str, list[float]] = {"critic_steps": [72_000], "max_gradient_norm": [1e9, 500]}

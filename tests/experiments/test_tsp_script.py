@@ -77,6 +77,13 @@ def test_a_run_leaves_its_records_model_and_pictures(three_steps):
 
 
 @pytest.mark.slow
+def test_a_model_that_sees_surroundings_keeps_them_when_it_solves(tmp_path):
+    assert main(["train", "tsp", *flags(tmp_path, steps=1, show_surroundings=True)]) == 0
+    assert jaxseq.load_model(tmp_path).problem.show_surroundings
+    assert jaxseq.solve(np.eye(3, 2), model=tmp_path).size == 3
+
+
+@pytest.mark.slow
 def test_three_steps_and_three_in_a_new_process_equal_six(three_steps, tmp_path):
     resumed, straight = shutil.copytree(three_steps, tmp_path / "resumed"), tmp_path / "straight"
     command = Path(sysconfig.get_path("scripts"), "jaxseq")
@@ -147,13 +154,14 @@ def test_a_schedule_stops_at_its_end_and_ignores_steps(preset):
     assert_allclose(make_schedule(config)(steps), rates)
 
 
-def test_a_run_from_before_a_key_existed_goes_on_only_as_it_began(tmp_path):
+@pytest.mark.parametrize(("key", "value"), [("network", "attention"), ("show_surroundings", True)])
+def test_a_run_from_before_a_key_existed_goes_on_only_as_it_began(tmp_path, key, value):
     config = tsp.get_config()
     runs.start_run(tmp_path, config, None)
     saved = json.loads((tmp_path / "config.json").read_text())
-    del saved["config"]["network"]
+    del saved["config"][key]
     (tmp_path / "config.json").write_text(json.dumps(saved))
     runs.check_folder(tmp_path, config, None)
-    config.network = "attention"
-    with pytest.raises(jaxseq.InputError, match="did not have network='attention'"):
+    config[key] = value
+    with pytest.raises(jaxseq.InputError, match=f"did not have {key}={value!r}"):
         runs.check_folder(tmp_path, config, None)

@@ -40,6 +40,36 @@ def test_inputs_ignore_position_scale_and_padding():
     assert_array_equal(TSP(center=False).inputs(instance)[0], instance.xy)
 
 
+def test_surroundings_agree_with_sums_over_angles():
+    instance = cities(300)  # More than one block of them.
+    features, _ = TSP(show_surroundings=True).inputs(instance)
+    assert_array_equal(features[:, :2], TSP().inputs(instance)[0])
+    spots = np.asarray(instance.xy, float) @ [1, 1j]
+    spots *= np.sqrt(300) / np.ptp(np.asarray(instance.xy), axis=0).max()
+    for city in (0, 7, 299):
+        offsets, expected = np.delete(spots, city) - spots[city], []
+        for reach in (0.5, 1, 2):
+            weights = np.exp(-((np.abs(offsets) / reach) ** 2)) / (2 * reach)
+            side, line = (weights @ np.exp(k * np.angle(offsets)) for k in (1j, 2j))
+            crowd = weights.sum() - np.pi * reach / 2
+            expected += [side.real, side.imag, line.real, line.imag, crowd]
+        assert_allclose(features[city, 2:], expected, atol=1e-4)
+
+
+def test_surroundings_ignore_position_scale_and_padding():
+    instance, inputs = cities(6), jax.jit(TSP(center=False, show_surroundings=True).inputs)
+    moved, mask = inputs(with_padding(instance._replace(xy=instance.xy * 40 - 7), [0, 6]))
+    assert_allclose(moved[mask, 2:], inputs(instance)[0][:, 2:], atol=1e-5)
+
+
+def test_the_surroundings_of_repeated_cities_have_finite_gradients():
+    def total(xy):
+        return TSP(show_surroundings=True).inputs(Points(xy, jnp.ones(3, bool)))[0].sum()
+
+    value, gradient = jax.jit(jax.value_and_grad(total))(jnp.array([[0.0, 0], [0, 0], [1, 1]]))
+    assert np.isfinite([value, *gradient.ravel()]).all()
+
+
 def test_repeated_cities_give_finite_inputs_and_gradients():
     same = Points(jnp.ones((3, 2)), jnp.ones(3, bool))
     assert_array_equal(TSP().inputs(same)[0], 0)
