@@ -66,10 +66,10 @@ def surroundings(points: Points) -> Array:
     Reaches are in units of the spacing of as many points on a square grid, so any n looks alike.
     """
     x, y = centered(points).T * jnp.sqrt(jnp.sum(points.mask)) / 2
-    places = jnp.arange(len(x))
+    mask, places = jnp.asarray(points.mask), jnp.arange(len(x))
 
     def around(place: Array) -> Array:
-        dx, dy, others = x - x[place], y - y[place], points.mask & (places != place)
+        dx, dy, others = x - x[place], y - y[place], mask & (places != place)
         squares = dx**2 + dy**2
         distances = jnp.sqrt(squares + 1e-12)
         cos, sin = dx / distances, dy / distances
@@ -79,7 +79,7 @@ def surroundings(points: Points) -> Array:
             waves = cos, sin, cos**2 - sin**2, 2 * cos * sin
             figures += [jnp.sum(weights * wave) for wave in waves]
             figures.append(jnp.sum(weights) - jnp.pi * reach / 2)
-        return jnp.stack(figures) * points.mask[place]
+        return jnp.stack(figures) * mask[place]
 
     return jax.lax.map(around, places, batch_size=256)  # So that memory grows as n, and not as n².
 

@@ -41,7 +41,7 @@ def test_inputs_ignore_position_scale_and_padding():
 
 
 def test_surroundings_agree_with_sums_over_angles():
-    instance = cities(300)  # More than one block of them.
+    instance = jax.device_get(cities(300))  # In NumPy, and more than one block of them.
     features, _ = TSP(show_surroundings=True).inputs(instance)
     assert_array_equal(features[:, :2], TSP().inputs(instance)[0])
     spots = np.asarray(instance.xy, float) @ [1, 1j]
