@@ -270,8 +270,8 @@ def train_tours(
     """`train`, with any functions like `make_policy` and `make_algorithm`."""
     check_config(config)
     runs.check_range(config, "min_size", 0, config.size)
-    shown = config.center, config.get("show_surroundings", False)
-    problem = TSP(config.size, config.min_size or None, *shown)
+    show_surroundings = config.get("show_surroundings", False)  # An older script lacks the key.
+    problem = TSP(config.size, config.min_size or None, config.center, show_surroundings)
     instances = stack_points(read_dataset(config.data).for_model()) if config.data else None
     policy = policy_of(config)
     validation = actor_critic(
