@@ -1,12 +1,14 @@
 """Keeps the validation curve of a run of a `paper` preset, which need not have reached its end.
 
-python benchmarks/results/record_curve.py runs/tsp-paper tsp20
+    python benchmarks/results/record_curve.py runs/tsp-paper tsp20 --test='--instances 1000'
+    python benchmarks/results/record_curve.py runs/spelling-paper spelling_likelihood \\
+        --experiment spelling --phase likelihood --test=''
 """
 
 import argparse
 from pathlib import Path
 
-from record import command_of
+from record import command_of, run_test
 
 from jaxseq.files.disk import read_json
 from jaxseq.files.writing import write_json
@@ -14,16 +16,16 @@ from jaxseq.training import read_metrics
 
 
 def main() -> None:
-    """Writes presets/NAME.json. Of a text run, it keeps the phase of log-likelihood."""
+    """Writes presets/NAME.json."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
     parser.add_argument("name")
     parser.add_argument("--experiment", default="tsp")
+    parser.add_argument("--phase", default="", help="its folder in the run; by default, the last")
+    parser.add_argument("--test", help="flags of jaxseq evaluate, for the phase's best weights")
     flags = parser.parse_args()
-    run, first = read_json(flags.run / "config.json"), flags.run / "likelihood"
-    rows = [
-        x for x in read_metrics(first if first.exists() else flags.run) if "validation_score" in x
-    ]
+    run = read_json(flags.run / "config.json")
+    rows = [x for x in read_metrics(flags.run / flags.phase) if "validation_score" in x]
     steps, seconds = rows[-1]["step"], round(rows[-1]["seconds"])
     record = {
         "command": command_of(run, flags.experiment, "paper"),
@@ -34,6 +36,9 @@ def main() -> None:
             x: " ".join(f"{row[x]:.6g}" for row in rows) for x in ("step", "validation_score")
         },
     }
+    if flags.test is not None:
+        options = f"/{flags.phase} {flags.test}" if flags.phase else flags.test
+        record["tests"] = [run_test(flags.run, options)]
     write_json(Path(__file__).with_name("presets") / f"{flags.name}.json", record)
 
 
