@@ -17,6 +17,7 @@ def _short(test: Record, key: str) -> str:
 def headlines() -> str:
     hull = _short(find_test(load("like_for_like/hull50"), 50), "accuracy_percent")
     edge = _short(on_uniform("convex_hull_edge", 500), "accuracy_percent")
+    mesh = _short(find_test(load("like_for_like/delaunay10"), 10), "accuracy_percent")
     tours = _short(like_for_like("tsp20", "greedy"), "gap_percent")
     local = _short(load("tsp20_searches")["tests"]["greedy"]["baselines"]["ortools"], "gap_percent")
     errors = _short(best_test("spelling_10_0.3_paper_critic_actor_critic"), "cer_percent")
@@ -29,6 +30,7 @@ def headlines() -> str:
     rows: list[list[object]] = [
         ["exact hulls of 50 points, %", "✓ pointer network", hull, 72.6, "Qhull: 100"],
         ["exact hulls of 500 points, %", "edge by edge, an easier task", edge, 1.3, "Qhull: 100"],
+        ["exact triangulations of 10 points, %", "✓ pointer network", mesh, 22.6, "Qhull: 100"],
         ["tours of 20 cities, gap", "✓ actor-critic, greedy", tours, 1.8, f"OR-Tools: {local}"],
         ["spelling, character errors, %", "✓ actor-critic", errors, 17.3, ""],
         ["Multi30k, BLEU over log-likelihood", "✓ actor-critic", gain, "2.4, on IWSLT", ""],

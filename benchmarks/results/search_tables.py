@@ -8,7 +8,7 @@ TOURS, KNAPSACKS = (20, 50, 100), (50, 100, 200)
 # The paper's mean length or value at each of those sizes.
 PAPER_OPTIMAL_TOURS, PAPER_OPTIMAL_PACKINGS = (3.82, 5.68, 7.77), (20.07, 40.50, 57.45)
 PAPER_TOURS = {
-    "greedy, from labels": (3.88, 6.09, 10.81),
+    "from labels": (3.88, 6.09, 10.81),
     "greedy": (3.89, 5.95, 8.30),
     "greedy@16": (None, 5.80, 7.97),
     "sampling": (3.82, 5.70, 7.88),
@@ -31,7 +31,7 @@ PAPER_PACKINGS = {
     "random search": (17.91, 33.23, 35.95),
     "value-by-weight greedy": (19.24, 38.53, 55.42),
 }
-_THREE_WAYS = "task | method | paper | like for like | otherwise | instances | seconds each"
+_THREE_WAYS = "task | method | paper | {} | otherwise | instances | seconds each"
 # method: the search and the learning rate of its like-for-like test
 _ALIKE_SEARCHES = {
     "greedy": ("greedy", None),
@@ -39,7 +39,7 @@ _ALIKE_SEARCHES = {
     "active search": ("active", 1e-5),
 }
 TSPLIB_OPTIMA = {"berlin52.tsp": 7542, "pcb442.tsp": 50778}
-MOST = 12_800  # The solutions in our longest searches.
+MOST = 12_800  # The solutions in the searches of the main table.
 TRAINED = ("tsp20_cpu", "tsp20_seeds", "tsp50", "tsp100", "knapsack_cpu", "knapsack_plain")
 
 
@@ -90,7 +90,7 @@ def _tour_methods(size: int) -> dict[str, Record]:
     greedy, scratch = tests.get("greedy", {}), tests.get("scratch", {})
     supervised = {20: "tours5-20", 50: "tours50_a3"}.get(size, "none")
     return {
-        "greedy, from labels": next(
+        "from labels": next(
             (t for t in load(supervised).get("tests", []) if _is_best(t, size)), {}
         ),
         "greedy": greedy,
@@ -119,7 +119,16 @@ def tour_searches() -> str:
             paper = _paper_gap(PAPER_TOURS.get(method, [None] * 3)[i], optimum)
             alike = _alike_gap(f"tsp{size}", method)
             rows.append([f"TSP{size}", method, paper, alike, *_ours(test)])
-    return table(_THREE_WAYS, rows)
+    return table(_THREE_WAYS.format("like for like"), rows)
+
+
+def equal_solutions() -> str:
+    sampled, _, searched = PAPER_SOLUTIONS[MOST][:3]
+    rows = [
+        [method, _paper_gap(paper, PAPER_OPTIMAL_TOURS[1]), _alike_gap("tsp50", method)]
+        for method, paper in (("sampling", sampled), ("active search", searched))
+    ]
+    return table("method, at T = 1 | paper | like for like", rows)
 
 
 def solution_counts() -> str:
@@ -183,7 +192,7 @@ def packings() -> str:
             paper = _paper_gap(PAPER_PACKINGS[method.partition(",")[0]][i], optimum)
             alike = _alike_gap(f"knapsack{size}", method.removeprefix("RL "))
             rows.append([f"KNAP{size}", method, paper, alike, *_ours(test)])
-    return table(_THREE_WAYS, rows)
+    return table(_THREE_WAYS.format("with a critic"), rows)
 
 
 def knapsack_files() -> str:

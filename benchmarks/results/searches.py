@@ -21,6 +21,7 @@ from jaxseq.runs.folder import environment
 from jaxseq.search import tune_temperature
 
 SAMPLES = (128, 1280, 12_800)
+LONGEST = 128_000  # For sampling alone: active search would take an hour.
 TEMPERATURES = (1.0, 1.5, 2.0, 2.5, 3.0)
 TUNING_SAMPLES, TUNING_INSTANCES = 1280, 32
 # size: instances for greedy search and the baselines, for long searches, and from scratch
@@ -53,11 +54,12 @@ def tsp_tests(size: int, temperature: float) -> dict[str, str]:
         for count in TSP_INSTANCES[size]
     )
     tests = {"greedy": f"{many} --baseline nearest --baseline christofides --baseline ortools"}
-    for samples in SAMPLES:
+    for samples in (*SAMPLES, LONGEST) if size >= 50 else SAMPLES:
         sampling = f"{few} --search sample --samples {samples}"
         tests[f"sample {samples}"] = sampling
         if temperature != 1:
             tests[f"tuned {samples}"] = f"{sampling} --temperature {temperature}"
+    for samples in SAMPLES:
         tests[f"active {samples}"] = f"{few} --search active --samples {samples}"
     if size >= 50:
         tests["frozen"] = f"{tests[f'active {SAMPLES[-1]}']} --learning-rate 0"

@@ -1,5 +1,7 @@
 """The tables and the figure of Bahdanau et al. (2016). Figures written out here are the paper's."""
 
+import re
+
 import numpy as np
 from cells import NOT_RUN, Record, figure, load, short_command, table
 from matplotlib.figure import Figure
@@ -143,7 +145,8 @@ def text_budgets() -> str:
             (budget["critic_steps"], budget["critic_seconds"]),
             *((last["steps"], last["training_seconds"]) for last in (budget, control)),
         ]
-        command = short_command(load(f"text/{task}_actor_critic"))
+        # Without the branch from an earlier run, the command runs all three phases.
+        command = re.sub(r" --init-from \S+", "", short_command(record))
         rows.append([command, *(f"{steps:,} in {time} s" for steps, time in phases)])
     return table("`jaxseq train` | log-likelihood | critic | actor-critic | the control", rows)
 
