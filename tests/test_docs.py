@@ -251,6 +251,13 @@ def test_the_figures_are_what_the_records_give(monkeypatch):
     runpy.run_path(str(script), run_name="__main__")
 
 
+def test_the_records_name_data_without_its_folder():
+    records = find("benchmarks/results/**/*.json")
+    assert records
+    for path in records:
+        assert not re.search(r'"data": "/|[= ]/\w+/', path.read_text("utf-8")), path
+
+
 def test_the_kept_weights_open_and_name_their_records():
     folders = [path.parent for path in find("benchmarks/models/*/model.json")]
     assert {"hull50", "delaunay10", "tsp20_critic", "spelling10"} <= {x.name for x in folders}

@@ -1,40 +1,55 @@
-"""How far the `paper` presets have been run."""
+"""How far the `paper` presets have been run. Figures written out here are the papers'."""
 
 import numpy as np
-from cells import NOT_RUN, Record, cores, duration, load, table
+from cells import NOT_RUN, Record, duration, figure, load, table
 from matplotlib.figure import Figure
 
-# record: the task, what validation measures, and the steps of the preset's first phase
-RUNS = {
-    "tsp20": ("TSP20", "greedy length", 250_000),
-    "tsp50": ("TSP50", "greedy length", 250_000),
-    "tsp50_fan_in": ("TSP50, but with init_scale=0", "greedy length", 250_000),
-    "spelling": ("spelling, L = 10, η = 0.3", "CER, %", 200_000),
+STEPS = 250_000
+# record: its label, and the paper's gap
+TOURS = {
+    "tsp20": ("TSP20", "1.8"),
+    "tsp20_fan_in": ("TSP20, but with init_scale=0", ""),
+    "tsp50": ("TSP50", "4.8"),
+    "tsp50_fan_in": ("TSP50, but with init_scale=0", ""),
 }
+SPELLING = "text/spelling_10_0.3_paper_critic"
 
 
 def _curve(record: Record) -> list[np.ndarray]:
-    return [abs(np.array(points.split(), float)) for points in record["curve"].values()]
+    curve = record["curve"]
+    return [abs(np.array(curve[key].split(), float)) for key in ("step", "validation_score")]
 
 
 def paper_presets() -> str:
     rows = []
-    for name, (task, measure, whole) in RUNS.items():
-        cells = [NOT_RUN, "", ""]
+    for name, (label, paper) in TOURS.items():
         if record := load(f"presets/{name}"):
-            cells = [f"{record['budget']['steps']:,} of {whole:,}"]
-            cells += [f"{duration(record)} on {cores(record)}", f"{_curve(record)[1][-1]:.2f}"]
-        rows.append([task, *cells[:2], measure, cells[2]])
-    return table("task | steps | time | measure | on validation, at the last step", rows)
+            spent = f"{record['budget']['steps']:,} of {STEPS:,}", duration(record)
+            gap = figure(record["tests"][0], "gap_percent", 2) if "tests" in record else NOT_RUN
+            rows.append([label, *spent, f"{_curve(record)[1].min():.2f}", paper, gap])
+    header = "task | steps | time | best length on validation | test gap, %: paper | ours"
+    return table(header, rows)
 
 
 def preset_curves() -> Figure:
-    """A panel for each run that was made."""
-    made = {name: record for name in RUNS if (record := load(f"presets/{name}"))}
-    picture = Figure((10, 3.2), layout="constrained")
-    for axes, name in zip(picture.subplots(1, len(made), squeeze=False)[0], made, strict=True):
-        axes.plot(*_curve(made[name]))
-        axes.set(xlabel="step", ylabel=RUNS[name][1])
-        axes.set_title(RUNS[name][0], fontsize="medium")
+    """A panel for TSP20, one for TSP50, and two for the phases of spelling's actor."""
+    tours = [
+        (f"TSP{n}", "greedy length", {"paper": x, "init_scale=0": f"{x}_fan_in"})
+        for n, x in ((20, "presets/tsp20"), (50, "presets/tsp50"))
+    ]
+    last = {"log-likelihood": f"{SPELLING}_likelihood", "actor-critic": f"{SPELLING}_actor_critic"}
+    spelling = [
+        ("spelling, pre-training", "CER, %", {"log-likelihood": "presets/spelling"}),
+        ("spelling, last phase", "CER, %", last),
+    ]
+    picture = Figure((10, 6), layout="constrained")
+    panels = zip(picture.subplots(2, 2).flat, tours + spelling, strict=True)
+    for axes, (title, measure, names) in panels:
+        for label, name in names.items():
+            if record := load(name):
+                axes.plot(*_curve(record), label=label)
+        axes.set(title=title, xlabel="step", ylabel=measure)
+        axes.locator_params("x", nbins=5)
         axes.grid(alpha=0.3)
+        axes.legend()
     return picture

@@ -35,8 +35,8 @@ def run_test(run: Path, options: str, keep_gaps: int = 0) -> dict[str, Any]:
     flags = make_parser().parse_args(["evaluate", folder.replace("RUN", str(run), 1), *words])
     result = measure(trial_of(flags))
     test = {"command": command, **result.summary}
+    test["data"] = Path(flags.data or test["data"]).name
     if flags.data:
-        test["data"] = flags.data.name
         test["command"] = test["command"].replace(str(flags.data), flags.data.name)
     print(test["command"], flush=True)
     if rows := result.rows[:keep_gaps]:

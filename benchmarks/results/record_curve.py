@@ -1,7 +1,7 @@
 """Keeps the validation curve of a run of a `paper` preset, which need not have reached its end.
 
     python benchmarks/results/record_curve.py runs/tsp-paper tsp20 --test='--instances 1000'
-    python benchmarks/results/record_curve.py runs/spelling-paper spelling_likelihood \\
+    python benchmarks/results/record_curve.py runs/spelling-paper spelling \\
         --experiment spelling --phase likelihood --test=''
 """
 
