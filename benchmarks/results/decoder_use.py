@@ -1,4 +1,4 @@
-"""Shows whether a pointer network with a glimpse makes any use of its decoder.
+"""Shows whether a pointer network for tours, with a glimpse, makes any use of its decoder.
 
     python benchmarks/results/decoder_use.py benchmarks/models/tsp20_critic
 
@@ -13,6 +13,7 @@ import jax
 
 from jaxseq import load_model
 from jaxseq.decoding import rollout
+from jaxseq.problems import TSP
 from jaxseq.types import Params
 
 INSTANCES = 1000
@@ -23,6 +24,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     policy, params, problem = load_model(parser.parse_args().model)
+    if not isinstance(problem, TSP):
+        parser.error("the model is not one for tours")
     instances = jax.vmap(problem.generate)(jax.random.split(jax.random.key(0), INSTANCES))
 
     @jax.jit
