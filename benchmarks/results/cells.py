@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from jaxseq.files.disk import read_json
 
 NOT_RUN = "not run"
@@ -21,6 +23,12 @@ def find_test(record: Record, data: int | str, constrained: bool | None = None) 
     name = f"standard test set, n = {data}" if isinstance(data, int) else data
     tests = (test for test in record.get("tests", []) if test["data"] == name)
     return next((test for test in tests if constrained in (None, test.get("constrained"))), {})
+
+
+def curve(record: Record, split: str = "validation") -> list[np.ndarray]:
+    """The steps of a run, and its scores on a split without their sign."""
+    keys = "step", f"{split}_score"
+    return [abs(np.array(record["curve"][key].split(), float)) for key in keys]
 
 
 def figure(test: Record, key: str, digits: int = 1) -> str:

@@ -12,9 +12,8 @@ from pathlib import Path
 import jax
 
 from jaxseq import load_model
-from jaxseq.decoding import rollout
 from jaxseq.problems import TSP
-from jaxseq.types import Params
+from jaxseq.training import greedy_validation
 
 INSTANCES = 1000
 
@@ -27,11 +26,7 @@ def main() -> None:
     if not isinstance(problem, TSP):
         parser.error("the model is not one for tours")
     instances = jax.vmap(problem.generate)(jax.random.split(jax.random.key(0), INSTANCES))
-
-    @jax.jit
-    def score(params: Params) -> jax.Array:
-        return jax.vmap(lambda x: rollout(policy, params, problem, x).score)(instances).mean()
-
+    score = greedy_validation(policy, problem, instances)
     glimpse = params["glimpse"]
     no_query = glimpse | {"query": {"kernel": 0 * glimpse["query"]["kernel"]}}
     print(f"with the decoder {score(params):.3f}")

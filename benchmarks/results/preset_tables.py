@@ -1,23 +1,18 @@
-"""How far the `paper` presets have been run. Figures written out here are the papers'."""
+"""How far the `paper` presets have been run."""
 
-import numpy as np
-from cells import NOT_RUN, Record, duration, figure, load, table
+from cells import NOT_RUN, curve, duration, figure, load, table
 from matplotlib.figure import Figure
+from search_tables import paper_greedy_gap
 
 STEPS = 250_000
 # record: its label, and the paper's gap
 TOURS = {
-    "tsp20": ("TSP20", "1.8"),
+    "tsp20": ("TSP20", paper_greedy_gap(20)),
     "tsp20_fan_in": ("TSP20, but with init_scale=0", ""),
-    "tsp50": ("TSP50", "4.8"),
+    "tsp50": ("TSP50", paper_greedy_gap(50)),
     "tsp50_fan_in": ("TSP50, but with init_scale=0", ""),
 }
 SPELLING = "text/spelling_10_0.3_paper_critic"
-
-
-def _curve(record: Record) -> list[np.ndarray]:
-    curve = record["curve"]
-    return [abs(np.array(curve[key].split(), float)) for key in ("step", "validation_score")]
 
 
 def paper_presets() -> str:
@@ -26,7 +21,7 @@ def paper_presets() -> str:
         if record := load(f"presets/{name}"):
             spent = f"{record['budget']['steps']:,} of {STEPS:,}", duration(record)
             gap = figure(record["tests"][0], "gap_percent", 2) if "tests" in record else NOT_RUN
-            rows.append([label, *spent, f"{_curve(record)[1].min():.2f}", paper, gap])
+            rows.append([label, *spent, f"{curve(record)[1].min():.2f}", paper, gap])
     header = "task | steps | time | best length on validation | test gap, %: paper | ours"
     return table(header, rows)
 
@@ -47,7 +42,7 @@ def preset_curves() -> Figure:
     for axes, (title, measure, names) in panels:
         for label, name in names.items():
             if record := load(name):
-                axes.plot(*_curve(record), label=label)
+                axes.plot(*curve(record), label=label)
         axes.set(title=title, xlabel="step", ylabel=measure)
         axes.locator_params("x", nbins=5)
         axes.grid(alpha=0.3)

@@ -61,6 +61,12 @@ def _paper_gap(published: float | None, optimum: float) -> str:
     return "" if published is None else f"{100 * abs(published / optimum - 1):.1f}"
 
 
+def paper_greedy_gap(size: int) -> str:
+    """The paper's gap in percent for greedy tours of this many cities."""
+    at = TOURS.index(size)
+    return _paper_gap(PAPER_TOURS["greedy"][at], PAPER_OPTIMAL_TOURS[at])
+
+
 def _seconds_each(test: Record) -> str:
     return f"{test['seconds'] / test['instances']:.2g}"
 

@@ -2,8 +2,7 @@
 
 import re
 
-import numpy as np
-from cells import NOT_RUN, Record, figure, load, short_command, table
+from cells import NOT_RUN, Record, curve, figure, load, short_command, table
 from matplotlib.figure import Figure
 
 # L and η: the paper's CER by log-likelihood and by actor-critic
@@ -157,10 +156,9 @@ def text_curves() -> Figure:
     panels = (EASIEST, "spelling, L = 10, η = 0.3", "CER, %"), ("translation", "Multi30k", "BLEU")
     for axes, (task, title, measure) in zip(picture.subplots(1, 2), panels, strict=True):
         for name, colour in (("likelihood", "C0"), ("actor_critic", "C1")):
-            curve = _run(f"{task}_{name}")["curve"]
+            record = _run(f"{task}_{name}")
             for split, style in (("training", ".--"), ("validation", ".-")):
-                points = (np.array(curve[key].split(), float) for key in ("step", f"{split}_score"))
-                axes.plot(*map(abs, points), style, c=colour, label=f"{METHODS[name]}, {split}")
+                axes.plot(*curve(record, split), style, c=colour, label=f"{METHODS[name]}, {split}")
         axes.set(title=title, xlabel="step of the last phase", ylabel=measure)
         axes.grid(alpha=0.3)
     picture.legend(handles=axes.lines, loc="outside right center")
