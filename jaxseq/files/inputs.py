@@ -38,6 +38,7 @@ class Input:
         capacity: of a knapsack or a vehicle, in place of the file's.
         encoding: of the text, as Python names it.
         distances: "rounded", "exact" or "truncated" to one decimal, in place of the file's rule.
+        speed: of the vehicles in km/h, which turns distances into minutes.
         problem: its name, for the line that says what was read.
         quiet: whether that line is left to the set that this input is part of.
         opened: what has been read so far, which copies by `dataclasses.replace` share.
@@ -51,6 +52,7 @@ class Input:
     capacity: float | str | None = None
     encoding: str | None = None
     distances: str | None = None
+    speed: float | None = None
     problem: str | None = None
     quiet: bool = False
     opened: "dict[Path, _Content]" = dataclasses.field(default_factory=dict, repr=False)

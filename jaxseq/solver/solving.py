@@ -36,6 +36,7 @@ def solve(
     problem: str | None = None,
     code: str | Path | None = None,
     capacity: float | str | None = None,
+    speed: float | None = None,
     columns: str | Sequence[str] | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -69,6 +70,7 @@ def solve(
             model's, or else what the instance poses: points are a TSP.
         code: the Python file that defines a saved model's classes, if they are your own.
         capacity: of a knapsack or a vehicle; by default, the file's.
+        speed: of the vehicles in km/h, for a table with times of day or with times on the globe.
         columns: what each column of a table or an array holds, such as "name,lon,lat" or
             "value,weight". It stands in place of the table's header.
         decimal: "point" or "comma", for a table whose numbers do not show it, such as 1,234.
