@@ -28,7 +28,7 @@ def stop_rows(
         axes = ("latitude", "longitude") if cities.rule in GLOBE_RULES else ("x", "y")
         places = degrees(cities.rule, cities.coordinates[list(listed)])
         columns |= zip(axes, map(_plain, places.T), strict=True)
-    columns |= {name: _plain(np.asarray(numbers, float)) for name, numbers in more.items()}
+    columns |= {name: _plain(cells) for name, cells in more.items()}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
@@ -58,5 +58,9 @@ def write_geojson(path: Path, trips: Sequence[Sequence[dict[str, Any]]]) -> None
     write_json(path, {"type": "FeatureCollection", "features": [*lines, *points.values()]})
 
 
-def _plain(numbers: np.ndarray) -> list[int | float]:
-    return [int(x) if x.is_integer() and abs(x) < 2**53 else x for x in numbers.tolist()]
+def _plain(cells: Any) -> list[int | float | str]:
+    """Whole numbers lose their point. Text, such as a time of day, stays as it is."""
+    if np.asarray(cells).dtype.kind == "U":
+        return list(cells)
+    numbers = np.asarray(cells, float).tolist()
+    return [int(x) if x.is_integer() and abs(x) < 2**53 else x for x in numbers]

@@ -37,7 +37,8 @@ class Solution:
         learned: False if the model is a plain rule, with no weights.
         fault: the limit that the answer breaks, if the search found no feasible one.
         loads: what each route carries.
-        arrivals: for each route, when each of its customers is reached.
+        arrivals: for each route, when each of its customers is reached: a number, or a time of
+            day such as "08:42" if the input has those.
     """
 
     problem: str
@@ -55,7 +56,7 @@ class Solution:
     learned: bool = True
     fault: str | None = None
     loads: list[int | float] | None = None
-    arrivals: list[list[int | float]] | None = None
+    arrivals: list[list[int | float | str]] | None = None
 
     def plot(self) -> "Figure":
         """Draws the answer, as `--plot` does."""

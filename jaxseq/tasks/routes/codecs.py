@@ -78,9 +78,11 @@ class _Costs(CostCodec[Customers]):
             "windows": instance.windows,
         }
         limits = {name: x[instance.depot_first()] for name, x in of_places.items() if x is not None}
-        return limits | {
-            name: getattr(instance, name) for name in ("capacity", "vehicles", "max_length")
-        }
+        limits |= {name: getattr(instance, name) for name in ("capacity", "vehicles", "max_length")}
+        for name in ("service", "windows", "max_length"):  # To the search, time is distance.
+            if limits.get(name) is not None:
+                limits[name] = limits[name] / instance.pace
+        return limits
 
     def heat(self, instance: Customers) -> tuple[float, float]:
         """Windows leave fewer ways from one good solution to the next."""

@@ -24,7 +24,7 @@ class Customers:
     A list of stops is every route in turn, each as the depot and then its customers.
 
     Attributes:
-        cities: all the places, the depot among them. A journey takes as long as its distance.
+        cities: all the places, the depot among them.
         demands: [n], whole numbers, in parts of `demand_unit`.
         capacity: of each vehicle, likewise.
         depot: its index in `cities`.
@@ -36,6 +36,9 @@ class Customers:
         max_length: of a route, with its service times and without its waits.
         best_cost: what the published solution says that it costs.
         demand_unit: what a demand of 1 in the file is here.
+        pace: how long a journey takes for each unit of its distance, such as 2 minutes for a
+            kilometre at 30 km/h. The windows, the service and `max_length` are in that time.
+        times_of_day: whether times are minutes after midnight, which are then shown as 08:42.
     """
 
     cities: Cities
@@ -49,6 +52,8 @@ class Customers:
     max_length: float | None = None
     best_cost: float | None = None
     demand_unit: int = 1
+    pace: float = 1.0
+    times_of_day: bool = False
 
     def __post_init__(self) -> None:
         if self.size < 2 or len(self.demands) != self.size:
@@ -58,6 +63,8 @@ class Customers:
             raise InputError(f"{self.name}: the capacity must be 1 to {MAX_CAPACITY}{parts}")
         if min(self.demands) < 0 or (self.service is not None and min(self.service) < 0):
             raise InputError(f"{self.name}: a demand or a service time is negative")
+        if not 0 < self.pace < np.inf:
+            raise InputError(f"{self.name}: the speed must be above 0, and finite")
         timed = self.windows is not None or self.max_length is not None
         for place in range(self.size) if timed else [int(np.argmax(self.demands))]:
             if place != self.depot and (fault := self._route_fault([place])):
@@ -76,6 +83,9 @@ class Customers:
         times: np.ndarray,
         vehicles: int | None = None,
         max_length: float | None = None,
+        *,
+        pace: float = 1.0,
+        times_of_day: bool = False,
     ) -> Self:
         """Takes fractions or floats, and each place's ready, due and service `times` [n, 3]."""
         if min(*demands, capacity) < 0:
@@ -85,7 +95,7 @@ class Customers:
         loads[depot] = service[depot] = 0
         windows = times[:, :2] if np.any(times[:, :2] != NO_TIMES[:2]) else None
         limits = (windows, service if service.any() else None, vehicles, max_length)
-        return cls(cities, loads, room, depot, None, *limits, demand_unit=unit)
+        return cls(cities, loads, room, depot, None, *limits, None, unit, pace, times_of_day)
 
     @property
     def name(self) -> str:
@@ -129,12 +139,12 @@ class Customers:
         """What each route carries, in the file's units."""
         return [self._stated(sum(int(self.demands[i]) for i in route)) for route in routes]
 
-    def schedule(self, route: Sequence[int]) -> list[int | float]:
+    def schedule(self, route: Sequence[int]) -> list[int | float | str]:
         """When each of a route's customers is reached, if the vehicle leaves as the depot opens.
 
         An arrival may be before the window, and the wait then delays the later ones.
         """
-        return [_plain(time) for time in self._drive(route)[0][:-1]]
+        return [self._told(time) for time in self._drive(route)[0][:-1]]
 
     def fault(self, routes: Sequence[Sequence[int]]) -> str | None:
         """The first limit that these routes break, in words; None if they keep to all."""
@@ -170,7 +180,7 @@ class Customers:
             opens, closes = self._window(place)
             if (start := max(time, opens)) > closes:
                 limit = "it closes" if place == self.depot else "its time window ends"
-                late = f"at {_plain(start)}, after {limit} at {_plain(closes)}"
+                late = f"at {self._told(start)}, after {limit} at {self._told(closes)}"
                 return f"reaches {self._called(place)} {late}"
         if self.max_length is not None and length > (longest := _exact(self.max_length)):
             return f"is {_plain(length)} long, over the limit on length of {_plain(longest)}"
@@ -182,9 +192,10 @@ class Customers:
         arrivals, time, length = [], self._window(self.depot)[0], Decimal(0)
         for place, leg in zip(stops[1:], self.cities.distances(stops[:-1], stops[1:]), strict=True):
             stay = _exact(0 if self.service is None or place == self.depot else self.service[place])
-            arrivals.append(time + _exact(leg))
+            journey = _exact(leg * self.pace)
+            arrivals.append(time + journey)
             time = max(arrivals[-1], self._window(place)[0]) + stay
-            length += _exact(leg) + stay
+            length += journey + stay
         return arrivals, length
 
     def _window(self, place: int) -> list[Decimal]:
@@ -196,6 +207,13 @@ class Customers:
             return "the depot"
         number = place + 1 if self.cities.ids is None else self.cities.ids[place]
         return f"customer {excerpt(self.names[place]) if self.names else number}"
+
+    def _told(self, time: Decimal) -> int | float | str:
+        """A time of day is to the nearest minute, and goes on as 24:10 after midnight."""
+        if not (self.times_of_day and time.is_finite()):
+            return _plain(time)
+        hours, minutes = divmod(round(time), 60)
+        return f"{hours:02}:{minutes:02}"
 
     def _stated(self, parts: int) -> int | float:
         return _plain(Decimal(int(parts)) / self.demand_unit)

@@ -102,7 +102,7 @@ class Routes(Task[Customers]):
             reading.write_routes(path, customers, routes)
             return
         more = {"demand": customers.loads([[place] for route in routes for place in route])}
-        if customers.windows is not None or customers.service is not None:
+        if customers.windows is not None or customers.service is not None or customers.pace != 1:
             more["arrival"] = [time for route in routes for time in customers.schedule(route)]
         rows = stop_rows(customers.cities, routes, "route", **more)
         if path.suffix.lower() == ".csv":
