@@ -14,4 +14,5 @@ EXPERIMENTS = {
     "routing": "a small network learns what to ruin in improvement search",
     "spelling": "a GRU learns to correct text, with a Q critic",
     "translation": "a GRU learns to translate, with a Q critic",
+    "typos": "a pointer over the known words near an unknown one learns to correct English",
 }

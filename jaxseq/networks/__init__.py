@@ -16,6 +16,7 @@ from jaxseq.networks.policy import (
 from jaxseq.networks.ruin import RuinPolicy, RuinRule
 from jaxseq.networks.seq2seq import Seq2SeqLSTM
 from jaxseq.networks.shuffled import Shuffled
+from jaxseq.networks.spelling import SpellingPointer
 from jaxseq.networks.text import Seq2SeqGRU
 from jaxseq.networks.window import NearestNeighbour, WindowPointer
 
@@ -38,6 +39,7 @@ __all__ = [
     "Seq2SeqGRU",
     "Seq2SeqLSTM",
     "Shuffled",
+    "SpellingPointer",
     "StateCritic",
     "WindowPointer",
 ]

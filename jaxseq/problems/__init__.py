@@ -38,6 +38,7 @@ from jaxseq.problems.routing.instance import RoutingInstance
 from jaxseq.problems.routing.problem import Routing, RoutingView
 from jaxseq.problems.text import Text, TextPair, bucket_texts, corrupt, stack_texts
 from jaxseq.problems.tsp import TSP
+from jaxseq.problems.typos import Typos
 from jaxseq.problems.windowed_tsp import Segments, WindowedTSP, random_piece, stack_segments
 from jaxseq.problems.windows import Window
 
@@ -80,6 +81,7 @@ __all__ = [
     "SupervisedTSP",
     "Text",
     "TextPair",
+    "Typos",
     "Window",
     "WindowedTSP",
     "bucket_texts",
