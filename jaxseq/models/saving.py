@@ -29,6 +29,7 @@ from jaxseq.models.describing import (
 )
 from jaxseq.models.weights import checksum, load_weights, read_arrays, save_weights
 from jaxseq.networks import Policy
+from jaxseq.networks.axes import AxesError
 from jaxseq.problems import Problem, ProblemWithExample, ProblemWithGenerator
 from jaxseq.problems.problem import offers
 from jaxseq.types import Params
@@ -243,6 +244,8 @@ def _expected_weights(policy: Policy, problem: Problem, path: Path) -> Params | 
 
     try:
         return jax.eval_shape(build_and_run, jax.random.key(0))
+    except AxesError:  # Only new weights need a declaration: the names of stored ones are one.
+        return None
     except (TypeError, ValueError, IndexError, ZeroDivisionError, NotImplementedError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{path}: the model cannot be built as described: {cause}") from error

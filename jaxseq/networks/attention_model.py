@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq.networks.axes import check_axes, declared_axes, undeclared
 from jaxseq.networks.policy import Policy
 from jaxseq.networks.transformer import NORMALISATIONS, EncoderLayer, attend, by_head, linear
 from jaxseq.types import PyTree
@@ -15,6 +16,7 @@ from jaxseq.types import PyTree
 _NEAREST = 0.02  # Added to a distance before its logarithm is taken.
 _FIRST_NEARNESS = 0.2  # Of nearness in a score, before training.
 _MOST_TABLED = 128  # Above it, the gradient of a table of logits costs more than the table saves.
+_PARTS = ("whole", "rows", "edges")  # By how many axes run over the inputs. Weights are named so.
 
 
 class Encoded(NamedTuple):
@@ -38,10 +40,9 @@ class AttentionModel(Policy):
     view. The defaults, with `logit_clip=10`, are the network of Kool et al. (2019). POMO's (Kwon et
     al., 2020) has `layers=6, normalisation="instance", graph_context=False`.
 
-    The features and the view may be any pytrees. An array [n, n] holds edges, any other array
-    [n, ...] has a row for each input, and the rest describe the whole instance. Features that are
-    one bare array are rows. Each array's part is settled when the weights are drawn, so draw them
-    on an instance whose n is no other length.
+    Features that are one bare array are rows. The features and the view may also be pytrees, whose
+    arrays lie under the names `nodes` [n, ...], `edges` [n, n, ...] and `whole`. Rows [n, d] and
+    a vector [d] of floats need no name, unless d is n. Any other array without one is refused.
 
     Attributes:
         width: of an input's embedding.
@@ -120,15 +121,22 @@ class AttentionModel(Policy):
 class _Reader(nn.Module):
     """Sorts a pytree's arrays by their part. A weight's name keeps the part that it was given."""
 
-    def sorted(self, tree: PyTree, mask: Array, sources: Array) -> tuple[list[Array], ...]:
+    def sorted(
+        self, name: str, tree: PyTree, mask: Array, sources: Array
+    ) -> tuple[list[Array], ...]:
         """Edges [n, n] from `sources` [n], rows [n, d] and vectors [d]. Outside `mask` [n], 0."""
         n = len(mask)
         parts: dict[str, list[Array]] = {"edges": [], "rows": [], "whole": []}
-        for number, leaf in enumerate(map(jnp.asarray, jax.tree.leaves(tree))):
+        leaves = [jnp.asarray(leaf) for leaf in jax.tree.leaves(tree)]
+        for number, (path, axes) in enumerate(declared_axes(tree)):
+            leaf = leaves[number]
+            drawn = [x for x in _PARTS if self.has_variable("params", f"{x}_{number}")]
+            axes = _PARTS.index(drawn[0]) if drawn else axes
+            if axes is None:
+                axes = _evident_axes(name + path, leaf, n, name == "view" and len(leaves) > 1)
+            check_axes(name + path, leaf.shape, axes, n)
             leaf = leaf if jnp.issubdtype(leaf.dtype, jnp.floating) else leaf.astype(jnp.float32)
-            part = "rows" if leaf.shape[:1] == (n,) else "whole"
-            part = "edges" if leaf.shape[:2] == (n, n) else part
-            part = next((x for x in parts if self.has_variable("params", f"{x}_{number}")), part)
+            part = _PARTS[axes]
             scale = self.param(f"{part}_{number}", nn.initializers.ones, ())
             if part == "edges":
                 kinds = leaf.reshape(n, n, -1).transpose(2, 0, 1)
@@ -138,6 +146,18 @@ class _Reader(nn.Module):
             else:
                 parts[part].append(scale * leaf.ravel())
         return tuple(parts.values())
+
+
+def _evident_axes(name: str, leaf: Array, n: int, may_be_column: bool) -> int:
+    """Of an undeclared array that is plainly rows or a vector. A view's rows may come in parts."""
+    indices = jnp.issubdtype(leaf.dtype, jnp.integer)  # Such as those of an edge list.
+    if may_be_column and leaf.shape == (n,):
+        return 1
+    if leaf.ndim == 1 and len(leaf) != n and not indices:
+        return 0
+    if leaf.ndim > 1 and len(leaf) == n and leaf.shape[1] != n and not indices:
+        return 1
+    raise undeclared(name, leaf.shape)
 
 
 class _Encoder(_Reader):
@@ -152,15 +172,15 @@ class _Encoder(_Reader):
     @nn.compact
     def __call__(self, features: PyTree, mask: Array, training: bool) -> Encoded:
         if jax.tree_util.all_leaves([features]):
-            features = features.reshape(len(mask), 1, -1)  # Rows, even if there are n in each.
-        given, rows, whole = self.sorted(features, mask, mask)
+            features = {"nodes": features}
+        given, rows, whole = self.sorted("features", features, mask, mask)
         n, count = len(mask), jnp.maximum(jnp.sum(mask), 1)
         rows += [jnp.sum(x, axis=1, keepdims=True) / count for x in given]
         inputs = jnp.concatenate([*rows, *(jnp.tile(x, (n, 1)) for x in whole)], axis=1)
         if self.coordinates:
             squares = sum((x[:, None] - x) ** 2 for x in inputs.T[: self.coordinates])
             nearness = -jnp.log(jnp.sqrt(squares + 1e-12) + _NEAREST) - 1
-            given.insert(0, jax.lax.stop_gradient(nearness))
+            given.insert(0, nearness)
         edges = jnp.stack(given) if given else jnp.zeros((0, n, n), inputs.dtype)
 
         nodes = linear(self.width, "embed", bias=True)(inputs)
@@ -197,7 +217,8 @@ class _Decoder(_Reader):
         first = jnp.where(carry < 0, previous_action, carry)
         chosen = memory.first[first] + memory.latest[previous_action]
         logits = chosen if len(allowed) <= _MOST_TABLED else _logits(chosen, memory.keys)
-        edges, rows, whole = self.sorted(view, allowed, jnp.arange(len(allowed)) == previous_action)
+        latest = jnp.arange(len(allowed)) == previous_action
+        edges, rows, whole = self.sorted("view", view, allowed, latest)
         if whole:
             logits += _logits(linear(width, "view")(jnp.concatenate(whole)), memory.keys)
         columns = [x[previous_action] * (first >= 0) for x in (*memory.edges, *edges)]

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq.networks.axes import check_axes, declared_axes, undeclared
 from jaxseq.networks.policy import Policy, settings_of
 from jaxseq.types import PyTree
 
@@ -17,8 +18,9 @@ class Shuffled(Policy):
     Actions and scores keep the problem's own order, and the weights are the wrapped policy's. It
     is for searches: the wrapped policy is never in training.
 
-    Of features that are one array, the rows are moved, and in [n, n, d] the columns too. In any
-    other pytree, a leaf [n, n, ...] holds edges, a leaf [n, ...] holds nodes, and the rest stay.
+    Of features that are one array [n, d], the rows are moved. Any others must lie under the names
+    `nodes` [n, ...], `edges` [n, n, ...] or `whole`, which stays. A view's arrays are moved by the
+    same names, and stay if they have none.
 
     Attributes:
         policy: it must have one action for each input.
@@ -42,27 +44,54 @@ class Shuffled(Policy):
     def encode(self, features: PyTree, mask: Array) -> tuple[PyTree, PyTree]:
         """Encodes the inputs in their new order."""
         chex.assert_equal_shape([self.order, mask])
-        n = len(self.order)
-
-        def reordered(leaf: Array) -> Array:
-            shape = jnp.shape(leaf)
-            if shape[:2] == (n, n) and (len(shape) > 2 or leaf is not features):
-                return jnp.asarray(leaf)[self.order[:, None], self.order]
-            return jnp.asarray(leaf)[self.order] if shape[:1] == (n,) else leaf
-
-        inputs = jax.tree.map(reordered, (features, mask))
-        memory, carry = self._wrapped("encode", *inputs)
+        if _are_rows(features):
+            features = jnp.asarray(features)[self.order]
+        else:
+            for path, shape in _unnamed(features):
+                raise undeclared(f"features{path}", shape)
+            features = self._reordered("features", features)
+        memory, carry = self._wrapped("encode", features, jnp.asarray(mask)[self.order])
         return (memory, jnp.argsort(self.order)), carry
 
     def step(
         self, memory: PyTree, carry: PyTree, previous_action: Array, view: PyTree, allowed: Array
     ) -> tuple[Array, PyTree]:
-        """Scores the inputs [n], in the problem's order. The view is passed on as it is."""
+        """Scores the inputs [n], in the problem's order."""
         chex.assert_equal_shape([self.order, allowed])
         memory, place = memory
         previous = jnp.where(previous_action < 0, previous_action, place[previous_action])
+        view = self._reordered("view", view)
         scores, carry = self._wrapped("step", memory, carry, previous, view, allowed[self.order])
         return scores[place], carry
 
+    def _reordered(self, name: str, tree: PyTree) -> PyTree:
+        leaves, structure = jax.tree.flatten(tree)
+        for number, (path, axes) in enumerate(declared_axes(tree)):
+            if axes:
+                check_axes(name + path, jnp.shape(leaves[number]), axes, len(self.order))
+                leaves[number] = jnp.asarray(leaves[number])[jnp.ix_(*[self.order] * axes)]
+        return jax.tree.unflatten(structure, leaves)
+
     def _wrapped(self, method: str, *arguments: PyTree) -> PyTree:
         return self.policy.clone(parent=None).apply(self.variables, *arguments, method=method)
+
+
+def can_shuffle(features: PyTree, mask: Array, view: PyTree) -> bool:
+    """Whether it is certain which axes of the features and the view run over the inputs."""
+    n = len(mask)
+    if any(n in shape for _, shape in _unnamed(view)):
+        return False
+    if _are_rows(features):
+        return jnp.shape(features)[1:] != (n,)  # It could as well be a matrix of distances.
+    leaves = zip(declared_axes(features), jax.tree.leaves(features), strict=True)
+    return all(axes is not None and jnp.shape(x)[:axes] == (n,) * axes for (_, axes), x in leaves)
+
+
+def _are_rows(features: PyTree) -> bool:
+    return jax.tree_util.all_leaves([features]) and jnp.ndim(features) <= 2
+
+
+def _unnamed(tree: PyTree) -> list[tuple[str, tuple[int, ...]]]:
+    """The path and shape of each array whose axes are not declared."""
+    leaves = zip(declared_axes(tree), jax.tree.leaves(tree), strict=True)
+    return [(path, jnp.shape(leaf)) for (path, axes), leaf in leaves if axes is None]

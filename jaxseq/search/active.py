@@ -11,6 +11,7 @@ from jaxseq.algorithms.algorithm import descend
 from jaxseq.algorithms.dead_ends import ScoreRange, worth
 from jaxseq.decoding import Trajectory, rollout, sample
 from jaxseq.networks import Policy, Shuffled
+from jaxseq.networks.shuffled import can_shuffle
 from jaxseq.problems.problem import Problem, ProblemWithUnorderedInputs, offers
 from jaxseq.rl import policy_gradient_loss
 from jaxseq.search.rounds import Search, check_counts, check_selectable
@@ -43,7 +44,8 @@ def active_search(
         batch_size: the solutions between two updates, B in the paper.
         average_decay: of the baseline, a moving average that starts at the first batch's mean.
         shuffle: show the policy the inputs in a new order for each solution, as the paper does.
-            By default that is done if the problem has `unordered = True`.
+            By default that is done if the problem has `unordered = True`, and its features and
+            view leave no doubt about which axes to move (see `networks.Shuffled`).
 
     Returns:
         The trajectory with the best score, as in `sample_search`, and the best score so far after
@@ -82,13 +84,13 @@ def active_rounds(
     """
     check_selectable(problem)
     chunk = default_chunk_size()
-    if shuffle is None:
-        shuffle = offers(problem, ProblemWithUnorderedInputs) and problem.unordered
+    unordered = offers(problem, ProblemWithUnorderedInputs) and problem.unordered
 
     def play(params: Params, instance: PyTree, key: Array) -> Trajectory:
         order_key, key = jax.random.split(key)
-        mask, shown = problem.inputs(instance)[1], policy
-        if shuffle:
+        (features, mask), shown = problem.inputs(instance), policy
+        view = problem.observe(instance, problem.reset(instance))[0]
+        if shuffle or (shuffle is None and unordered and can_shuffle(features, mask, view)):
             shown = Shuffled.at_random(policy, order_key, mask)
         return rollout(
             shown, params, problem, instance, sample, key, temperature=temperature, steps=steps

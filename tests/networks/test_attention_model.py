@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 import runpy
 from pathlib import Path
@@ -5,15 +6,17 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from helpers import all_tours, cities, flat, with_padding
 from numpy.testing import assert_allclose
 
 import jaxseq
 from jaxseq.decoding import init_params, replay, rollout
-from jaxseq.networks import AttentionModel
+from jaxseq.networks import AttentionModel, Policy, Shuffled
 from jaxseq.networks.transformer import attend
 from jaxseq.problems import TSP, Knapsack, PlainCVRP
+from jaxseq.search import active_search
 
 KEY = jax.random.key(0)
 
@@ -107,7 +110,7 @@ class Jammed(TSP):
 
     def observe(self, instance, state):
         allowed = super().observe(instance, state)[1]
-        return jnp.where(allowed, instance.xy @ instance.xy.T, jnp.inf), allowed
+        return {"edges": jnp.where(allowed, instance.xy @ instance.xy.T, jnp.inf)}, allowed
 
 
 def test_edges_in_the_view_are_read_and_masked_ones_spoil_no_gradient():
@@ -124,3 +127,109 @@ def test_edges_in_the_view_are_read_and_masked_ones_spoil_no_gradient():
 def test_weights_drawn_on_as_many_inputs_as_features_serve_other_sizes():
     parts = model(TSP(2), cities(2), layers=0)
     assert jax.eval_shape(lambda: rollout(*parts, cities(5))).actions.shape == (5,)
+
+
+def showing(features, view=lambda xy: None):
+    """A tour of 4 cities, with these functions of their coordinates as its features and view."""
+
+    class Shown(TSP):
+        def inputs(self, instance):
+            return features(instance.xy), instance.mask
+
+        def observe(self, instance, state):
+            return view(instance.xy), super().observe(instance, state)[1]
+
+    return Shown(4)
+
+
+def shapes_drawn(problem):
+    return jax.eval_shape(lambda: init_params(AttentionModel(8, 0, 2), KEY, problem, cities(4)))
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"links": np.zeros((6, 2), int)},
+        {"links": np.zeros((4, 2), int)},
+        {"links": np.zeros((2, 6))},
+        {"senders": np.zeros(6, int)},
+        {"edges": np.zeros((6, 2), int)},
+        {"totals": np.zeros(4)},
+        {"table": np.zeros((4, 4))},
+    ],
+)
+def test_an_edge_list_or_an_array_that_reads_two_ways_is_refused_by_name(other):
+    with pytest.raises(jaxseq.InputError, match=rf"features\['{min(other)}'\] has the shape"):
+        shapes_drawn(showing(lambda xy: {"xy": xy, **other}))
+
+
+def declared(xy):
+    """Every axis is 4 long."""
+    totals = jnp.concatenate([xy.min(0), xy.max(0)])
+    return {"edges": xy @ xy.T + xy[:, 0], "nodes": jnp.hstack([xy, xy**2]), "whole": totals}
+
+
+def test_declared_axes_hold_whatever_their_lengths():
+    problem, order = showing(declared, declared), jnp.array([3, 0, 1, 2])
+    policy, params, _ = model(problem, cities(4), layers=0, coordinates=0)
+    for half in params.values():
+        assert {"edges_0", "rows_1", "whole_2"} <= set(half)
+
+    def log_probs(policy):
+        return jax.jit(lambda: replay(policy, params, problem, cities(4), order).log_probs)()
+
+    # The network is indifferent to the order, so shuffling the right axes changes nothing.
+    assert_allclose(log_probs(Shuffled(policy, order)), log_probs(policy), atol=1e-5)
+    with pytest.raises(jaxseq.InputError, match="view has the shape"):
+        shapes_drawn(showing(lambda xy: xy, lambda xy: xy[:, 0]))
+
+
+class Echo(Policy):
+    """Surely takes the inputs in the order of a ranking [n] that it finds in what it is shown."""
+
+    find: object = None
+
+    def encode(self, features, mask):
+        return features, None
+
+    def step(self, memory, carry, previous_action, view, allowed):
+        return 100.0 * self.find(memory, view), carry
+
+
+RANKS = jnp.arange(4.0)
+
+
+@pytest.mark.parametrize(
+    ("features", "view", "find"),
+    [
+        ({"xy": jnp.eye(4, 2), "listed": RANKS}, None, lambda x, _: x["listed"][::-1] * -1),
+        (jnp.tile(RANKS, (4, 1)), None, lambda x, _: x[0]),
+        (jnp.eye(4, 2), RANKS, lambda _, view: view),
+    ],
+)
+def test_active_search_shuffles_no_axis_that_it_is_unsure_of(features, view, find):
+    problem = showing(lambda _: features, lambda _: view)
+    search = jax.jit(
+        lambda key: active_search(Echo(find), {}, problem, cities(4), key, 1, optax.sgd(0.0))
+    )
+    for key in jax.random.split(KEY, 3):
+        assert search(key)[0].actions.tolist() == [3, 2, 1, 0]
+
+
+@dataclasses.dataclass(frozen=True)
+class Unnamed(TSP):
+    key: str = "distances"
+
+    def inputs(self, instance):
+        return {self.key: instance.xy @ instance.xy.T, "xy": instance.xy}, instance.mask
+
+
+def test_stored_weights_need_no_declaration(tmp_path):
+    policy, params, named = model(Unnamed(4, key="edges"), cities(4), layers=0, coordinates=0)
+    jaxseq.save_model(tmp_path / "model", jaxseq.Model(policy, params, Unnamed(4)))
+    loaded = jaxseq.load_model(tmp_path / "model", problem=Unnamed(4))
+    ours, theirs = (
+        jax.jit(lambda x=x: rollout(*x, cities(4)).log_probs)()
+        for x in (loaded, (policy, params, named))
+    )
+    assert_allclose(ours, theirs)
