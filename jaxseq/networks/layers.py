@@ -49,7 +49,7 @@ class LoopKernel(NamedTuple):
     @classmethod
     def of(cls, matrix: Array) -> Self:
         """Call this outside the loop."""
-        return cls(matrix, jax.lax.stop_gradient(matrix).T)
+        return cls(matrix, matrix.T)
 
 
 @jax.custom_jvp
