@@ -65,7 +65,7 @@ def test_instances_of_several_sizes_and_a_bad_one():
         jaxseq.evaluate(MODEL, BATCH[0, 0])
 
 
-def test_a_subclass_is_judged_by_its_own_score_and_is_never_its_parent_in_silence(caplog):
+def test_a_subclass_with_its_own_score_is_never_judged_as_its_parent(tmp_path):
     @dataclasses.dataclass(frozen=True)
     class Doubled(TSP):
         def score(self, instance, state):
@@ -75,9 +75,20 @@ def test_a_subclass_is_judged_by_its_own_score_and_is_never_its_parent_in_silenc
     cities = model.problem.generate(jax.random.key(0))
     found = jaxseq.solve(cities, model=model)
     assert found.objective == pytest.approx(-2 * length(cities.xy, found.solution))
-    assert not caplog.text
-    assert jaxseq.solve(cities.xy, model=model).problem == "tsp"
-    assert "Doubled is read and judged as its parent" in caplog.text
+    np.savetxt(path := tmp_path / "cities.csv", cities.xy, delimiter=",")
+    for command in (lambda x: jaxseq.solve(x, model=model), lambda x: jaxseq.evaluate(model, x)):
+        with pytest.raises(jaxseq.InputError, match=r"give Doubled a method read\(path\)"):
+            command(path)
+        with pytest.raises(jaxseq.InputError, match="not an instance of Doubled"):
+            command(cities.xy)
+
+    @dataclasses.dataclass(frozen=True)
+    class Clustered(TSP):
+        def generate(self, key):
+            return super().generate(key)._replace(xy=jax.random.normal(key, (self.size, 2)))
+
+    found = jaxseq.solve(path, model=model._replace(problem=Clustered(5)))
+    assert found.objective == pytest.approx(length(cities.xy, found.solution))
 
 
 def test_a_table_is_read_by_its_headings(tmp_path, caplog):

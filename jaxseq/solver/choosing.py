@@ -1,11 +1,9 @@
 """Which task, codec and searcher serve a model."""
 
-import logging
-
 from jaxseq import tasks
 from jaxseq._support.trees import same_structure
 from jaxseq.models.saving import Model, Models, first_folder
-from jaxseq.problems import ProblemWithReader, ProblemWithUndo
+from jaxseq.problems import Problem, ProblemWithReader, ProblemWithUndo
 from jaxseq.problems.problem import offers
 from jaxseq.solver import searchers
 from jaxseq.solver.driver import Job, Searcher
@@ -25,28 +23,32 @@ _SEARCHERS: dict[str, Searcher] = {
     "reconstruct": reconstruction,
     "improve": improvement,
 }
+# A task scales an instance and judges the answer by the built-in rules, so these must be intact.
+_RULES = ("reset", "observe", "step", "score", "feasible", "solution")
 
 
 def tasks_of(model: Model, given: Models | None = None, inherit: bool = False) -> list[Task]:
     """Those that a model can answer; for a problem of the user's own, its `OwnTask`.
 
     A subclass of a built-in problem is the user's own. With `inherit`, one that has its parent's
-    instances and reads no files itself gets its parent's tasks, and a remark says so.
+    instances and rules, and reads no files itself, gets its parent's tasks.
     """
     problem, folder = model.problem, None if given is None else first_folder(given)
     for kind in type(problem).__mro__ if inherit else [type(problem)]:
         found = [task for task in map(tasks.named, tasks.TASKS) if kind in task.codecs]
-        if found and kind is not type(problem):
-            alike = same_structure(example_of(problem), example_of(kind()))
-            if offers(problem, ProblemWithReader) or not alike:
-                break
-            logging.getLogger(__name__).warning(
-                f"{type(problem).__name__} is read and judged as its parent, {kind.__name__}; "
-                "give it a method read(path) to be judged by its own score"
-            )
+        if found and kind is not type(problem) and not _poses_the_same(problem, kind):
+            break
         if found:
             return [task.for_model(model, folder) for task in found]
     return [OwnTask(problem)]
+
+
+def _poses_the_same(problem: Problem, parent: type) -> bool:
+    if offers(problem, ProblemWithReader):
+        return False
+    if any(getattr(type(problem), x, None) is not getattr(parent, x, None) for x in _RULES):
+        return False
+    return same_structure(example_of(problem), example_of(parent()))
 
 
 def codec_of(task: Task, model: Model, seed: int | None = None, testing: bool = False) -> Codec:
