@@ -4,6 +4,7 @@ The devices are those of the mesh in force (`jax.set_mesh`), if it has an axis n
 Neither the devices nor the chunks change a result beyond rounding.
 """
 
+import contextlib
 from collections.abc import Callable
 
 import jax
@@ -22,15 +23,28 @@ _CPU_INPUTS = 64  # Of larger instances, half as many fit the cache.
 _CPU_SCORES = 1600  # Episodes times inputs: their attention then takes under a megabyte.
 
 
+def platform() -> str:
+    """Of the devices that new work goes to, such as "cpu". It follows `jax.default_device`."""
+    chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
+    return getattr(chosen, "platform", chosen) or jax.default_backend()
+
+
+def on_host() -> contextlib.AbstractContextManager:
+    """Sends this thread's work to the host's cores, unless the user's JAX_PLATFORMS has none."""
+    if "cpu" not in (jax.config.jax_platforms or "cpu"):  # type: ignore[attr-defined]
+        return contextlib.nullcontext()
+    return jax.default_device(jax.local_devices(backend="cpu")[0])
+
+
 def batch_mesh(all_hosts: bool = False) -> Mesh:
     """Returns a mesh that shares a batch among this host's devices, or among those of all."""
-    devices = jax.devices() if all_hosts else jax.local_devices()
+    devices = jax.devices() if all_hosts else jax.local_devices(backend=platform())
     return Mesh(np.array(devices), (AXIS,), axis_types=(AxisType.Auto,))
 
 
 def compiler_options() -> dict[str, str | int] | None:
     """For an outermost `jit`: a CPU uses its widest vectors."""
-    if jax.default_backend() != "cpu":
+    if platform() != "cpu":
         return None
     options: dict[str, str | int] = {"xla_cpu_prefer_vector_width": 512}
     if jax.__version_info__ < (0, 11):  # Its library of kernels is very slow at some sums.
@@ -40,7 +54,7 @@ def compiler_options() -> dict[str, str | int] | None:
 
 def default_chunk_size(episodes_per_instance: int = 1, inputs: int = 1) -> int | None:
     """Instances to run at once: few enough for a CPU's cache, and elsewhere all that fit (None)."""
-    if jax.default_backend() != "cpu":
+    if platform() != "cpu":
         return None
     instances = _CPU_INSTANCES if inputs <= _CPU_INPUTS else _CPU_INSTANCES // 2
     return max(1, min(instances, _CPU_EPISODES // episodes_per_instance))
@@ -48,7 +62,7 @@ def default_chunk_size(episodes_per_instance: int = 1, inputs: int = 1) -> int |
 
 def default_sample_chunk_size(inputs: int) -> int | None:
     """Like `default_chunk_size`, for episodes that share one encoded instance of this size."""
-    if jax.default_backend() != "cpu":
+    if platform() != "cpu":
         return None
     return max(1, min(_CPU_EPISODES, _CPU_SCORES // inputs))
 
@@ -74,7 +88,7 @@ def map_weights(function: Callable[..., PyTree], *stacked: PyTree) -> PyTree:
     as many as fit its memory.
     """
     together = None
-    if jax.default_backend() != "cpu":
+    if platform() != "cpu":
         if (parts := parts_that_fit(jax.vmap(function), *stacked)) == 1:
             return jax.vmap(function)(*stacked)
         together = max(1, len(jax.tree.leaves(stacked)[0]) // parts)

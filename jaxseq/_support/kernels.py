@@ -11,6 +11,7 @@ from jax import Array
 from jax.experimental.xla_metadata import set_xla_metadata
 from jax.extend.core import Jaxpr, jaxprs_in_params
 
+from jaxseq._support.batching import platform
 from jaxseq.types import PyTree
 
 # What XLA can put inside such a kernel. Sorts, scatters, products of matrices and callbacks need
@@ -36,7 +37,7 @@ def changed_if(condition: Array, change: Callable[[PyTree], PyTree], value: PyTr
 
 def computed_if(condition: Array, compute: Callable[[], PyTree], otherwise: PyTree) -> PyTree:
     """Off the CPU it is always computed, as `vmap` of a `cond` copies what it reads to each row."""
-    if jax.default_backend() == "cpu":
+    if platform() == "cpu":
         return jax.lax.cond(condition, compute, lambda: otherwise)
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), compute(), otherwise)
 
@@ -51,7 +52,7 @@ def pick(array: Array, *index: Array | int, large: int = 220_000) -> Array:
         return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
     array = jnp.asarray(array)
-    if array.nbytes < large or jax.__version_info__ < (0, 12) or jax.default_backend() != "cpu":
+    if array.nbytes < large or jax.__version_info__ < (0, 12) or platform() != "cpu":
         return read(array)
     # From jax 0.12 on, two operations that could read large arrays at the same time keep a loop
     # from being one kernel. Those in branches do not count, so this is in one that is always taken.
@@ -62,7 +63,7 @@ def pick(array: Array, *index: Array | int, large: int = 220_000) -> Array:
 
 def as_one_kernel(function: Callable[..., PyTree], *arguments: PyTree) -> PyTree:
     """`function(*arguments)`. Under `vmap` a CPU takes one row after another, which is faster."""
-    if jax.default_backend() != "cpu":
+    if platform() != "cpu":
         return function(*arguments)
     traced, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
     consts, leaves = list(map(jnp.asarray, traced.consts)), jax.tree.leaves(arguments)

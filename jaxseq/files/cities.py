@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
+from jaxseq._support.forbidden import road_costs
+from jaxseq.files.disk import excerpt
 from jaxseq.files.distances import (
     EXACT_RULES,
     GLOBE_RULES,
@@ -41,7 +43,8 @@ class Cities:
             "TRUNC_2D" for that cut to one decimal; or "SPHERE" for kilometres between latitudes
             and longitudes in degrees.
         coordinates: [n, 2] as in the file, or None. Under EXPLICIT they are only for display.
-        matrix: [n, n] under EXPLICIT, with the distance from i to j at [i, j].
+        matrix: [n, n] under EXPLICIT, with the distance from i to j at [i, j]. Infinity or a huge
+            number forbids a road.
         ids: [n], the file's numbers for the cities; None stands for 1 to n.
         fixed_edges: pairs of cities, counted from 0, that the file requires in every tour.
         names: [n], from a table's column of names or ids; None if it has none.
@@ -99,11 +102,46 @@ class Cities:
         importlib.import_module("jaxseq.tasks").named(problem).check(self)  # It builds on this.
 
     def tour_length(self, tour: ArrayLike) -> int | float:
-        """Measures a closed tour [n], counted from 0, after checking that it is one."""
+        """Measures a closed tour [n], counted from 0, after checking that it is one.
+
+        A tour that takes a forbidden road is infinitely long.
+        """
         tour = np.asarray(tour)
         if not np.array_equal(np.sort(tour), np.arange(self.size)):
             raise ValueError(f"not a tour: it must visit each of the {self.size} cities once")
-        return self.closed_length(tour)
+        return math.inf if self.forbidden_road(tour) else self.closed_length(tour)
+
+    def forbidden_road(self, stops: np.ndarray) -> tuple[int, int] | None:
+        """The first that a round trip [m] takes, as the two cities; None if it takes none."""
+        if self.matrix is None:
+            return None
+        onward = np.roll(stops, -1)
+        taken = (self.matrix[stops, onward] >= self.road_costs[1]) & (stops != onward)
+        return next(zip(stops[taken].tolist(), onward[taken].tolist(), strict=True), None)
+
+    def label(self, city: int) -> str:
+        """For a message: its name, or else its number in the file."""
+        if self.names:
+            return excerpt(self.names[city])
+        return str(city + 1 if self.ids is None else self.ids[city])
+
+    @functools.cached_property
+    def road_costs(self) -> tuple[np.ndarray, float]:
+        """A matrix's distinct distances in order, and that from which a road is forbidden."""
+        assert self.matrix is not None
+        if np.isnan(self.matrix[~np.eye(self.size, dtype=bool)]).any():
+            raise InputError(f"{self.name}: a distance is not a number")
+        return road_costs(self.matrix)
+
+    @functools.cached_property
+    def _finite(self) -> np.ndarray:
+        """The matrix, with one distance for all forbidden roads: more than any open tour."""
+        assert self.matrix is not None
+        costs, forbidden_from = self.road_costs
+        if (allowed := self.matrix < forbidden_from).all():
+            return self.matrix
+        stand_in = 2 * self.size * np.abs(costs).max(initial=0) or 1.0
+        return np.where(allowed, self.matrix, stand_in)
 
     def closed_length(self, stops: np.ndarray) -> int | float:
         """Of any round trip [m]. One stop has no edge, whatever the matrix's diagonal holds."""
@@ -114,9 +152,12 @@ class Cities:
         return int(length) if length.is_integer() else float(f"{length:.15g}")
 
     def distances(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-        """From the cities i to the cities j, whose shapes broadcast."""
+        """From the cities i to the cities j, whose shapes broadcast.
+
+        A forbidden road has a finite distance here, which is more than that of any open tour.
+        """
         if self.matrix is not None:
-            return self.matrix[i, j]
+            return self._finite[i, j]
         assert self.coordinates is not None
         return measure(self.rule, self.coordinates[i], self.coordinates[j])
 
@@ -129,7 +170,7 @@ class Cities:
         """The cities [count] nearest to one, the nearest first. It counts as near to itself."""
         if self.matrix is None:
             return np.atleast_1d(self._tree.query(self._tree.data[city], count)[1])
-        there_and_back = self.matrix[city] + self.matrix[:, city]
+        there_and_back = self._finite[city] + self._finite[:, city]
         there_and_back[city] = there_and_back.min() - 1
         return there_and_back.argsort()[:count]
 
@@ -140,12 +181,19 @@ class Cities:
         each, copies = np.unique(cities, return_inverse=True)
         landmarks = np.arange(0, len(each), -(-len(each) // _LANDMARKS))
         i, j = each[:, None], each[landmarks]
-        between = np.where(i == j, 0.0, np.abs(self.distances(i, j) + self.distances(j, i)) / 2)
-        # A huge entry, as for a forbidden road, would flatten the rest.
+        between = (self.distances(i, j) + self.distances(j, i)) / 2
+        between = np.where(i == j, 0.0, np.abs(between - self._constant))
+        # A forbidden road would flatten the rest.
         if self.matrix is not None:
             for column, row in enumerate(landmarks):
                 np.minimum(between, between[:, column, None] + between[row], out=between)
         return scaled_to_plane(between, landmarks)[copies]
+
+    @functools.cached_property
+    def _constant(self) -> float:
+        """What all of a matrix's distances share, if that is most of each. No map could show it."""
+        costs = np.zeros(0) if self.matrix is None else self.road_costs[0]
+        return float(costs[0]) if len(costs) > 1 and costs[0] > np.ptp(costs) else 0.0
 
     @functools.cached_property
     def _tree(self) -> "KDTree":

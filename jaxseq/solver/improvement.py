@@ -1,5 +1,7 @@
 """Improvement search on each instance in turn, with a lane on each core."""
 
+import contextlib
+import dataclasses
 import functools
 from collections.abc import Callable, Iterator
 
@@ -7,7 +9,7 @@ import jax
 import numpy as np
 from jax.sharding import NamedSharding
 
-from jaxseq._support.batching import batch_mesh
+from jaxseq._support.batching import batch_mesh, on_host, platform
 from jaxseq._support.errors import InputError
 from jaxseq._support.memory import share_of_memory
 from jaxseq._support.trees import rows
@@ -18,6 +20,7 @@ from jaxseq.solver.driver import Answers, Job
 from jaxseq.solver.options import MAX_SAMPLES
 from jaxseq.solver.pacing import paced
 from jaxseq.solver.searchers import Group, grouped, program_of
+from jaxseq.tasks.costs import CostCodec
 
 _ROUNDS = 1000  # By default, unless the codec has a time.
 # With a count of rounds, the answer depends on the lanes, so they must not follow the cores.
@@ -32,9 +35,11 @@ def improvement(job: Job) -> Iterator[Answers]:
     options, problem = job.options, job.models[0].problem
     if offers(problem, ProblemWithRuin) and not offers(problem, ProblemWithSolution):
         raise InputError(f"{type(problem).__name__} has a method ruin, so it needs a solution too")
+    if isinstance(job.codec, CostCodec):
+        job = job._replace(codec=dataclasses.replace(job.codec, lenient=True))
     group_of, count, firsts = _packer(job), len(job.instances), Answers()
     for place in range(count):
-        [answer] = _lanes(job, group_of(place), place)(0, (1.0, 1.0), 1).values()
+        [answer] = _checked_lanes(job, group_of(place), place)(0, (1.0, 1.0), 1).values()
         firsts[place] = answer._replace(candidates=int(options.search == "greedy"))
         if place < count - 1:
             yield {place: firsts[place]}
@@ -59,7 +64,7 @@ def _packer(job: Job) -> Callable[[int], Group]:
 def _annealed(job: Job, group_of: Callable[[int], Group]) -> Iterator[Answers]:
     options, count = job.options, len(job.instances)
     for place, instance in enumerate(job.instances):
-        advance, seconds = _lanes(job, group_of(place), place), _seconds(job, place)
+        advance, seconds = _checked_lanes(job, group_of(place), place), _seconds(job, place)
         rounds = options.samples or (MAX_SAMPLES if seconds else _ROUNDS)
         hot, cold = heat = job.codec.heat(instance)
         for reached, used in paced(job, rounds, 1 / (count - place), 1, seconds or np.inf):
@@ -72,15 +77,49 @@ def _seconds(job: Job, place: int) -> float | None:
     return options.seconds or (None if options.samples else job.codec.seconds(job.instances[place]))
 
 
+def _checked_lanes(job: Job, group: Group, place: int) -> Advance:
+    """Should lenient rounding ever let a late answer through, the lanes begin again without it."""
+    codec, instance, lanes = job.codec, job.instances[place], _lanes(job, group, place)
+
+    def advance(reached: int, heat: tuple[float, float], horizon: int) -> Answers:
+        nonlocal codec, lanes
+        found = lanes(reached, heat, horizon)
+        if not (isinstance(codec, CostCodec) and codec.lenient and found[place].well_formed):
+            return found
+        if codec.accepts(instance, found[place]):
+            return found
+        codec = dataclasses.replace(codec, lenient=False)
+        lanes = _lanes(job, Group([place], codec.pack([instance])), place)
+        return lanes(reached, heat, horizon)
+
+    return advance
+
+
 def _lanes(job: Job, group: Group, place: int) -> Advance:
-    """A function that takes one instance's lanes to a round, and gives the best of them."""
+    """A function that takes one instance's lanes to a round, and gives the best of them.
+
+    A problem that changes its state in place makes many tiny steps, which a CPU does best.
+    """
+    scalar = offers(job.models[0].problem, ProblemWithUndo)
+    devices = on_host if scalar else contextlib.nullcontext
+    with devices():
+        advance = _placed_lanes(job, group, place)
+
+    def advance_there(reached: int, heat: tuple[float, float], horizon: int) -> Answers:
+        with devices():  # It holds for one thread, and the search moves to another.
+            return advance(reached, heat, horizon)
+
+    return advance_there
+
+
+def _placed_lanes(job: Job, group: Group, place: int) -> Advance:
     options, program = job.options, program_of(job)
     mesh, row = batch_mesh(), group.places.index(place)
     placed = functools.partial(jax.device_put, device=NamedSharding(mesh, jax.P()))
     (params, instance), state = placed((job.models[0].params, rows(group.packed.batch, row))), None
     if job.starts:
         state = job.codec.state_of(instance, job.instances[place], job.starts[place])
-    if jax.default_backend() == "cpu":
+    if platform() == "cpu":
         count = mesh.size if _seconds(job, place) else _CPU_LANES
     else:
         need = 8 * share_of_memory(functools.partial(begin_lanes, program, 1), instance, state)

@@ -1,8 +1,8 @@
 """What tours and routes share when a model is shown only their costs."""
 
-import logging
+import dataclasses
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, Generic
 
 import jax
@@ -11,26 +11,24 @@ import numpy as np
 from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
 from jaxseq.problems import Routing, RoutingInstance
-from jaxseq.problems.routing.building import MAX_PLACES, from_rows
+from jaxseq.problems.routing.building import MAX_PLACES, Roads, from_roads
 from jaxseq.tasks.task import Answer, Codec, I, Packed, Signature
 from jaxseq.types import PyTree
 
 LEARNED, RULE = "routing", "routing_rule"  # The shipped models for `Routing`.
-_OF_OTHER_SEARCHES = ("beam", "samples", "batch_size", "temperature", "learning_rate")
+_SAMPLED_ROWS = 256
 
 
-def asks_to_improve(asked: Mapping[str, Any], far_better: bool = True) -> bool:
-    """Whether the options leave the search open, or name this one."""
-    others = asked["from_scratch"] or any(asked[name] is not None for name in _OF_OTHER_SEARCHES)
-    if far_better and others and not asked["search"]:
-        logging.getLogger(__name__).warning(
-            "these options pick the windowed model; --search improve does better"
-        )
-    return asked["search"] == "improve" or not (asked["search"] or others)
-
-
+@dataclasses.dataclass(frozen=True)
 class CostCodec(Codec[I], Generic[I]):
-    """For `Routing`. A subclass says what an instance's places and limits are."""
+    """For `Routing`. A subclass says what an instance's places and limits are.
+
+    Attributes:
+        lenient: whether times are rounded so that no feasible answer is lost. A search must then
+            ask whether the codec `accepts` its answer.
+    """
+
+    lenient: bool = False
 
     searches = ("improve", "sample", "beam", "active")
 
@@ -39,7 +37,7 @@ class CostCodec(Codec[I], Generic[I]):
         raise NotImplementedError
 
     def limits(self, instance: I) -> dict[str, Any]:
-        """The other arguments of `routing_instance`, in that order of the places."""
+        """The other arguments of `from_roads`, in that order of the places."""
         return {}
 
     def group(self, instance: I) -> Hashable:
@@ -58,17 +56,16 @@ class CostCodec(Codec[I], Generic[I]):
 
         return Packed(batch, len(posed[0].costs), answer)
 
+    def accepts(self, instance: I, answer: Answer) -> bool:
+        """Whether an answer that kept to the rounded times also keeps to the true ones."""
+        return True
+
     def _posed(self, instance: I) -> RoutingInstance:
         cities, order = self.places(instance)
         cities.check_solvable(MAX_PLACES)
         padded_to: int = self.group(instance)[0]  # type: ignore[index]
-
-        def rows_of(rows: np.ndarray) -> np.ndarray:
-            if cities.matrix is not None:
-                return cities.matrix[order[rows]].take(order, axis=1)
-            return cities.distances(order[rows, None], order)
-
-        return from_rows(rows_of, cities.size, cities.symmetric, padded_to, **self.limits(instance))
+        limits = self.limits(instance)
+        return from_roads(_roads(cities, order), padded_to, **limits, lenient=self.lenient)
 
     def signature(self, size: int | None) -> Signature:
         raise InputError("this model is for improvement search, and has no greedy decoder of use")
@@ -84,3 +81,19 @@ class CostCodec(Codec[I], Generic[I]):
     def seconds(self, instance: I) -> float:
         size = len(self.places(instance)[1])
         return min(math.sqrt(size) / 4, 0.1 + size / 25)
+
+
+def _roads(cities: Cities, order: np.ndarray) -> Roads:
+    """Among the places in this order [n]."""
+    if (matrix := cities.matrix) is not None:
+
+        def stated(rows: np.ndarray) -> np.ndarray:
+            return matrix[order[rows]].take(order, axis=1)
+
+        return Roads(stated, cities.size, cities.symmetric, *cities.road_costs, as_given=False)
+
+    def measured(rows: np.ndarray) -> np.ndarray:
+        return cities.distances(order[rows, None], order)
+
+    sample = measured(np.arange(0, cities.size, -(-cities.size // _SAMPLED_ROWS)))
+    return Roads(measured, cities.size, True, np.unique(np.append(sample, 0)))

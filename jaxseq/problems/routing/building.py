@@ -2,29 +2,44 @@
 
 import concurrent.futures
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import chex
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxseq._support.console import usable_cores
-from jaxseq.problems.routing.instance import (
-    MAX_COST,
-    NEIGHBOURS,
-    NEVER,
-    RoutingInstance,
-    remoteness,
-)
+from jaxseq._support.errors import InputError
+from jaxseq._support.forbidden import road_costs
+from jaxseq.problems.routing.instance import FORBIDDEN, NEIGHBOURS, RoutingInstance, remoteness
+from jaxseq.problems.routing.units import CostUnits, Times, checked, whole_loads
 
-MAX_PLACES = 20_000  # Their costs take 1.6 GB.
+MAX_PLACES = 20_000  # Their costs take 1.6 GB, and their travel times as much again.
 _BLOCK = 2**18  # Costs that a core works on at once.
+
+
+class Roads(NamedTuple):
+    """The costs among some places, of which only a few rows need exist at once.
+
+    Attributes:
+        rows_of: maps some rows [k] to a new array of their costs [k, size].
+        costs: the distinct ones of the open roads in order, or a sample with half of the dearest.
+        forbidden_from: a road that costs this or more must not be taken.
+        as_given: whether costs that the search can take as they are stay so.
+    """
+
+    rows_of: Callable[[np.ndarray], np.ndarray]
+    size: int
+    symmetric: bool
+    costs: np.ndarray
+    forbidden_from: float = np.inf
+    as_given: bool = True
 
 
 def routing_instance(
     costs: ArrayLike,
     demands: ArrayLike | None = None,
-    capacity: int | None = None,
+    capacity: float | None = None,
     *,
     vehicles: int | None = None,
     service: ArrayLike | None = None,
@@ -34,91 +49,124 @@ def routing_instance(
 ) -> RoutingInstance:
     """Makes an instance on the host. With nothing but costs, it has one vehicle and is a tour.
 
-    Whole costs up to 2**26 are kept. Others are scaled by a power of ten, and so is the
-    score. Times are then rounded to the safe side.
+    Whole costs up to 2**26 are kept, and the score is then minus their sum. Others are scaled by a
+    power of ten, and a large part that all costs share is taken off. A journey takes as long as it
+    costs. Times and loads that fit no common unit are rounded to the safe side.
 
     Args:
-        costs: [n, n]. The diagonal is not read.
-        demands: [n], whole numbers. The other arguments are as in `RoutingInstance`.
+        costs: [n, n]. The diagonal is not read. Infinity or a huge number forbids a road.
+        demands: [n]. The other arguments are as in `RoutingInstance`, in any units.
         padded_to: rows, so that instances of several sizes share a batch or a program.
+
+    Raises:
+        InputError: if a number is NaN, or a demand or a service time is negative.
     """
-    matrix = np.asarray(costs)
+    matrix = np.array(costs, float)
     chex.assert_shape(matrix, (len(matrix), len(matrix)))
-    limits = demands, capacity, vehicles, service, windows, max_length
+    np.fill_diagonal(matrix, 0)
+    if checked("costs", matrix, matrix.shape).min(initial=0) == -np.inf:
+        raise InputError("a cost is minus infinity")
     symmetric = np.array_equal(matrix, matrix.T)
-    return from_rows(matrix.__getitem__, len(matrix), symmetric, padded_to, *limits)
+    roads = Roads(matrix.__getitem__, len(matrix), symmetric, *road_costs(matrix))
+    return from_roads(roads, padded_to, demands, capacity, vehicles, service, windows, max_length)
 
 
-def from_rows(
-    rows_of: Callable[[np.ndarray], np.ndarray],
-    size: int,
-    symmetric: bool,
+def from_roads(
+    roads: Roads,
     padded_to: int,
     demands: ArrayLike | None = None,
-    capacity: int | None = None,
+    capacity: float | None = None,
     vehicles: int | None = None,
     service: ArrayLike | None = None,
     windows: ArrayLike | None = None,
     max_length: float | None = None,
+    *,
+    pace: float = 1.0,
+    lenient: bool = False,
 ) -> RoutingInstance:
-    """`routing_instance`, for a function that makes the costs [k, size] of a few rows [k]."""
+    """`routing_instance`, where a journey takes `pace` times its cost. See `Times.lenient`."""
+    size, n = roads.size, max(roads.size, padded_to)
     if not 1 <= size <= MAX_PLACES:
         raise ValueError(f"an instance must have 1 to {MAX_PLACES} places, not {size}")
-    n, timed = max(size, padded_to), windows is not None or max_length is not None
-    stays = np.zeros(size) if service is None or not timed else np.asarray(service, float)
-    spans = np.zeros((size, 2)) if windows is None else np.asarray(windows, float)
-    departure = float(np.nan_to_num(spans[0, 0], neginf=0))
-    spans = (spans - departure).clip(min=0)
+    if not (vehicles is None or vehicles >= 1):
+        raise InputError(f"vehicles must be 1 or more, not {vehicles}")
+    customers = np.arange(size) > 0
+    demands = np.zeros(size, int) if demands is None else np.asarray(demands)
+    checked("demands", demands, (size,))
+    loads, room = whole_loads(demands * customers, capacity)
+    times = _times(roads.costs * pace, size, service, windows, max_length, lenient)
+    fleet = int(min(size, vehicles or (size if times or capacity is not None else 1)))
+    units = CostUnits.of(roads.costs, size, fleet == 1, roads.as_given)
 
-    def block(rows: np.ndarray) -> np.ndarray:
-        costs = np.asarray(rows_of(rows), float)
-        costs[np.arange(len(rows)), rows] = 0
-        return costs
-
-    limits = [spans[0, 1]] * (windows is not None) + [max_length] * (max_length is not None)
-    sample = block(np.arange(0, size, -(-size // 256)))
-    scale = _scale(sample, stays, spans, max(limits, default=0))
-
-    def whole(x: Any, up: bool, most: int = MAX_COST) -> Any:
-        """The slack keeps a decimal such as 0.3 from being moved."""
-        x = np.clip(x if scale == 1 else np.multiply(x, scale), -most, most)
-        return np.int32((np.ceil(x - 1e-6) if up else np.floor(x + 1e-6)) if timed else np.rint(x))
-
-    def padded(x: ArrayLike) -> Any:
-        return np.pad(np.int32(x), [(0, n - size), *[(0, 0)] * (np.ndim(x) - 1)])  # type: ignore[arg-type]
-
-    stays = whole(stays, True) * (np.arange(size) > 0)
-    opening = np.stack([whole(spans[:, 0], True, NEVER), whole(spans[:, 1], False, NEVER)], axis=1)
     matrix, near = _aligned_zeros(n), np.zeros((n, NEIGHBOURS, 2), np.int32)
+    durations = _aligned_zeros(n) if times else None
     noise = np.random.default_rng(0).random(2 * size, np.float32) / 2
 
     def fill_costs(rows: np.ndarray) -> None:
-        matrix[rows, :size] = whole(block(rows), True)
+        costs = np.asarray(roads.rows_of(rows), float)
+        costs[np.arange(len(rows)), rows] = 0
+        forbidden = costs >= roads.forbidden_from
+        matrix[rows, :size] = units.whole(np.where(forbidden, np.inf, costs))
+        matrix[rows, rows] = 0
+        if times and durations is not None:
+            durations[rows, :size] = times.whole(np.where(forbidden, 0, costs) * pace)
+
+    def both_ways(table: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        out = table[rows, :size]
+        return out, out if roads.symmetric else table[:size, rows[0] : rows[-1] + 1].copy().T
 
     def fill_neighbours(rows: np.ndarray) -> None:
-        out = matrix[rows, :size]
-        back = out if symmetric else matrix[:size, rows[0] : rows[-1] + 1].copy().T
-        before, after = remoteness(np, out, back, rows, stays, None if windows is None else opening)
+        after, before = (np.float32(x) for x in both_ways(matrix, rows))
+        if times and durations is not None and windows is not None:
+            delays = remoteness(np, *both_ways(durations, rows), rows, times.service, times.windows)
+            worth = np.float32(units.scale / (times.scale * pace))  # Of a tick, as a cost.
+            before, after = before + worth * delays[0], after + worth * delays[1]
         near[rows, : size - 1, 0] = first = _nearest(before, rows, noise)
-        alike = symmetric and windows is None
+        alike = roads.symmetric and windows is None
         near[rows, : size - 1, 1] = first if alike else _nearest(after, rows, noise)
+
+    def padded(x: Any) -> Any:
+        return np.pad(np.int32(x), [(0, n - size), *[(0, 0)] * (np.ndim(x) - 1)])
 
     with concurrent.futures.ThreadPoolExecutor(usable_cores()) as cores:
         for fill in (fill_costs, fill_neighbours):
             list(cores.map(fill, np.array_split(np.arange(size), -(-(size**2) // _BLOCK))))
-    return RoutingInstance(
-        matrix,  # type: ignore[arg-type]
-        np.bool_(symmetric),  # type: ignore[arg-type]
-        near,  # type: ignore[arg-type]
-        padded(_chain(matrix[:size, :size])),
-        np.int32(size),  # type: ignore[arg-type]
-        padded(np.zeros(size) if demands is None else np.where(np.arange(size), demands, 0)),
-        np.int32(2**31 - 1 if capacity is None else capacity),  # type: ignore[arg-type]
-        np.int32(min(size, vehicles or (size if timed or capacity is not None else 1))),  # type: ignore[arg-type]
-        padded(stays),
-        None if windows is None else padded(opening),
-        None if max_length is None else whole(max_length, False, NEVER),
-    )
+    fields: dict[str, Any] = {
+        "costs": matrix,
+        "symmetric": np.bool_(roads.symmetric),
+        "neighbours": near,
+        "order": padded(_chain(matrix[:size, :size])),
+        "size": np.int32(size),
+        "demands": padded(loads),
+        "capacity": np.int32(room),
+        "vehicles": np.int32(fleet),
+        "service": padded(times.service * customers if times else np.zeros(size)),
+        "windows": padded(times.windows) if times and windows is not None else None,
+        "max_length": times.max_length if times else None,
+        "durations": durations,
+        "route_cost": np.int32(units.route_cost),
+        "fewest_routes": np.int32(np.clip(-(-loads.sum(dtype=np.int64) // room), 1, size)),
+    }
+    return RoutingInstance(**fields)
+
+
+def _times(
+    journeys: np.ndarray,
+    size: int,
+    service: ArrayLike | None,
+    windows: ArrayLike | None,
+    max_length: float | None,
+    lenient: bool,
+) -> Times | None:
+    """None if no limit is on time."""
+    if windows is None and max_length is None:
+        return None
+    stays = np.zeros(size) if service is None else checked("service", service, (size,))
+    if not np.all(np.isfinite(stays) & (stays >= 0)):
+        raise InputError("each service time must be a number from 0 up")
+    spans = None if windows is None else checked("windows", windows, (size, 2))
+    longest = None if max_length is None else float(checked("max_length", max_length, ()))
+    return Times.of(journeys, stays * (np.arange(size) > 0), spans, longest, lenient)
 
 
 def _nearest(far: np.ndarray, rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
@@ -138,28 +186,9 @@ def _chain(costs: np.ndarray) -> np.ndarray:
     """From the depot, always to the nearest place that is left."""
     order, barred = np.zeros(len(costs), int), np.zeros(len(costs), np.int32)
     for step in range(1, len(costs)):
-        barred[order[step - 1]] = NEVER
+        barred[order[step - 1]] = 2 * FORBIDDEN
         order[step] = np.argmin(costs[order[step - 1]] + barred)
     return order
-
-
-def _scale(sample: np.ndarray, stays: np.ndarray, spans: np.ndarray, limit: float) -> float:
-    """From some rows of costs, the times, and the limit on how long a route takes.
-
-    A cost that is huge beside the others only forbids a road, and a time that no route could
-    reach sets no limit. Neither may cost the rest their precision.
-    """
-    sizes = np.abs(sample)
-    shortest = np.min(sizes, axis=1, where=sizes > 0, initial=np.inf)
-    second = np.max(sizes, where=sizes < sizes.max(), initial=0)
-    limited = min(1e6 * np.median(shortest), 100 * second or np.inf)
-    usual = np.append(sizes[sizes <= limited], stays)
-    longest = min(limit, spans[:, 0].max() + stays.sum() + len(stays) * usual.max())
-    largest = max(usual.max() * (100 if sizes.max() > limited else 1), longest / 4)
-    numbers = np.r_[usual, spans[spans <= longest], longest]
-    if largest <= MAX_COST / 2 and not np.any(numbers % 1):
-        return 1.0
-    return 10.0 ** np.floor(np.log10(MAX_COST / 2 / largest)) if largest else 1.0
 
 
 def _aligned_zeros(n: int) -> np.ndarray:

@@ -45,6 +45,7 @@ def random_instance(key: Array, size: int) -> RoutingInstance:
 
     angles = jnp.arctan2(*(xy - xy[0]).T)
     far = jnp.stack(remoteness(jnp, costs, costs.T, rows, service, windows), axis=1)
+    far += jnp.stack([costs.T, costs], axis=1)
     far = jnp.where((rows == 0) | (rows == rows[:, None, None]), jnp.inf, far)
     nearness, near = jax.lax.top_k(
         -jnp.pad(far, ((0, 0), (0, 0), (0, NEIGHBOURS)), constant_values=jnp.inf), NEIGHBOURS

@@ -20,16 +20,18 @@ from jaxseq._support.kernels import changed_if, pick
 # Every row that the journal may hold: its own number, and the last round that changed it.
 OWN, CHANGED = 0, 1
 # Customers and heads. ROUTE is the head, and 0 for a customer that is in none. EDGE is the cost to
-# NEXT. LEAVE is the earliest departure, and LATEST the latest start of service.
-NEXT, PREVIOUS, ROUTE, EDGE, LEAVE, LATEST = range(2, 8)
-# Heads. SPARE is the next head in the list of those with no customers.
-LOAD, SIZE, LENGTH, SPARE = range(8, 12)
-# Totals. The cost is HIGH * 2**20 + LOW. FREE begins the list of spare heads.
-HIGH, LOW, ROUTES, FREE, PACKING, BROKEN = range(2, 8)
+# NEXT, and JOURNEY the time. LEAVE is the earliest departure, and LATEST the latest start.
+NEXT, PREVIOUS, ROUTE, EDGE, LEAVE, LATEST, JOURNEY = range(2, 9)
+# Heads. SPARE is the next head in the list of those with no customers. FAULTS counts the limits
+# that the route breaks.
+LOAD, SIZE, LENGTH, SPARE, FAULTS = range(9, 14)
+# Totals. The cost is HIGH * 2**20 + LOW. FREE begins the list of spare heads. BROKEN is the sum of
+# FAULTS, and BARRED counts the forbidden roads that are taken.
+HIGH, LOW, ROUTES, FREE, PACKING, BROKEN, BARRED = range(2, 9)
 # Notes, which are not undone: the journal's length, the heads of the routes that were last cut or
 # begun, and the rows before the last gaps.
 ROUND, SAVED, RECENT, GAPS = 0, 1, range(2, 6), range(6, 10)
-_WIDTH, _SLACK = 12, 256  # One write may name a row twice, which is then saved twice.
+_WIDTH, _SLACK = 14, 256  # One write may name a row twice, which is then saved twice.
 
 Changes = Sequence[tuple[Array | int, Mapping[int, Array | int]]]  # Rows, and their new cells.
 

@@ -1,7 +1,7 @@
 """Putting a customer into a route, and taking one out."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,13 +9,23 @@ from jax import Array
 
 from jaxseq._support.kernels import pick
 from jaxseq.problems.routing import links
-from jaxseq.problems.routing.instance import RoutingInstance, cost_from, cost_to
+from jaxseq.problems.routing.instance import (
+    FORBIDDEN,
+    NEVER,
+    RoutingInstance,
+    cost_from,
+    cost_to,
+    on_the_clock,
+)
 from jaxseq.problems.routing.links import (
+    BARRED,
     BROKEN,
     EDGE,
+    FAULTS,
     FREE,
     GAPS,
     HIGH,
+    JOURNEY,
     LATEST,
     LEAVE,
     LENGTH,
@@ -36,74 +46,128 @@ from jaxseq.problems.routing.links import (
 LOW_BITS, FULL = 20, 1024  # A route of the fleet's mean load adds FULL to PACKING.
 
 
-def detours(
-    instance: RoutingInstance, table: Array, customer: Array, before: Array
-) -> tuple[Array, Array]:
-    """The cost [...] of serving a customer next after the rows [...], and whether it fits there."""
+class Gap(NamedTuple):
+    """What it means to serve a customer next after some rows. Each field has their shape.
+
+    Attributes:
+        costs: of the road to the customer and of the road from it.
+        journeys: the times of those two, if the instance is timed.
+        detour: what the total cost gains.
+        room: whether the vehicle can carry the customer's demand.
+        lateness: by how much that breaks a limit on time, beyond what the route does already.
+    """
+
+    costs: tuple[Array, Array]
+    journeys: tuple[Array, Array]
+    detour: Array
+    room: Array
+    lateness: Array
+
+
+def gap(instance: RoutingInstance, table: Array, customer: Array, before: Array) -> Gap:
+    """For the rows `before` [...]."""
     cell = functools.partial(pick, table)
     after, head = cell(before, NEXT), cell(before, ROUTE)
-    there = cost_to(instance, customer, place_of(table, before))
-    onward = cost_from(instance, customer, place_of(table, after))
-    detour, stay = there + onward - cell(before, EDGE), pick(instance.service, customer)
-    fits = cell(head, LOAD) <= instance.capacity - pick(instance.demands, customer)
+
+    def legs(roads: RoutingInstance) -> tuple[Array, Array]:
+        there = cost_to(roads, customer, place_of(table, before))
+        return there, cost_from(roads, customer, place_of(table, after))
+
+    costs = legs(instance)
+    there, onward = journeys = legs(on_the_clock(instance)) if instance.timed else costs
+    stay, direct = pick(instance.service, customer), cell(before, JOURNEY)
+    lateness = jnp.zeros(jnp.shape(before), jnp.int32)
     if instance.windows is not None:
         start = jnp.maximum(cell(before, LEAVE) + there, pick(instance.windows, customer, 0))
-        fits &= start <= pick(instance.windows, customer, 1)
-        fits &= start + stay + onward <= cell(after, LATEST)
+        latest = jnp.maximum(cell(after, LATEST), cell(before, LEAVE) + direct)
+        lateness = jnp.maximum(lateness, start - pick(instance.windows, customer, 1))
+        lateness = jnp.maximum(lateness, start + stay + onward - latest)
     if instance.max_length is not None:
-        fits &= cell(head, LENGTH) + detour + stay <= instance.max_length
-    return detour, fits
+        spare = jnp.maximum(instance.max_length - cell(head, LENGTH), 0)
+        lateness = jnp.maximum(lateness, there + stay + onward - direct - spare)
+    room = cell(head, LOAD) <= instance.capacity - pick(instance.demands, customer)
+    return Gap(costs, journeys, costs[0] + costs[1] - cell(before, EDGE), room, lateness)
 
 
 def insert(instance: RoutingInstance, table: Array, customer: Array, before: Array) -> Array:
     """Serves a customer next after a row. The head that is `FREE` begins a route."""
     cell, totals = functools.partial(pick, table), links.totals(table)
     after, head = cell(before, NEXT), cell(before, ROUTE)
-    there = cost_to(instance, customer, place_of(table, before))
-    onward = cost_from(instance, customer, place_of(table, after))
-    detour, fits = detours(instance, table, customer, before)
-    own = {NEXT: after, PREVIOUS: before, ROUTE: head, EDGE: onward}
+    found = gap(instance, table, customer, before)
+    own = {NEXT: after, PREVIOUS: before, ROUTE: head, EDGE: found.costs[1]}
+    earlier = {NEXT: customer, EDGE: found.costs[0]}
+    if instance.timed:
+        earlier[JOURNEY], own[JOURNEY] = found.journeys
     if instance.windows is not None:
-        own[LEAVE] = _leave(instance, customer, cell(before, LEAVE) + there)
-        own[LATEST] = _latest(instance, customer, cell(after, LATEST) - onward)
-    of_head, of_all = _sums(instance, table, head, customer, detour, 1, fits)
+        own[LEAVE] = _leave(instance, customer, cell(before, LEAVE) + earlier[JOURNEY])
+        own[LATEST] = _latest(instance, customer, cell(after, LATEST) - own[JOURNEY])
+    change = _Change(
+        found.detour,
+        sum(found.journeys) - cell(before, JOURNEY) + pick(instance.service, customer),
+        _barred(*found.costs) - _barred(cell(before, EDGE)),
+        found.room & (found.lateness == 0),
+    )
+    of_head, of_all = _sums(instance, table, head, customer, 1, change)
     begun = cell(head, SIZE) == 0
     of_all[FREE] = jnp.where(begun, cell(head, SPARE), cell(totals, FREE))
-    changes: list[Any] = [
-        (customer, own),
-        (before, {NEXT: customer, EDGE: there}),
-        (after, {PREVIOUS: customer}),
-    ]
+    changes: list[Any] = [(customer, own), (before, earlier), (after, {PREVIOUS: customer})]
     changes += [(head, of_head), (totals, of_all)]
     table = write(table, customer > 0, changes, _pushed(table, RECENT, head, begun))
-    return retimed(instance, table, customer, customer > 0)
+    table = retimed(instance, table, customer, customer > 0)
+    return audited(instance, table, pick(table, customer, ROUTE), customer > 0)
 
 
 def remove(instance: RoutingInstance, table: Array, customer: Array, when: Array) -> Array:
-    """Takes a customer out. It keeps its links, and the times around it are left to `retimed`."""
+    """Takes a customer out. It keeps its links, and the rest is left to `retimed` and `audited`."""
     cell, totals = functools.partial(pick, table), links.totals(table)
     before, after, head = (cell(customer, column) for column in (PREVIOUS, NEXT, ROUTE))
-    direct = cost_from(instance, place_of(table, before), place_of(table, after))
-    change = direct - cell(before, EDGE) - cell(customer, EDGE)
-    fits = jnp.bool_(True)  # A shortcut can be slower, if the costs are like no map.
+    ends = place_of(table, before), place_of(table, after)
+    earlier = {NEXT: after, EDGE: cost_from(instance, *ends)}
+    fits, time = jnp.bool_(True), jnp.int32(0)
+    if instance.timed:  # A shortcut can be slower, if the roads are like no map.
+        earlier[JOURNEY] = direct = cost_from(on_the_clock(instance), *ends)
+        time = direct - cell(before, JOURNEY) - cell(customer, JOURNEY)
+        time -= pick(instance.service, customer)
     if instance.windows is not None:
         fits &= cell(before, LEAVE) + direct <= cell(after, LATEST)
     if instance.max_length is not None:
-        fits &= (
-            cell(head, LENGTH) + change - pick(instance.service, customer) <= instance.max_length
-        )
-    of_head, of_all = _sums(instance, table, head, customer, change, -1, fits)
+        fits &= cell(head, LENGTH) + time <= instance.max_length
+    old = cell(before, EDGE), cell(customer, EDGE)
+    change = _Change(earlier[EDGE] - sum(old), time, _barred(earlier[EDGE]) - _barred(*old), fits)
+    of_head, of_all = _sums(instance, table, head, customer, -1, change)
     of_head[SPARE] = cell(totals, FREE)
     of_all[FREE] = jnp.where(of_head[SIZE] == 0, head, cell(totals, FREE))
-    changes: list[Any] = [
-        (customer, {ROUTE: 0}),
-        (before, {NEXT: after, EDGE: direct}),
-        (after, {PREVIOUS: before}),
-    ]
+    changes: list[Any] = [(customer, {ROUTE: 0}), (before, earlier), (after, {PREVIOUS: before})]
     changes += [(head, of_head), (totals, of_all)]
     notes = _pushed(table, RECENT, head, cell(totals + 1, RECENT[0]) != head)
     notes |= _pushed(table, GAPS, before, cell(totals + 1, GAPS[0]) != before)
     return write(table, when, changes, notes)
+
+
+def audited(instance: RoutingInstance, table: Array, head: Array, when: Array) -> Array:
+    """Counts a route's faults afresh, if it is marked as having any. Its times must be mended."""
+    if not instance.timed:
+        return table
+    cell, totals = functools.partial(pick, table), links.totals(table)
+    marked = when & (cell(head, FAULTS) > 0)
+
+    def visit(loop: tuple[Array, ...]) -> tuple[Array, ...]:
+        _, row, late, length = loop
+        after = cell(row, NEXT)
+        place, journey = place_of(table, after), cell(row, JOURNEY)
+        if instance.windows is not None:
+            start = jnp.maximum(cell(row, LEAVE) + journey, pick(instance.windows, place, 0))
+            late += start > pick(instance.windows, place, 1)
+        length = jnp.minimum(length + journey + pick(instance.service, place), NEVER)
+        return after != head, after, late, length
+
+    start = marked & (cell(head, SIZE) > 0), head, jnp.int32(0), jnp.int32(0)
+    *_, faults, length = jax.lax.while_loop(lambda loop: loop[0], visit, start)
+    faults += cell(head, LOAD) > instance.capacity
+    if instance.max_length is not None:
+        faults += length > instance.max_length
+    broken = cell(totals, BROKEN) + faults - cell(head, FAULTS)
+    return write(table, marked, [(head, {FAULTS: faults}), (totals, {BROKEN: broken})])
 
 
 def retimed(instance: RoutingInstance, table: Array, customer: Array, when: Array) -> Array:
@@ -115,9 +179,11 @@ def retimed(instance: RoutingInstance, table: Array, customer: Array, when: Arra
         place = place_of(table, row)
         if column == LEAVE:
             before = pick(table, row, PREVIOUS)
-            return _leave(instance, place, pick(table, before, LEAVE) + pick(table, before, EDGE))
+            return _leave(
+                instance, place, pick(table, before, LEAVE) + pick(table, before, JOURNEY)
+            )
         return _latest(
-            instance, place, pick(table, pick(table, row, NEXT), LATEST) - pick(table, row, EDGE)
+            instance, place, pick(table, pick(table, row, NEXT), LATEST) - pick(table, row, JOURNEY)
         )
 
     for column, way in ((LEAVE, NEXT), (LATEST, PREVIOUS)):
@@ -141,17 +207,29 @@ def retimed(instance: RoutingInstance, table: Array, customer: Array, when: Arra
 
 
 def _leave(instance: RoutingInstance, customer: Array, arrival: Array) -> Array:
+    """A late vehicle counts as just in time, so that one fault does not make many."""
     assert instance.windows is not None
-    return jnp.maximum(arrival, pick(instance.windows, customer, 0)) + pick(
-        instance.service, customer
-    )
+    opens, closes = (pick(instance.windows, customer, end) for end in (0, 1))
+    return jnp.minimum(jnp.maximum(arrival, opens), closes) + pick(instance.service, customer)
 
 
 def _latest(instance: RoutingInstance, customer: Array, departure: Array) -> Array:
     assert instance.windows is not None
-    return jnp.minimum(
-        departure - pick(instance.service, customer), pick(instance.windows, customer, 1)
-    )
+    start = jnp.maximum(departure - pick(instance.service, customer), -1)
+    return jnp.minimum(start, pick(instance.windows, customer, 1))
+
+
+def _barred(*costs: Array) -> Array:
+    return jnp.int32(sum(jnp.int32(cost >= FORBIDDEN) for cost in costs))
+
+
+class _Change(NamedTuple):
+    """What a route gains in cost, in time and in forbidden roads; and whether no limit breaks."""
+
+    cost: Array
+    time: Array
+    barred: Array
+    fits: Array
 
 
 def _sums(
@@ -159,16 +237,18 @@ def _sums(
     table: Array,
     head: Array,
     customer: Array,
-    change: Array,
     sign: int,
-    fits: Array,
+    change: _Change,
 ) -> tuple[dict[int, Array], dict[int, Array]]:
     """The new cells of a head and the totals, once the route gains (1) or loses (-1) a customer."""
     route, total = (functools.partial(pick, table, row) for row in (head, links.totals(table)))
     load, size = route(LOAD) + sign * pick(instance.demands, customer), route(SIZE) + sign
-    of_head = {LOAD: load, SIZE: size}
+    faults = jnp.int32(load > instance.capacity)
+    if instance.timed:  # It is only marked here, for `audited`.
+        faults = jnp.maximum(route(FAULTS), ~change.fits)
+    of_head = {LOAD: load, SIZE: size, FAULTS: faults}
     if instance.max_length is not None:
-        of_head[LENGTH] = route(LENGTH) + change + sign * pick(instance.service, customer)
+        of_head[LENGTH] = route(LENGTH) + change.time
 
     def packing(load: Array, size: Array) -> Array:
         """Its square, so the sum rises as customers go from the emptier routes to the fuller."""
@@ -177,13 +257,14 @@ def _sums(
         )
         return jnp.int32(FULL * jnp.minimum(share, 2) ** 2)
 
-    low = total(LOW) + change
+    low = total(LOW) + change.cost
     return of_head, {
         HIGH: total(HIGH) + (low >> LOW_BITS),
         LOW: low & (2**LOW_BITS - 1),
         ROUTES: total(ROUTES) + (size > 0) - (route(SIZE) > 0),
         PACKING: total(PACKING) + packing(load, size) - packing(route(LOAD), route(SIZE)),
-        BROKEN: total(BROKEN) + ~fits,
+        BROKEN: total(BROKEN) + faults - route(FAULTS),
+        BARRED: total(BARRED) + change.barred,
     }
 
 

@@ -12,7 +12,13 @@ from jax import Array
 
 from jaxseq._support.kernels import computed_if, pick
 from jaxseq.problems.routing import links, moves
-from jaxseq.problems.routing.instance import NEIGHBOURS, RoutingInstance, cost_from, neighbour
+from jaxseq.problems.routing.instance import (
+    NEIGHBOURS,
+    RoutingInstance,
+    cost_from,
+    neighbour,
+    on_the_clock,
+)
 from jaxseq.problems.routing.links import (
     CHANGED,
     EDGE,
@@ -145,8 +151,9 @@ def carry_out(instance: RoutingInstance, table: Array, plan: Plan) -> tuple[Arra
             waiting = jax.lax.dynamic_update_index_in_dim(waiting, entry * out, count, 0)
             return table, waiting, count + out, pick(table, row, NEXT)
 
-        start = table, waiting, count, first
-        return *jax.lax.fori_loop(zero, span, visit, start)[:3], rank + 1
+        start, head = (table, waiting, count, first), pick(table, first, ROUTE)
+        table, waiting, count, _ = jax.lax.fori_loop(zero, span, visit, start)
+        return moves.audited(instance, table, head, span > 0), waiting, count, rank + 1
 
     zero = jnp.int32(0)
     start = table, jnp.zeros(MOST_REMOVED, jnp.int32), zero, zero
@@ -197,12 +204,14 @@ def features(instance: RoutingInstance, table: Array, plan: Plan) -> Array:
     local = jnp.abs(nearest[1]) + 0.05 * mean
     typical = instance.capacity / jnp.float32(size + 1)
     slack = cell(seed, LATEST) - cell(seed, LEAVE) + pick(instance.service, seed)
+    home, way_home = (cost_from(x, jnp.int32(0), seed) for x in (instance, on_the_clock(instance)))
+    slack *= (jnp.abs(home) + 1) / (jnp.abs(way_home) + 1)  # As a cost.
     age = cell(totals + 1, ROUND) - cell(seed, CHANGED)
     columns = [
         plan.strings / 4, plan.length / 5, ratio(plan.length, size), plan.split,
         plan.order == 0, plan.order == 1, plan.order == 2, plan.order == 3,
         ratio(jnp.maximum(*edges), local), ratio(sum(edges) - direct, local), ratio(local, mean),
-        ratio(cost_from(instance, jnp.int32(0), seed), 3 * mean),
+        ratio(home, 3 * mean),
         (before >= links.places(table)) | (after >= links.places(table)),
         (near[0] == before) | (near[0] == after), sum(x != head for x in heads) / 2 - 1,
         ratio(instance.capacity - cell(head, LOAD), 0.3 * typical),

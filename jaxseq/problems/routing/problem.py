@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import chex
 import jax
@@ -14,6 +14,7 @@ from jaxseq.problems.routing import links, moves, plans
 from jaxseq.problems.routing.generating import random_instance
 from jaxseq.problems.routing.instance import RoutingInstance, neighbour
 from jaxseq.problems.routing.links import (
+    BARRED,
     BROKEN,
     FREE,
     GAPS,
@@ -86,6 +87,8 @@ class Routing:
     offered: int = 8
     blink: float = 0.01
 
+    rebuilt_greedily: ClassVar[bool] = True  # The view's luck and the blinks are its randomness.
+
     def generate(self, key: Array) -> RoutingInstance:
         """Places, roads, loads and windows of many kinds."""
         return random_instance(key, self.size)
@@ -109,7 +112,11 @@ class Routing:
         return Routes(table, waiting, jnp.int32(1), jnp.bool_(False), jnp.uint32(0))
 
     def observe(self, instance: RoutingInstance, state: Routes) -> tuple[RoutingView, Array]:
-        """The plans; or the positions that keep to the limits, and failing those, a new route."""
+        """The plans; or the positions that keep to the limits.
+
+        Failing those, it is a new route. For a customer that would be late even there, it is any
+        position with room, and the detours are then how late each is.
+        """
         actions, customer = jnp.arange(self._actions(), dtype=jnp.int32), _customer(instance, state)
 
         def of_plans() -> tuple[Array, Array]:
@@ -118,14 +125,21 @@ class Routing:
 
         def of_positions() -> tuple[Array, Array]:
             before, new = self._position(instance, state.table, customer, actions), actions == 0
-            detours, fits = moves.detours(instance, state.table, customer, before)
+            gaps = moves.gap(instance, state.table, customer, before)
             spare = pick(state.table, links.totals(state.table), ROUTES) < instance.vehicles
             seen = plans.uniform(plans.mixed(state.luck, -customer), before) >= self.blink * (
                 state.luck > 0
             )
             used = pick(state.table, pick(state.table, before, ROUTE), SIZE) > 0
-            allowed = fits & jnp.where(new, spare, used & seen)
-            return jnp.float32(detours), allowed | (new & ~jnp.any(allowed))
+            roomy = gaps.room & jnp.where(new, spare, used & seen)
+            allowed, detours = roomy & (gaps.lateness == 0), jnp.float32(gaps.detour)
+            if instance.route_cost is not None:
+                detours += new * instance.route_cost
+            if instance.timed:
+                stranded = ~jnp.any(allowed) & (gaps.lateness[0] > 0)
+                allowed |= stranded & roomy
+                detours = jnp.where(stranded, jnp.float32(gaps.lateness), detours)
+            return detours, allowed | (new & ~jnp.any(allowed))
 
         placing = ~state.planning & (customer > 0)
         blank = jnp.zeros(len(actions), jnp.float32), state.planning & (actions < self.offered)
@@ -161,6 +175,9 @@ class Routing:
             total(HIGH) * 2.0**moves.LOW_BITS + total(LOW),
             total(ROUTES) - instance.vehicles,
         )
+        if instance.route_cost is not None:
+            further = jnp.maximum(total(ROUTES) - instance.fewest_routes, 0)
+            cost += jnp.float32(instance.route_cost) * further
         unpacked = jnp.maximum(2 * instance.vehicles - total(PACKING) / moves.FULL, 0)
         penalty = jnp.where(
             excess > 0, (2 * excess + unpacked) / instance.vehicles, 0
@@ -168,9 +185,9 @@ class Routing:
         return -(cost + penalty * (jnp.abs(cost) + 1))
 
     def feasible(self, instance: RoutingInstance, state: Routes) -> Array:
-        """Whether every limit holds."""
+        """Whether every limit holds, and no forbidden road is taken."""
         total = functools.partial(pick, state.table, links.totals(state.table))
-        return (total(ROUTES) <= instance.vehicles) & (total(BROKEN) == 0)
+        return (total(ROUTES) <= instance.vehicles) & (total(BROKEN) + total(BARRED) == 0)
 
     def ruin(self, instance: RoutingInstance, state: Routes, key: Array) -> Routes:
         """Offers plans."""
@@ -206,7 +223,6 @@ class Routing:
             return moves.insert(instance, table, jnp.maximum(pair[1], 0), before), None
 
         table, _ = jax.lax.scan(visit, state.table, (stops[:-1], stops[1:]))
-        table = table.at[links.totals(table), BROKEN].set(0)  # A route's first part may not fit.
         return state._replace(table=table, unseen=jnp.int32(instance.size))
 
     def _actions(self) -> int:

@@ -1,6 +1,5 @@
 """How each kind of routing model is shown customers."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,39 +7,27 @@ import numpy as np
 
 from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
-from jaxseq.models.saving import Model
 from jaxseq.problems import CVRP, Orders, PlainCVRP, Routing, stack_orders
 from jaxseq.problems.plain_cvrp import most_steps
 from jaxseq.tasks.costs import CostCodec
 from jaxseq.tasks.routes.instance import Customers
-from jaxseq.tasks.routes.rebuilding import first_routes, shorter_routes
-from jaxseq.tasks.task import Codec, Packed, Rebuilder, Signature, listing
+from jaxseq.tasks.task import Answer, Codec, Packed, Signature, listing
 
 
-def only_capacity(customers: Customers) -> bool:
-    """Whether the capacity is the only limit that can bind."""
-    fleet = customers.vehicles is None or customers.vehicles >= customers.size - 1
-    return fleet and customers.windows is None and customers.max_length is None
-
-
-def _checked(instances: Sequence[Customers]) -> Sequence[Customers]:
-    for customers in instances:
-        if not only_capacity(customers):
-            raise InputError(
-                f"{customers.name}: this model knows no limit but the capacity",
-                "leave out --model and --search",
-            )
-    return instances
-
-
-def _first(model: Model, instances: Sequence[Customers]) -> list[np.ndarray]:
-    return [first_routes(model, customers) for customers in _checked(instances)]
+def _checked(customers: Customers) -> Customers:
+    """Refuses an instance in which a limit other than the capacity can bind."""
+    fleet = customers.vehicles is not None and customers.vehicles < customers.size - 1
+    if fleet or customers.timed:
+        raise InputError(
+            f"{customers.name}: this model knows no limit but the capacity", "leave out --model"
+        )
+    return customers
 
 
 class _OnMap(Codec[Customers]):
     def pack(self, instances: Sequence[Customers]) -> Packed:
         return Packed(
-            stack_orders([customers.for_model() for customers in _checked(instances)]),
+            stack_orders([_checked(customers).for_model() for customers in instances]),
             max(customers.size for customers in instances),
             lambda row, *found: listing(instances[row].depot_first(), *found),
         )
@@ -51,11 +38,6 @@ class _OnMap(Codec[Customers]):
         return Signature(
             blanks | {"capacity": np.zeros((), np.int32), "mask": np.ones(n, bool)}, Orders
         )
-
-
-class _Windowed(_OnMap):
-    searches = ("reconstruct", *Codec.searches)
-    rebuilder = Rebuilder(_first, shorter_routes, lambda x: math.sqrt(x.size) / 5)
 
 
 class _Plain(_OnMap):
@@ -78,15 +60,15 @@ class _Costs(CostCodec[Customers]):
             "windows": instance.windows,
         }
         limits = {name: x[instance.depot_first()] for name, x in of_places.items() if x is not None}
-        limits |= {name: getattr(instance, name) for name in ("capacity", "vehicles", "max_length")}
-        for name in ("service", "windows", "max_length"):  # To the search, time is distance.
-            if limits.get(name) is not None:
-                limits[name] = limits[name] / instance.pace
-        return limits
+        others = ("capacity", "vehicles", "max_length", "pace")
+        return limits | {name: getattr(instance, name) for name in others}
+
+    def accepts(self, instance: Customers, answer: Answer) -> bool:
+        return not (instance.timed and instance.fault(instance.routes(answer.indices)))
 
     def heat(self, instance: Customers) -> tuple[float, float]:
         """Windows leave fewer ways from one good solution to the next."""
         return (0.5, 0.015) if instance.windows is None else (2.0, 0.03)
 
 
-CODECS: dict[type, type[Codec]] = {CVRP: _Windowed, PlainCVRP: _Plain, Routing: _Costs}
+CODECS: dict[type, type[Codec]] = {CVRP: _OnMap, PlainCVRP: _Plain, Routing: _Costs}

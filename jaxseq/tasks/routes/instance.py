@@ -1,7 +1,8 @@
 """A vehicle routing instance in a file's own units."""
 
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Self
 
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
-from jaxseq.files.disk import excerpt
+from jaxseq.problems.routing.units import JOURNEY_NOISE, TIME_NOISE
 from jaxseq.reference.packing import Number, Numbers, whole_numbers
 
 MAX_CAPACITY = 2**31 - 1
@@ -65,9 +66,8 @@ class Customers:
             raise InputError(f"{self.name}: a demand or a service time is negative")
         if not 0 < self.pace < np.inf:
             raise InputError(f"{self.name}: the speed must be above 0, and finite")
-        timed = self.windows is not None or self.max_length is not None
-        for place in range(self.size) if timed else [int(np.argmax(self.demands))]:
-            if place != self.depot and (fault := self._route_fault([place])):
+        for place in range(self.size) if self.timed else [int(np.argmax(self.demands))]:
+            if place != self.depot and (fault := self._hopeless(place)):
                 raise InputError(
                     f"{self.name}: no vehicle can serve {self._called(place)}, "
                     f"since even a route for it alone {fault}"
@@ -112,6 +112,11 @@ class Customers:
         """The number of places, with the depot."""
         return self.cities.size
 
+    @property
+    def timed(self) -> bool:
+        """Whether some limit is on time."""
+        return self.windows is not None or self.max_length is not None
+
     def plane(self) -> np.ndarray:
         """The places on a flat map, [n, 2]."""
         return self.cities.plane()
@@ -142,9 +147,13 @@ class Customers:
     def schedule(self, route: Sequence[int]) -> list[int | float | str]:
         """When each of a route's customers is reached, if the vehicle leaves as the depot opens.
 
-        An arrival may be before the window, and the wait then delays the later ones.
+        An arrival may be before the window, and the wait then delays the later ones. From a depot
+        with no hours, the vehicle leaves so as not to wait for its first customer.
         """
-        return [self._told(time) for time in self._drive(route)[0][:-1]]
+        arrivals = self._drive(route)[0][:-1]
+        if self.windows is not None and np.all(self.windows[self.depot] == NO_TIMES[:2]):
+            arrivals[:1] = [max(time, self._window(route[0])[0]) for time in arrivals[:1]]
+        return [self._told(time) for time in arrivals]
 
     def fault(self, routes: Sequence[Sequence[int]]) -> str | None:
         """The first limit that these routes break, in words; None if they keep to all."""
@@ -169,20 +178,49 @@ class Customers:
             raise ValueError(f"not a solution: {fault}")
         return self.cities.closed_length(self.stops(routes))
 
+    def _hopeless(self, place: int) -> str | None:
+        """The fault of a route for this customer alone, if no other route can be without it."""
+        if self.demands[place] > self.capacity:
+            return self._load_fault([place])
+        if self.cities.forbidden_road(np.array([self.depot, place])):
+            return None
+        fault = self._time_fault([place])
+        return None if fault and self._has_shortcut[place] else fault
+
+    @functools.cached_property
+    def _has_shortcut(self) -> np.ndarray:
+        """For each place [n], whether the way there or back is quicker through other customers."""
+        places = np.arange(self.size)
+        stays = np.zeros(self.size) if self.service is None else self.service / self.pace
+        out = _is_indirect(lambda x: self.cities.distances(x, places), stays, self.depot)
+        return out | _is_indirect(lambda x: self.cities.distances(places, x), stays, self.depot)
+
     def _route_fault(self, route: Sequence[int]) -> str | None:
+        if road := self.cities.forbidden_road(np.array([self.depot, *route], int)):
+            return f"takes the forbidden road from {' to '.join(map(self._called, road))}"
+        return self._load_fault(route) or self._time_fault(route)
+
+    def _load_fault(self, route: Sequence[int]) -> str | None:
         if sum(int(self.demands[i]) for i in route) > self.capacity:
             [load], capacity = self.loads([route]), self._stated(self.capacity)
             return f"carries {load}, which is over the capacity of {capacity}"
-        if self.windows is None and self.max_length is None:
+        return None
+
+    def _time_fault(self, route: Sequence[int]) -> str | None:
+        """What floats lose is forgiven, so that the unit and the origin of time do not matter."""
+        if not self.timed:
             return None
         arrivals, length = self._drive(route)
+        noise = JOURNEY_NOISE * abs(float(length))
         for place, time in zip([*route, self.depot], arrivals, strict=True):
             opens, closes = self._window(place)
-            if (start := max(time, opens)) > closes:
+            start = max(time, opens)
+            if start > closes and start - closes > noise + TIME_NOISE * abs(float(start)):
                 limit = "it closes" if place == self.depot else "its time window ends"
                 late = f"at {self._told(start)}, after {limit} at {self._told(closes)}"
                 return f"reaches {self._called(place)} {late}"
-        if self.max_length is not None and length > (longest := _exact(self.max_length)):
+        longest = _exact(np.inf if self.max_length is None else self.max_length)
+        if length - longest > noise:
             return f"is {_plain(length)} long, over the limit on length of {_plain(longest)}"
         return None
 
@@ -203,10 +241,7 @@ class Customers:
 
     def _called(self, place: int) -> str:
         """By its name, or else by its number in the file."""
-        if place == self.depot:
-            return "the depot"
-        number = place + 1 if self.cities.ids is None else self.cities.ids[place]
-        return f"customer {excerpt(self.names[place]) if self.names else number}"
+        return "the depot" if place == self.depot else f"customer {self.cities.label(place)}"
 
     def _told(self, time: Decimal) -> int | float | str:
         """A time of day is to the nearest minute, and goes on as 24:10 after midnight."""
@@ -217,6 +252,20 @@ class Customers:
 
     def _stated(self, parts: int) -> int | float:
         return _plain(Decimal(int(parts)) / self.demand_unit)
+
+
+def _is_indirect(
+    roads_of: Callable[[np.ndarray], np.ndarray], stays: np.ndarray, depot: int
+) -> np.ndarray:
+    """Whether the quickest way from the depot to each place [n] passes another (Dijkstra)."""
+    direct = roads_of(np.array(depot))
+    quickest, left = direct.astype(float), np.arange(len(stays)) != depot
+    while left.any():
+        place = np.where(left, quickest, np.inf).argmin()
+        left[place] = False
+        onward = quickest[place] + stays[place] + roads_of(np.array(place))
+        np.minimum(quickest, onward, out=quickest)
+    return quickest < direct - JOURNEY_NOISE * np.abs(direct)
 
 
 def _exact(number: float) -> Decimal:

@@ -11,9 +11,9 @@ from jaxseq.files.inputs import Input
 from jaxseq.files.stops import check_on_globe, stop_rows, write_geojson
 from jaxseq.files.writing import write_csv
 from jaxseq.reference import nearest_neighbour_routes
-from jaxseq.tasks.costs import LEARNED, RULE, asks_to_improve
+from jaxseq.tasks.costs import LEARNED, RULE
 from jaxseq.tasks.routes import reading
-from jaxseq.tasks.routes.codecs import CODECS, only_capacity
+from jaxseq.tasks.routes.codecs import CODECS
 from jaxseq.tasks.routes.instance import Customers
 from jaxseq.tasks.statistics import Row
 from jaxseq.tasks.task import DEAD_END, Answer, Drawn, Task, TestSet
@@ -39,9 +39,7 @@ class Routes(Task[Customers]):
         return reading.parse(source)
 
     def default_model(self, instance: Customers, asked: Mapping[str, Any]) -> str:
-        """The windowed model is for the searches that only it has. With windows, the rule wins."""
-        if only_capacity(instance) and not asks_to_improve(asked):
-            return self.name
+        """With windows, the rule wins."""
         return LEARNED if instance.windows is None else RULE
 
     def read_tests(self, source: Input, count: int | None) -> TestSet:
@@ -65,12 +63,13 @@ class Routes(Task[Customers]):
 
     def fields(self, instance: Customers, answer: Answer) -> dict[str, Any]:
         routes = instance.routes(answer.indices)
+        driven = not instance.cities.forbidden_road(answer.indices)
         return {
             "solution": routes,
             "objective": _length(instance, answer),
             "fault": instance.fault(routes) or (None if answer.well_formed else DEAD_END),
             "loads": instance.loads(routes),
-            "arrivals": [instance.schedule(route) for route in routes],
+            "arrivals": [instance.schedule(route) for route in routes] if driven else None,
         }
 
     def describe(self, instance: Customers, fields: Mapping[str, Any]) -> str:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import logging
+import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from jaxseq.labels import TOUR_SOLVERS, make_labels
 from jaxseq.models.saving import Model
 from jaxseq.networks import NearestNeighbour
 from jaxseq.problems import WindowedTSP
-from jaxseq.tasks.costs import RULE, asks_to_improve
+from jaxseq.tasks.costs import RULE
 from jaxseq.tasks.points import Look, PointTask
 from jaxseq.tasks.statistics import Row
 from jaxseq.tasks.task import Answer, TestSet, Truths
@@ -27,6 +28,8 @@ from jaxseq.tasks.tours.codecs import CODECS, greedy_tours
 from jaxseq.tasks.tours.polish import polished
 
 _IMPROVED_SIZES = range(51, 151)
+_NOT_OF_IMPROVEMENT = ("beam", "learning_rate", "from_scratch")
+_OF_RECONSTRUCTION = ("samples", "batch_size", "temperature")
 _log = logging.getLogger(__name__)
 
 
@@ -50,8 +53,12 @@ class Tours(PointTask):
             return RULE
         if asked["search"] in ("multistart", *EFFICIENT):
             return "tsp_attention"
-        suited = instance.matrix is not None or instance.size in _IMPROVED_SIZES
-        return RULE if suited and asks_to_improve(asked, instance.matrix is not None) else self.name
+        if asked["search"] or any(asked[name] for name in _NOT_OF_IMPROVEMENT):
+            return self.name
+        if instance.matrix is not None:
+            return RULE
+        pieces = any(asked[name] is not None for name in _OF_RECONSTRUCTION)
+        return RULE if instance.size in _IMPROVED_SIZES and not pieces else self.name
 
     def is_label(self, cities: Cities, label: np.ndarray) -> bool:
         return len(set(label.tolist())) == len(label) == cities.size
@@ -81,10 +88,14 @@ class Tours(PointTask):
         return solver, self.solve_classically(solver, first)
 
     def judge(self, instance: Cities, answer: Answer, truth: Answer | None) -> Row:
-        return {
-            "length": instance.tour_length(answer.indices) if answer.well_formed else None,
-            "reference": None if truth is None else instance.tour_length(truth.indices),
-        }
+        return {"length": _length(instance, answer), "reference": _length(instance, truth)}
+
+    def fields(self, instance: Cities, answer: Answer) -> dict[str, Any]:
+        fields = super().fields(instance, answer)
+        if answer.well_formed and (road := instance.forbidden_road(answer.indices)):
+            ends = " to ".join(f"city {instance.label(city)}" for city in road)
+            fields["fault"] = f"the tour takes the forbidden road from {ends}"
+        return fields
 
     def describe(self, instance: Cities, fields: Mapping[str, Any]) -> str:
         if (length := fields["objective"]) is None:
@@ -117,3 +128,10 @@ class Tours(PointTask):
             write_geojson(path, [self.columns(instances[0], solutions[0])])
         else:
             super().write(path, instances, solutions)
+
+
+def _length(cities: Cities, answer: Answer | None) -> int | float | None:
+    """None for what is no tour, or takes a forbidden road."""
+    if answer is None or not answer.well_formed:
+        return None
+    return length if (length := cities.tour_length(answer.indices)) < math.inf else None
