@@ -29,7 +29,8 @@ def parse_npy(name: str, chunks: Iterable[bytes]) -> np.ndarray:
     except (ValueError, TypeError, SyntaxError, IndexError, RecursionError, tokenize.TokenError):
         raise InputError(f"{name}: the header of this .npy file is damaged") from None
     if dtype.kind not in "iuf":
-        raise InputError(f"{name}: the array must hold plain numbers, not {dtype.name}")
+        pickled = ", which is a pickle" * dtype.hasobject
+        raise InputError(f"{name}: the array must hold plain numbers, not {dtype.name}{pickled}")
     needed, there = math.prod(shape) * dtype.itemsize, len(data) - file.tell()
     if needed != there or min(shape, default=0) <= 0 or len(shape) > 3:
         raise InputError(f"{name}: {there} bytes hold no instance of the shape {list(shape)}")
@@ -37,8 +38,8 @@ def parse_npy(name: str, chunks: Iterable[bytes]) -> np.ndarray:
     return flat.reshape(tuple(map(int, shape)), order="F" if by_columns else "C")
 
 
-def checked_floats(name: str, array: ArrayLike, copy: bool | None = None) -> np.ndarray:
-    """A float64 table [n, m] with two columns or more, whose numbers are within the limit."""
+def as_floats(name: str, array: ArrayLike, copy: bool | None = None) -> np.ndarray:
+    """A float64 table [n, m] with two columns or more."""
     if isinstance(array, np.ndarray) and array.size:
         check_city_count(len(np.atleast_1d(array)), name)
     try:
@@ -48,7 +49,12 @@ def checked_floats(name: str, array: ArrayLike, copy: bool | None = None) -> np.
         raise InputError(f"{name}: expected an array of numbers, of shape [n, 2]") from None
     if table.ndim != 2 or table.shape[1] < 2 or not len(table):
         raise InputError(f"{name}: the shape must be [n, 2] with n > 0, not {list(table.shape)}")
-    if not in_range(table):
+    return table
+
+
+def checked_floats(name: str, array: ArrayLike) -> np.ndarray:
+    """`as_floats`, whose numbers must be within the limit."""
+    if not in_range(table := as_floats(name, array)):
         row, column = np.argwhere(~(np.abs(table) <= MAX_MAGNITUDE))[0]
         raise InputError(f"{name}, row {row}: {table[row, column]} is not finite, or is too large")
     return table

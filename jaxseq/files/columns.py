@@ -5,11 +5,13 @@ import dataclasses
 import functools
 import logging
 import re
+import shlex
 from collections.abc import Sequence
+from fractions import Fraction
 
 from jaxseq._support.errors import InputError
 from jaxseq.files.disk import excerpt, listed
-from jaxseq.files.numerals import Rows, count_numbers
+from jaxseq.files.numerals import Rows, count_numbers, parse_amount
 from jaxseq.files.tables import MAX_TITLE_LINES, TOTAL, Table, as_names, counts_up, is_word, trimmed
 
 # For each role that a column can have, the patterns of its heading. The first that fits counts.
@@ -78,6 +80,31 @@ class Columns:
                 self.places |= _places(
                     self.own[0] or "--columns", free, [{role: patterns}], self.places
                 )
+
+    def constant(self, role: str) -> Fraction | None:
+        """The one number in a column, on any number of rows; None if there is no such column."""
+        cells = self.cells(role) if role in self.places else []
+        rows = self.table.plain([row for row in cells if row[1][0]], self.cells(*self.places))
+        numbers = {parse_amount(cell, role, where) for where, [cell] in rows}
+        if len(numbers := numbers - {Fraction(0)} or numbers) > 1:
+            raise self.refusal(self.places[role], ", which differs from row to row")
+        return next(iter(numbers), None)
+
+    def check_no_other(self, limits: Sequence[str]) -> None:
+        """Refuses a column without a role, if its heading is that of a limit and it sets one."""
+        words = [re.sub("(?<=[a-z])(?=[A-Z])", " ", heading) for heading in self.header]
+        for i in self.unused():
+            if headed([words[i]], limits) and set(self.column(i)) - {"", "0"}:
+                raise self.refusal(i)
+
+    def refusal(self, index: int, why: str = "") -> InputError:
+        """For a column that holds a limit. Its advice is the flag that leaves the column out."""
+        kept = {role: i for role, i in self.places.items() if i != index}
+        return InputError(
+            f"{self.table.name}: no search can keep to {self.called(index)}{why}",
+            f"to solve without it, give {as_flag(kept, self.header)}",
+            "columns",
+        )
 
     def unused(self) -> list[int]:
         """The columns that have no role, apart from those that the user has struck out."""
@@ -220,10 +247,13 @@ def usual_width(table: Table, rows: Rows) -> int:
     return max(widths, key=widths.__getitem__, default=0)
 
 
-def as_flag(places: dict[str, int]) -> str:
-    """The `--columns` that give each role its column."""
+def as_flag(places: dict[str, int], header: Sequence[str] = ()) -> str:
+    """The `--columns` that give each role its column. A heading with a unit stays as it is."""
     roles = {index: role for role, index in places.items()}
-    return "--columns " + ",".join(roles.get(index, "_") for index in range(max(roles) + 1))
+    for index, heading in enumerate(header):
+        if index in roles and re.search(r"[\s_(\[]", heading) and "," not in heading:
+            roles[index] = heading
+    return "--columns " + shlex.quote(",".join(roles.get(i, "_") for i in range(max(roles) + 1)))
 
 
 def _places(

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxseq._support.errors import InputError
-from jaxseq.files.disk import naming, read_chunks, shown
+from jaxseq.files.disk import STANDARD_INPUT, naming, read_chunks, shown
 from jaxseq.files.text import read_lines
 from jaxseq.files.toy_corpus import toy_pairs
 from jaxseq.files.vocabulary import normalised
 
+_UTF8 = "utf-8-sig"
 MAX_LINE = 1_000_000  # Characters.
 _SPLIT_NAMES = ("train(ing)?", "val(id(ation)?)?|dev(el|elopment)?", "test(ing)?")
 _NOTES = re.compile("readme|licen[cs]e", re.I)
@@ -27,7 +28,11 @@ class Splits(NamedTuple):
 
 
 def stream_sentences(path: Path, encoding: str | None = None) -> Iterator[list[str]]:
-    """Yields blocks of lines as they arrive, empty ones too. Among LFs, a lone CR is a space."""
+    """Yields blocks of lines, empty ones too. Among LFs, a lone CR is a space.
+
+    Standard input is UTF-8 unless its `encoding` is named, so that lines come as they are typed.
+    """
+    encoding = encoding or (_UTF8 if path == STANDARD_INPUT else None)
     chunks = read_chunks(path, limit=2**62)
     for lines in read_lines(shown(path), chunks, encoding, MAX_LINE, mixed_ends=False):
         yield [line.rstrip("\r").replace("\r", " ") for line in lines]
@@ -57,6 +62,7 @@ def read_pairs(path: Path, languages: Sequence[str], encoding: str | None = None
 def read_splits(data: str, languages: Sequence[str]) -> Splits:
     """Reads what `read_pairs` does, or a folder of that, or for "" makes the toy corpus.
 
+    The files are UTF-8: one stray byte is refused, and does not make all the rest a code page's.
     In a folder, names that start with `train`, `val` or `dev`, and `test` give the splits. Of three
     or more other files, the last two are for validation and test. A split that is still missing is
     the last twentieth of the training lines.
@@ -67,7 +73,7 @@ def read_splits(data: str, languages: Sequence[str]) -> Splits:
         parts = [[pair if languages else (pair[1], pair[1]) for pair in toy_pairs()], [], []]
     else:
         groups = _split_files(Path(data), languages)
-        parts = [[pair for f in files for pair in read_pairs(f, languages)] for files in groups]
+        parts = [[x for f in files for x in read_pairs(f, languages, _UTF8)] for files in groups]
     train = parts[0]
     if len(train) < 3:
         raise InputError(f"{data}: training needs 3 lines or more, and this holds {len(train)}")

@@ -13,7 +13,7 @@ from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities, with_distances
 from jaxseq.files.inputs import Input
 from jaxseq.files.matrices import find_square
-from jaxseq.files.points import has_example_lines, parse_example, parse_points
+from jaxseq.files.points import check_only_places, has_example_lines, parse_example, parse_points
 from jaxseq.files.tsplib import parse_tsplib
 from jaxseq.files.writing import write_file
 
@@ -83,6 +83,9 @@ def _examples(source: Input) -> list[tuple[Cities, np.ndarray | None]]:
             raise InputError(f"{source}: the folder holds no .tsp file")
         return [(parse_tsplib(file), None) for file in files]
     if isinstance(stack := source.array, np.ndarray) and stack.ndim == 3:
+        check_only_places(source)
+        if len(stack) == 1:
+            return [(parse_points(dataclasses.replace(source, given=stack[0])), None)]
         parts = (
             dataclasses.replace(
                 source, path=Path(f"{source}, instance {index}"), given=array, quiet=True

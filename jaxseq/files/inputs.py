@@ -1,8 +1,14 @@
 """What a user gives as an instance: a file, standard input, a folder or an array."""
 
+import contextlib
 import dataclasses
+import io
 import itertools
 import logging
+import math
+import numbers
+import re
+import zipfile
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -15,6 +21,7 @@ from jaxseq._support.reading_flags import READING_OPTIONS
 from jaxseq.files.arrays import checked_floats, parse_npy
 from jaxseq.files.disk import STANDARD_INPUT, Lines, naming, read_chunks, shown
 from jaxseq.files.nested import nested_table
+from jaxseq.files.npz import parse_npz, split_places
 from jaxseq.files.numerals import Rows, parse_capacity
 from jaxseq.files.tables import MAX_ROWS, Table, as_line, find_separator
 from jaxseq.files.text import read_lines
@@ -27,7 +34,7 @@ MAX_LINE = 30_000_000  # Characters: the most cities, with their tour, on a data
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Input:
-    """It is read only once, so that it may be a pipe, and only as far as is needed.
+    """It is read only once, so that it may be a pipe.
 
     Attributes:
         path: a file or a folder, or "-" for standard input.
@@ -62,6 +69,9 @@ class Input:
             choices, chosen = option.get("choices"), getattr(self, name)
             if choices and chosen not in (None, *choices):
                 raise InputError(f"{name} must be {' or '.join(choices)}, not {chosen!r}")
+        speed = self.speed
+        if speed is not None and not (isinstance(speed, numbers.Real) and 0 < speed < math.inf):
+            raise InputError(f"the speed must be a number of km/h above 0, not {speed!r}")
 
     def __str__(self) -> str:
         return shown(self.path)
@@ -98,8 +108,13 @@ class Input:
 
     @property
     def array(self) -> ArrayLike | None:
-        """The given one or a `.npy` file's, unchecked; None for any other file."""
+        """The given one, a `.npy` file's or a `.npz` file's places, unchecked; or else None."""
         return self._content.array if self.given is None else self.given
+
+    @property
+    def other_arrays(self) -> dict[str, np.ndarray]:
+        """Those that a `.npz` file holds beside its places."""
+        return self._content.others if self.given is None else {}
 
     @property
     def head(self) -> list[str]:
@@ -158,6 +173,12 @@ class Input:
         if self.columns is not None or (self.decimal is not None and self.capacity is None):
             flag = "--decimal" if self.columns is None else "--columns"
             raise InputError(f"{self}: {flag} is for a table, and this is {kind}")
+        self.check_no_speed(kind)
+
+    def check_no_speed(self, kind: str) -> None:
+        """Refuses a speed, which would have no effect on this kind of input."""
+        if self.speed is not None:
+            raise InputError(f"{self}: --speed is for a table of deliveries, and this is {kind}")
 
     def _first(self, count: int) -> Lines:
         if self.array is not None:
@@ -184,6 +205,7 @@ class _Content:
     separator: str | None = None
     lines: Lines = dataclasses.field(default_factory=list)
     table: Table | None = None
+    others: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
 
 
 def _open(source: Input) -> _Content:
@@ -193,8 +215,29 @@ def _open(source: Input) -> _Content:
     if first.startswith(b"\x93NUMPY"):
         return _Content(iter([]), parse_npy(name, chunks))
     if first.startswith(b"PK\x03\x04"):
-        return _Content(iter(workbook_lines(name, b"".join(chunks), source.limit)), separator=",")
+        return _open_zip(name, b"".join(chunks), source.limit)
+    if re.match(rb"\x80[\x02-\x05]", first) or source.suffix in (".pkl", ".pickle"):
+        raise _pickle_refusal(name)
     return _Content(_numbered(name, read_lines(name, chunks, source.encoding, MAX_LINE)))
+
+
+def _open_zip(name: str, data: bytes, limit: int) -> _Content:
+    parts = []
+    with contextlib.suppress(Exception):  # The workbook's reader names the damage.
+        parts = zipfile.ZipFile(io.BytesIO(data)).namelist()
+    if any(part.endswith(".pkl") for part in parts):  # As PyTorch saves.
+        raise _pickle_refusal(name)
+    if parts and all(part.endswith(".npy") for part in parts):
+        places, others = split_places(name, parse_npz(name, data, limit))
+        return _Content(iter([]), places, others=others)
+    return _Content(iter(workbook_lines(name, data, limit)), separator=",")
+
+
+def _pickle_refusal(name: str) -> InputError:
+    return InputError(
+        f"{name}: this is a Python pickle, which is never loaded, since it can run any code",
+        "save the numbers with numpy.savez, or as a table",
+    )
 
 
 def _numbered(name: str, blocks: Iterator[list[str]]) -> Iterator[tuple[int, str]]:

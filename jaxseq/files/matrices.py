@@ -12,23 +12,35 @@ import numpy as np
 from jaxseq._support.errors import InputError
 from jaxseq.files.arrays import in_range
 from jaxseq.files.cities import Cities, named_cities
-from jaxseq.files.columns import UNIT, Columns, Roles, remark_on_rows
-from jaxseq.files.disk import excerpt, listed, parse_numbers
-from jaxseq.files.numerals import Rows, count_numbers
+from jaxseq.files.columns import UNIT, Columns, Roles, as_flag, remark_on_rows
+from jaxseq.files.disk import MAX_MAGNITUDE, excerpt, listed, parse_numbers
+from jaxseq.files.numerals import Rows, count_numbers, is_number
 from jaxseq.files.tables import MAX_TITLE_LINES, Table, as_names, counts_up, is_word, trimmed
 
+_KEY = r"[\W_]?([a-z]+[\W_]?)?(id|name|city|node|stop|code|no)"  # As in from_site_id.
+_FROM, _TO = "(from|origin|orig|source|src|start|input)", "(to|dest(ination)?|target|dst|end)"
+_NO_PLACE = r"(?!.*(time|date|lat|lon|lng|[\W_][xy]$))"
 PAIRS: Roles = {
-    "from": (r"(from|origin|source|src|start)([\W_]?(id|name|city|node|stop))?", r"i|[a-z_ ]+1"),
-    "to": (r"(to|dest(ination)?|target|dst|end)([\W_]?(id|name|city|node|stop))?", r"j|[a-z_ ]+2"),
+    role: (
+        word,
+        word + _KEY,
+        rf"{_NO_PLACE}({word}[\W_].*|.*[\W_]{word})",
+        rf"{letter}|[a-z_ ]+{i}",
+    )
+    for role, word, letter, i in (("from", _FROM, "i", 1), ("to", _TO, "j", 2))
+} | {
     "distance": (
         rf"dist(ance)?{UNIT}",
-        rf"(.*[\W_])?(dist(ance)?|length|km|miles|met(re|er)s){UNIT}",
-        rf"(.*[\W_])?(cost|weight|time|duration|minutes|seconds|hours){UNIT}",
+        r"(.*[\W_])?(dist(ance)?|length|km|kilomet(re|er)s|miles|met(re|er)s)([\W_].*)?",
+        r"(.*[\W_])?(cost|weight|time|duration|min(ute)?s?|sec(ond)?s?|hours)([\W_].*)?",
     ),
 }
 _LARGE = 300  # Places.
 _ZERO = re.compile(r"-?0[0.,]*([eE][-+]?0+)?")
 _SPOILT_NUMBER = re.compile(r"\d|^#.|^(nan?|n/a|inf)$", re.IGNORECASE)
+_ENDLESS, _EMPTY = "1e999", "-"  # Unlike inf and null, neither can be taken for a name.
+_NO_ROAD = dict.fromkeys(("inf", "+inf", "infinity", "\u221e"), _ENDLESS)
+_NO_ROAD |= dict.fromkeys(("null", "none"), _EMPTY)
 _log = logging.getLogger(__name__)
 
 Square = tuple[Rows, tuple[str, ...] | None]  # The cells that hold distances, and the names.
@@ -70,8 +82,7 @@ def read_square(name: str, table: Table, square: Square) -> Cities:
     for i, (_, cells) in enumerate(rows):
         cells[i] = "0"
     for row, (where, cells) in zip(matrix, table.plain(rows), strict=True):
-        filled = [cell not in ("", "-") for cell in cells]
-        row[:], row[filled] = np.nan, parse_numbers([*itertools.compress(cells, filled)], where)
+        row[:] = parse_distances(cells, where)
     above = itertools.takewhile(lambda row: row[0] != rows[0][0], table.top)
     where, header = [("", []), *above][-1]
     remark_on_rows(table, rows, where if len(header) >= len(rows) else "")
@@ -79,7 +90,28 @@ def read_square(name: str, table: Table, square: Square) -> Cities:
     others = listed(excerpt(x) for x in header[1:] if x.casefold() not in known)
     if others and len(header) > len(rows) + 1:
         _log.warning(f"{table.name}: ignored {others}")
-    return read_matrix(name, [where for where, _ in rows], matrix, names)
+    cities = read_matrix(name, [where for where, _ in rows], matrix, names)
+    widths = {where: len(table.joined(_without_words(cells))) for where, cells in table.rows}
+    for row, (where, cells) in zip(matrix, rows, strict=True):
+        if not cells[-1] and np.isinf(row[-1]) and widths[where] < widths[rows[-1][0]]:
+            raise InputError(f"{where}: a number is missing")  # Its row is short of a cell.
+    return cities
+
+
+def parse_distances(cells: Sequence[str], where: str) -> list[float]:
+    """NaN stands for a cell that is empty or null. What is too large for a sum is infinite."""
+    distances = []
+    for cell in (_NO_ROAD.get(cell.lower(), cell) for cell in cells):
+        try:
+            distance = float(cell)
+        except ValueError:
+            distance = np.nan
+        if distance > MAX_MAGNITUDE:
+            distance = np.inf
+        elif not abs(distance) <= MAX_MAGNITUDE and cell not in ("", _EMPTY):
+            parse_numbers([cell], where)  # It names the fault.
+        distances.append(distance)
+    return distances
 
 
 def large_square(name: str, table: Table) -> Cities | None:
@@ -115,7 +147,10 @@ def large_square(name: str, table: Table) -> Cities | None:
 def read_matrix(
     name: str, rows: list[str], matrix: np.ndarray, names: Sequence[str] | None
 ) -> Cities:
-    """Clears the diagonal, and mirrors a half that is empty or zero. `rows` are for messages."""
+    """Clears the diagonal, and mirrors a half that is empty (NaN) or zero.
+
+    Any other empty entry is a forbidden road, and becomes infinite. `rows` are for messages.
+    """
     np.fill_diagonal(matrix, 0)
     for half in (matrix, matrix.T):
         if not any(np.nan_to_num(row[i:]).any() for i, row in enumerate(half)):
@@ -125,9 +160,8 @@ def read_matrix(
                 row[i:] = half[i:, i]
             break
     for where, row in zip(rows, matrix, strict=True):
-        if np.isnan(least := row.min()):
-            raise InputError(f"{where}: a number is missing")
-        if least < 0:
+        row[~(row <= MAX_MAGNITUDE)] = np.inf
+        if (least := row.min()) < 0:
             raise InputError(f"{where}: {least:g} is out of range for distances")
     return named_cities(name, "EXPLICIT", None, matrix, names)
 
@@ -141,19 +175,37 @@ def read_pair_list(name: str, found: Columns) -> Cities:
         if not all(ends):
             raise InputError(f"{where}: a place is missing")
         pair = tuple(index.setdefault(end, len(index)) for end in as_names(ends) or ())
-        [distance] = parse_numbers(cells, where) if ends[0] != ends[1] else [0.0]
+        [distance] = parse_distances(cells, where) if ends[0] != ends[1] else [0.0]
+        distance = np.inf if np.isnan(distance) else distance
         if roads.setdefault(pair, distance) != distance or distance < 0:
             raise InputError(f"{where}: the distance is negative, or differs from an earlier row's")
     for (a, i), (b, j) in itertools.combinations(index.items(), 2):
         if (i, j) not in roads and (j, i) not in roads:
             cause = f"{found.table.name}: no distance from {excerpt(a)} to {excerpt(b)}"
-            raise InputError(cause, "list every pair, and give a forbidden road a huge distance")
+            raise InputError(cause, "list every pair, and write inf for a forbidden road")
     if not roads:
         raise InputError(f"{found.table.name}: there are no points")
     matrix, (starts, stops) = np.zeros((len(index), len(index))), np.array(list(roads)).T
     matrix[stops, starts] = list(roads.values())
     matrix[starts, stops] = list(roads.values())
     return named_cities(name, "EXPLICIT", None, matrix, tuple(index))
+
+
+def check_not_pairs(table: Table) -> None:
+    """Raises `InputError` if two columns name the same few places again and again, as roads do."""
+    rows = [cells[:10] for _, cells in table.rows[1:1000]]
+    named = {
+        i: set(column)
+        for i, column in enumerate(zip(*rows, strict=False))
+        if all(map(is_word, column)) and 1 < len(set(column)) < len(column)
+    }
+    for i, j in itertools.combinations(named, 2):
+        apart = all(cells[i] != cells[j] for cells in rows) or len(named[i]) ** 2 == len(rows)
+        if apart and len(named[i] ^ named[j]) <= 2 and named[i] & named[j]:
+            number = next((k for k, cell in enumerate(rows[0]) if is_number(cell)), j + 1)
+            flag = as_flag({"from": i, "to": j, "distance": number})
+            cause = f"{table.name}: this looks like a list of roads, under unknown headings"
+            raise InputError(cause, f"say what each column holds, as in {flag}", "columns")
 
 
 def check_not_distances(name: str, table: Table) -> None:
@@ -190,7 +242,12 @@ def _rows(table: Table) -> Rows:
     widest = max((len(cells) for _, cells in table.rows[-3:]), default=0)
     if len(table.rows) > widest + 2 * MAX_TITLE_LINES:
         return []
-    return [(where, trimmed(table.joined(cells))) for where, cells in table.data(table.rows)]
+    rows = table.data([(where, _without_words(cells)) for where, cells in table.rows])
+    return [(where, trimmed(table.joined(cells))) for where, cells in rows]
+
+
+def _without_words(cells: list[str]) -> list[str]:
+    return [_NO_ROAD.get(cell.lower(), cell) for cell in cells]
 
 
 def _labels(body: Sequence[Sequence[str]], margin: int) -> list[str]:

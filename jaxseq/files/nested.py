@@ -1,4 +1,4 @@
-"""Texts that hold a table in another form: GeoJSON, GPX, Markdown, and a program's lists."""
+"""Texts that hold a table in another form: JSON, GPX, Markdown, and a program's lists."""
 
 import json
 import logging
@@ -9,10 +9,15 @@ from xml.etree import ElementTree
 from jaxseq._support.errors import InputError
 from jaxseq.files.columns import GLOBE, PLANE, is_heading
 from jaxseq.files.disk import Lines, excerpt, listed
+from jaxseq.files.services import service_table
 from jaxseq.files.tables import Table, as_line
 
 _PASTED = re.compile(r"\s*([^=\n]{1,80}=\s*)?([\w.]+(?=\(\[))?(?=[\[({])")  # As in d = np.array([
 _REMARKS = re.compile(r"(#|//).*|dtype=[\w.]+")
+_INFINITY = re.compile(r"""float\(["']inf["']\)|\b((np|numpy|math)\.)?inf(inity)?\b""", re.I)
+_NO_ROAD = re.compile(r"\b(inf|null|None)\b")
+# Web Mercator, World Mercator, EPSG's five-digit codes, and a site's own grid.
+_PROJECTED = re.compile(r"EPSG\D*(3857|3395|\d{5,6})\b|LOCAL_CS|ENGCRS", re.IGNORECASE)
 _log = logging.getLogger(__name__)
 
 
@@ -22,7 +27,9 @@ def nested_table(name: str, lines: Lines, decimal: str | None) -> Table | None:
     whole = (line for _, line in lines)
     try:
         if re.match(r'\s*\{\s*"', start):
-            return _geojson(name, json.loads("\n".join(whole)), decimal)
+            root = json.loads("\n".join(whole))
+            is_geojson = root.keys() & {"features", "geometry", "coordinates"}
+            return _geojson(name, root, decimal) if is_geojson else service_table(name, root)
         if re.match(r"\s*<", start) and "<gpx" in start:
             return _gpx(name, "\n".join(whole).strip(), decimal)
     except InputError:
@@ -42,7 +49,8 @@ def nested_table(name: str, lines: Lines, decimal: str | None) -> Table | None:
     if not (opening := _PASTED.match(start)):
         return None
     text = _REMARKS.sub("", "\n".join(whole)[opening.end() :]).rstrip("; \n")
-    if not text.endswith(tuple("])}")) or re.search(r"[^\W\deE]", text):
+    text = _INFINITY.sub("inf", text)
+    if not text.endswith(tuple("])}")) or re.search(r"[^\W\deE]", _NO_ROAD.sub("", text)):
         return None
     ends = r"[\])};]" if re.search(r"[\[({]", text[1:]) else r"[;\n]"
     rows = (re.findall(r"[^\s,\[\](){}]+", part) for part in re.split(ends, text))
@@ -60,7 +68,10 @@ def _geojson(name: str, root: dict[str, Any], decimal: str | None) -> Table:
         places += [(number, y, x, {"id": feature.get("id"), **facts}) for x, y, *_ in points]
     if others and places:
         _log.warning(f"{name}: skipped what is no point: {listed(others)}")
-    projected = not re.search("CRS84|4326|^None$", str(root.get("crs")))
+    # The hundreds of datums in degrees have no pattern to their codes, but metres leave this range.
+    large = any(abs(float(y)) > 90 or abs(float(x)) > 360 for _, y, x, _ in places)
+    crs = str(root.get("crs"))
+    projected = _PROJECTED.search(crs) or (large and not re.search("CRS84|4326|^None$", crs))
     return _table(name, ["y", "x"] if projected else ["lat", "lon"], places, decimal, "feature")
 
 

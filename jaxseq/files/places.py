@@ -16,6 +16,7 @@ from jaxseq.files.numerals import DEGREES, count_numbers, is_number, parse_degre
 from jaxseq.files.tables import Table, counts_up, is_word, trimmed
 
 _MAX_UNNAMED = 100  # Columns, of a table whose header does not say which are x and y.
+_REGION = 15  # Degrees across.
 _AMOUNT = r"cost|benefit|price|weight|value|profit|demand|quantity|post ?(al )?_?code|zip ?(code)?"
 _NO_AXES = LABELS | PLANE | GLOBE | {"amount": (rf"({_AMOUNT})s?{columns.UNIT}|w|v|plz",)}
 _BETWEEN = (";", ", ", ",", r"(?<=[\d°NSEW])\s+(?=[-+\d])")  # Two numbers in one cell.
@@ -103,6 +104,19 @@ def read_places(source: Input, found: Columns) -> Cities:
     else:
         rule, xy = "SPHERE", np.stack([_angles(found, role) for role in GLOBE], axis=1)
     return named_cities(source.name, rule, xy, None, found.names)
+
+
+def in_degrees(source: Input, found: Columns, cities: Cities) -> dict[str, int] | None:
+    """The columns' roles on the globe, if a header's x and y look like one region's degrees."""
+    if "x" not in found.places or source.columns is not None:
+        return None
+    xy = cities.plane()
+    sizes, extent = np.abs(xy).max(axis=0), np.ptp(xy, axis=0).max()
+    fits = 1 < sizes.max() <= 180 and sizes.min() <= 90 and np.mean(xy % 1 != 0) > 0.5
+    if not (fits and 0 < extent <= _REGION and np.abs(xy).min(axis=0).max() > 2 * extent):
+        return None
+    axes = {"x": "lon", "y": "lat"} if sizes[1] <= 90 else {"x": "lat", "y": "lon"}
+    return {axes.get(role, role): column for role, column in found.places.items()}
 
 
 def _both(cell: str) -> list[str] | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxseq._support.errors import InputError
 from jaxseq.files import matrices, places
-from jaxseq.files.arrays import checked_floats
+from jaxseq.files.arrays import as_floats, checked_floats
 from jaxseq.files.cities import MAX_REBUILT, Cities, check_city_count, with_distances
 from jaxseq.files.columns import (
     GLOBE,
@@ -20,11 +20,11 @@ from jaxseq.files.columns import (
     named_columns,
     named_layouts,
 )
-from jaxseq.files.disk import parse_numbers
+from jaxseq.files.disk import excerpt, listed, parse_numbers
 from jaxseq.files.inputs import Input
 from jaxseq.files.matrices import PAIRS
 from jaxseq.files.numerals import is_number
-from jaxseq.files.tables import is_word
+from jaxseq.files.tables import as_names, is_word
 from jaxseq.files.tsplib import is_tsplib, parse_tsplib
 
 _SQUARE = "a square of the distances from each row to each column"
@@ -41,7 +41,7 @@ def read_points(
     """Reads places or their distances: a table, TSPLIB, GeoJSON, GPX, or a data set of one line.
 
     Args:
-        path: text, `.xlsx` or `.npy`, perhaps packed by gzip; or "-" for standard input.
+        path: text, `.xlsx`, `.npy` or `.npz`, perhaps packed by gzip; or "-" for standard input.
         columns: what each column holds, such as "name,lon,lat", in place of the table's header.
         decimal: "point" or "comma", for a table whose numbers do not show it.
         encoding: of text that is not Unicode, such as "cp1251".
@@ -54,6 +54,7 @@ def parse_points(source: Input) -> Cities:
     """As `read_points`."""
     if is_tsplib(source):
         return parse_tsplib(source)
+    check_only_places(source)
     if source.array is not None and not source.headings:
         cities, how = _from_array(source)
     elif len(source.head) == 1 and has_example_lines(source):
@@ -65,6 +66,13 @@ def parse_points(source: Input) -> Cities:
     cities = with_distances(cities, source.distances)
     source.report(f"{cities.size:,} places, {how}")
     return cities
+
+
+def check_only_places(source: Input) -> None:
+    """Refuses what would make places more than a tour, a hull or a triangulation."""
+    source.check_no_speed("read as plain places")
+    if others := listed(map(excerpt, source.other_arrays)):
+        raise InputError(f"{source}: beside its places are {others}, which would be ignored")
 
 
 def has_example_lines(source: Input) -> bool:
@@ -90,12 +98,13 @@ def parse_example(line: str, where: str) -> tuple[Cities, np.ndarray | None]:
 
 def _from_array(source: Input) -> tuple[Cities, str]:
     assert source.array is not None
-    table = checked_floats(str(source), source.array, copy=source.given is not None or None)
+    table = as_floats(str(source), source.array, copy=source.given is not None or None)
     size, width = table.shape
     check_city_count(size, str(source))
     if width == 2:
-        return Cities(source.name, "EUCLIDEAN", table), "x and y on each row"
-    if size != width or np.ptp(table.diagonal()):
+        xy = checked_floats(str(source), table)
+        return Cities(source.name, "EUCLIDEAN", xy), "x and y on each row"
+    if size != width or len(np.unique(table.diagonal())) > 1:
         cause = (
             f"{source}: the shape {[size, width]} is not [n, 2], nor square with an even diagonal"
         )
@@ -106,6 +115,10 @@ def _from_array(source: Input) -> tuple[Cities, str]:
 
 def _from_table(source: Input) -> tuple[Cities, str]:
     table, given = source.table, source.headings
+    if table.square is not None:
+        source.check_no_table_options("a table of distances")
+        known = table.rows, as_names(table.square)
+        return matrices.read_square(source.name, table, known), _SQUARE
     if not given and (cities := matrices.large_square(source.name, table)):
         return cities, _SQUARE
     square = None if given else matrices.find_square(table)
@@ -122,7 +135,13 @@ def _from_table(source: Input) -> tuple[Cities, str]:
     if paired and (found := named_columns(table, [PAIRS], given)):
         return matrices.read_pair_list(source.name, found), found.account()
     if found := places.named_places(source):
-        return places.read_places(source, found), found.account()
+        cities = places.read_places(source, found)
+        if degrees := places.in_degrees(source, found, cities):
+            logging.getLogger(__name__).warning(
+                f"{source}: if x and y are degrees, give {as_flag(degrees)} for kilometres"
+            )
+        return cities, found.account()
+    matrices.check_not_pairs(table)
     matrices.check_not_distances(str(source), table)
     cities = places.read_places(source, found := places.guessed_places(source))
     _remark_on_guess(source, cities, found)

@@ -34,6 +34,7 @@ class Table:
     separator: str
     decimal: str | None
     noun: str = "line"  # What a message calls one of them.
+    square: Sequence[str] | None = None  # If it is known to hold just distances: any names.
     guess: str = ""  # A remark to make if this table is used.
 
     @functools.cached_property

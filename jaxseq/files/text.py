@@ -4,27 +4,28 @@ import codecs
 import io
 import itertools
 import logging
-import string
+import sys
 from collections.abc import Iterator
+
+import chardet
 
 from jaxseq._support.errors import InputError
 
 # A few names cannot tell one Latin code page from another, so the rest need `--encoding`.
-_GUESSED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
-_FIGURES = (string.digits + string.punctuation).encode()  # They say nothing of a language.
-_WORDS_ONLY = bytes.maketrans(_FIGURES, b" " * len(_FIGURES))
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_USUAL = (*_UNICODE, "cp1252", "cp1251")
 _ADVICE = "save it as UTF-8, or name its own with --encoding"
 
 
 def read_lines(
     name: str, chunks: Iterator[bytes], encoding: str | None, longest: int, mixed_ends: bool = True
 ) -> Iterator[list[str]]:
-    """Yields blocks of lines as the bytes arrive, empty lines too.
+    """Yields blocks of lines as they are decoded, empty lines too.
 
     Args:
         name: of the file.
         chunks: its bytes.
-        encoding: by default, the one that chardet finds.
+        encoding: by default, the one that chardet finds in all the bytes, which it waits for.
         longest: the most characters in a line.
         mixed_ends: whether a CR ends a line even in a text that has LFs.
     """
@@ -33,7 +34,7 @@ def read_lines(
         for piece in itertools.chain(_decoded(name, chunks, encoding), [""]):
             if "\0" in piece:
                 raise InputError(f"{name}: this is a binary file, not text")
-            text = (rest + ends.decode(piece, final=not piece)).removeprefix("\ufeff")
+            text = rest + ends.decode(piece, final=not piece)
             end = end or ("\n" if "\n" in text else "\r" * (not piece or len(text) > longest))
             *lines, rest = text.split(end or "\n")
             for number, line in enumerate([*lines, rest], count + 1):
@@ -50,24 +51,17 @@ def read_lines(
 
 
 def _decoded(name: str, chunks: Iterator[bytes], encoding: str | None) -> Iterator[str]:
-    """The choice waits for the first chunk that is more than plain ASCII."""
-    for chunk in chunks:
-        if encoding is None and chunk.isascii() and b"\0" not in chunk:
-            yield chunk.decode()
-            continue
-        if encoding is None:
-            import chardet  # It is slow to import.
-
-            words = chunk.translate(_WORDS_ONLY)
-            found = chardet.detect(words, max_bytes=len(words), include_encodings=_GUESSED)
-            if (encoding := found["encoding"]) is None:
-                raise InputError(f"{name}: this is a binary file, not text")
-            if not encoding.lower().startswith("utf"):
-                logging.getLogger(__name__).warning(
-                    f"{name}: the encoding is a guess, {encoding}; if it is wrong, {_ADVICE}"
-                )
-        try:
-            " ".encode(encoding)
-        except (LookupError, ValueError):
-            raise InputError(f"--encoding: {encoding!r} is no encoding of text") from None
-        yield from codecs.iterdecode(itertools.chain([chunk], chunks), encoding)
+    if encoding is None:
+        chunks, whole = itertools.tee(chunks)
+        found = chardet.detect(b"".join(whole), max_bytes=sys.maxsize, include_encodings=_USUAL)
+        if (encoding := found["encoding"]) is None:
+            raise InputError(f"{name}: this is a binary file, not text")
+        if encoding.lower() not in _UNICODE:
+            logging.getLogger(__name__).warning(
+                f"{name}: the encoding is a guess, {encoding}; if it is wrong, {_ADVICE}"
+            )
+    try:
+        " ".encode(encoding)
+    except (LookupError, ValueError):
+        raise InputError(f"--encoding: {encoding!r} is no encoding of text") from None
+    return codecs.iterdecode(chunks, encoding)

@@ -15,9 +15,17 @@ from jaxseq.files.cities import Cities, check_city_count, with_distances
 from jaxseq.files.disk import Lines, excerpt, parse_numbers
 from jaxseq.files.distances import COORDINATE_RULES
 from jaxseq.files.inputs import Input
+from jaxseq.files.matrices import parse_distances
 from jaxseq.files.writing import write_file
 
 PLACE_SECTIONS = ("NODE_COORD_SECTION", "DISPLAY_DATA_SECTION", "EDGE_WEIGHT_SECTION")
+VEHICLE_FIELD = re.compile(
+    r"((MAX|N|NO|NUM|NUMBER)_?(OF_?)?)?(VEHICLES?|TRUCKS|SALESMEN)|FLEET(_SIZE)?|VEHICLE_COUNT"
+)
+_PLAIN_FIELD = re.compile(  # These describe the places or the file, and set no limit.
+    r"NAME|TYPE|COMMENT|DIMENSION|EDGE_(WEIGHT_(TYPE|FORMAT)|DATA_FORMAT)|(NODE_COORD|DISPLAY_DATA)"
+    r"_TYPE|AUTHOR|SOURCE|DATE|DESCRIPTION|(BEST(_KNOWN)?|OPTIM(UM|AL))(_VALUE|_COST|_SOLUTION)?"
+)
 _SECTION = re.compile(r"([A-Z_]+_SECTION|FIXED_EDGES)\s*:?\s*(.*)", re.IGNORECASE)
 _KEYWORD = re.compile(r"\s*(DIMENSION\s*:|EDGE_WEIGHT_|(NODE_COORD|TOUR)_SECTION)", re.IGNORECASE)
 _FIELD = re.compile(r"([A-Z_]+)\s*:\s*(.*)", re.IGNORECASE)
@@ -39,6 +47,16 @@ class Document:
         if not words:
             raise InputError(f"{self.source}: {key} is missing")
         return words[0]
+
+    def limits(self) -> list[str]:
+        """The fields and sections that say more than where the places are."""
+        fields = [key for key in self.fields if not _PLAIN_FIELD.fullmatch(key)]
+        return fields + [key for key in self.sections if key not in PLACE_SECTIONS]
+
+    def refusal(self, key: str) -> InputError:
+        """For one of the `limits`, which may be anything."""
+        cause = f"{self.source}: no search can keep to its {key}"
+        return InputError(cause, "to solve without it, take it out of the file")
 
     def rows(self, section: str) -> list[tuple[str, list[float]]]:
         """Each line of a section: where it is, and its numbers."""
@@ -70,6 +88,7 @@ class Document:
                 )
         elif rule == "EXPLICIT":
             matrix = _matrix(self, size)
+            np.fill_diagonal(matrix, np.nan_to_num(matrix.diagonal(), posinf=0))
             for section in ("DISPLAY_DATA_SECTION", "NODE_COORD_SECTION"):
                 if section in self.sections:
                     labels, positions = _nodes(self, section, size)
@@ -119,14 +138,18 @@ def parse_tsplib(source: Input) -> Cities:
     if kind not in ("TSP", "ATSP"):
         raise InputError(f"{source}: TYPE is {excerpt(kind)}, not TSP")
     cities = with_distances(document.cities(), source.distances)
-    for section in (x for x in document.sections if x not in PLACE_SECTIONS):
+    for key in document.limits():
+        if VEHICLE_FIELD.fullmatch(key) and document.word(key) == "1":
+            continue
+        if key == "DEPOT_SECTION" and len(document.city_list(key, cities)) < 2:
+            continue  # A round trip may start anywhere.
+        if key == "TOUR_SECTION":
+            _log.warning(f"{source}: ignored the {key}")
         # `read_tsplib` hands fixed edges on, but no search here keeps to them.
-        if section == "EDGE_DATA_SECTION" or (section.startswith("FIXED") and source.problem):
-            raise InputError(f"{source}: no search can keep to its {section}")
-        if not section.startswith("FIXED"):
-            _log.warning(f"{source}: ignored the {section}")
-        elif len(ends := document.city_list(section, cities)) % 2:
-            raise InputError(f"{source}: {section} has an edge with one end")
+        elif not key.startswith("FIXED_EDGES") or source.problem:
+            raise document.refusal(key)
+        elif len(ends := document.city_list(key, cities)) % 2:
+            raise InputError(f"{source}: {key} has an edge with one end")
         else:
             edges = tuple(zip(ends[::2], ends[1::2], strict=True))
             cities = dataclasses.replace(cities, fixed_edges=edges)
@@ -172,8 +195,10 @@ def parse(source: Input) -> Document:
                     raise InputError(f"{name}, line {number}: a second {section}")
                 document.sections[section], line = [], match[2]
             elif match := _FIELD.fullmatch(line):
-                document.fields[match[1].upper()] = match[2]
-                if match[1].upper() == "DIMENSION":
+                key = match[1].upper()
+                if document.fields.setdefault(key, match[2]) != match[2] and key != "COMMENT":
+                    raise InputError(f"{name}, line {number}: a second {key}, unlike the first")
+                if key == "DIMENSION":
                     document.dimension()  # One over the limit is refused before the data is read.
                 continue
         if not section:
@@ -194,8 +219,9 @@ def _take_weights(document: Document) -> None:
             numbers = np.loadtxt([" ".join(line for _, line in lines)], comments=None, ndmin=1)
         except ValueError:
             numbers = np.array([np.nan])
-        if not in_range(numbers):  # This finds the line.
-            numbers = np.concatenate([row for _, row in document.rows("EDGE_WEIGHT_SECTION")])
+        if not in_range(numbers):  # There is a forbidden road, or a fault whose line this finds.
+            rows = [parse_distances(x.split(), f"{document.source}, line {i}") for i, x in lines]
+            numbers = np.nan_to_num(np.concatenate(rows), nan=np.inf, posinf=np.inf)
         document.weights.frombytes(numbers.tobytes())
         lines.clear()
 

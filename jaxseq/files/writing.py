@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import itertools
 import json
 import logging
 import os
@@ -91,14 +92,21 @@ def write_file(path: Path, content: str | bytes) -> None:
 def keep_published(path: Path, source: Path, ending: str | None) -> None:
     """Copies the answer that lies beside an input, such as its `.sol`, before it is replaced.
 
-    The first copy stays, since later files are the user's own.
+    The first copy ends in `.orig`, and later ones in `.orig.2` and so on. None is overwritten.
     """
     beside = source.parent / f"{Path(source.name.removesuffix('.gz')).stem}{ending}"
-    if ending and path.is_file() and path.resolve() == beside.resolve():
-        if not (copy := path.with_name(f"{path.name}.orig")).exists():
-            with writing_to(path):
-                write_file(copy, path.read_bytes())
-        logging.getLogger(__name__).warning(f"{path}: replaced; the original is in {copy.name}")
+    if not (ending and path.is_file() and path.resolve() == beside.resolve()):
+        return
+    with writing_to(path):
+        held = path.read_bytes()
+        for number in itertools.count(1):
+            copy = path.with_name(f"{path.name}.orig" + f".{number}" * (number > 1))
+            if not copy.exists():
+                write_file(copy, held)
+                break
+            if copy.is_file() and copy.read_bytes() == held:
+                break
+    logging.getLogger(__name__).warning(f"{path}: replaced; what it held is in {copy.name}")
 
 
 def remove_partial_files(folder: Path) -> None:

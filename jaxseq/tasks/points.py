@@ -76,6 +76,8 @@ class PointTask(Task[Cities]):
     def read(self, source: Input) -> list[Cities]:
         if source.is_folder:
             raise InputError(f"{source}: a folder of these cannot be solved; give one of its files")
+        if isinstance(source.array, np.ndarray) and source.array.ndim == 3:
+            return [cities for cities, _ in parse_examples(_without_capacity(source))]
         return [parse_points(_without_capacity(source))]
 
     def read_dataset(self, source: Input) -> Dataset:
@@ -122,6 +124,8 @@ class PointTask(Task[Cities]):
         check_on_globe(path, instances[0])
         if path.suffix.lower() == ".txt":
             check_planar(path, instances[0])
+        elif len(instances) > 1:
+            raise InputError(f"{path}: this layout holds one instance; write a .json or a .txt")
 
     def write(self, path: Path, instances: Sequence[Cities], solutions: Sequence[Any]) -> None:
         if path.suffix.lower() == ".txt":

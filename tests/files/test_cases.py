@@ -37,12 +37,37 @@ def optimum(found):
         return max(map(found.packed_value, fitting))
     if not isinstance(found, Customers):
         return shortest_round_trips(found)[-1]
-    trips, best = shortest_round_trips(found.cities), [0]
-    loads = [found.demands[1:] @ (x >> np.arange(found.size - 1) & 1) for x in range(len(trips))]
-    for served in range(1, len(trips)):
-        routes = (x for x in range(1, served + 1) if x & served == x and loads[x] <= found.capacity)
-        best.append(min(trips[route] + best[served ^ route] for route in routes))
+    return shortest_routes(found)
+
+
+def shortest_routes(customers):
+    """By every order of every subset that fits a vehicle. Place 0 is the depot."""
+    places, full = np.arange(customers.size), 2 ** (customers.size - 1) - 1
+    lengths = customers.cities.distances(places[:, None], places)
+    trips, best = shortest_round_trips(customers.cities), np.array([0] + [np.inf] * full)
+    for served in range(1, full + 1):
+        route = [place for place in places[1:] if served >> place - 1 & 1]
+        if customers.demands[route].sum() > customers.capacity:
+            trips[served] = np.inf
+        elif customers.windows is not None:
+            orders = ([0, *x, 0] for x in itertools.permutations(route))
+            timely = (x for x in orders if is_on_time(customers, lengths, x))
+            trips[served] = min((lengths[x[:-1], x[1:]].sum() for x in timely), default=np.inf)
+    for _ in range(customers.vehicles or customers.size):
+        for served in range(full, 0, -1):
+            routes = (x for x in range(1, served + 1) if x & served == x)
+            best[served] = min(best[served], *(trips[x] + best[served ^ x] for x in routes))
     return best[-1]
+
+
+def is_on_time(customers, lengths, stops):
+    time = customers.windows[0, 0]
+    for start, end in itertools.pairwise(stops):
+        time = max(time + lengths[start, end] * customers.pace, customers.windows[end, 0])
+        if time > customers.windows[end, 1]:
+            return False
+        time += 0 if customers.service is None else customers.service[end]
+    return True
 
 
 def is_right(right, said, measure):
@@ -58,9 +83,11 @@ def is_right(right, said, measure):
 def test_what_is_read_has_the_right_answer(caplog, monkeypatch, name, flags, right):
     monkeypatch.chdir(FOLDER)
     words = flags.replace("--", "").split()
+    options = dict(zip(words[::2], words[1::2], strict=True))
+    options |= {"speed": float(options["speed"])} if "speed" in options else {}
     try:
         with caplog.at_level(logging.INFO, "jaxseq"):
-            found = read(name, **dict(zip(words[::2], words[1::2], strict=True)))
+            found = read(name, **options)
     except InputError as error:
         said, measure = str(error), lambda _: None
     else:

@@ -17,11 +17,16 @@ class Trickle(io.BytesIO):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("closed", [True, False])
-def test_lines_are_the_same_however_they_were_saved_and_arrive(encoding, end, closed, monkeypatch):
+def test_lines_are_the_same_however_they_were_saved_and_arrive(
+    encoding, end, closed, monkeypatch, tmp_path
+):
     lines = ["größer € x", "", "a\u2028b"]
     data = (end.join(lines) + end * closed).encode(encoding)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(Trickle(data)))
-    assert [line for block in stream_sentences(Path("-")) for line in block] == lines
+    named = encoding if encoding == "utf-16" else None
+    assert [line for block in stream_sentences(Path("-"), named) for line in block] == lines
+    (tmp_path / "saved").write_bytes(data)
+    assert [line for block in stream_sentences(tmp_path / "saved") for line in block] == lines
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
@@ -77,7 +82,7 @@ def test_longer_names_of_splits_and_empty_last_lines_are_understood(tmp_path):
         ({"train.de": b"a\nb\nc\n", "train.en": b"a\nb\n"}, "train.de, line 3: it has no partner"),
         ({"train.de": "ä\n".encode() * 400_000 + b"\xe4\n"}, "line 400001: this is not utf-8"),
         ({"train.de": b"a\n", "train.en": b"\0"}, "train.en: this is a binary file"),
-        ({"train.de": "a\nb".encode("utf-16")[:-1]}, "line 2: this is not utf-16"),
+        ({"train.de": "a\nb".encode("utf-16")}, "line 1: this is not utf-8"),
         ({"train.de": b"a\n"}, "train.en: no such file"),
         ({"train.de": b"a\n", "train.en": b"a\n"}, "3 lines or more"),
         ({"test.de": b"a\n", "test.en": b"a\n"}, "no training file"),

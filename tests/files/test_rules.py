@@ -59,7 +59,7 @@ def test_a_pipe_is_read_once_though_the_input_is_copied(monkeypatch):
         ("0 5 7\n0 0 3\n0 0 0\n", "half the distances are zero"),
         (",A,B,C,note\nA,0,5,7,far\nB,5,0,3,\nC,7,3,0,\n", "ignored 'note'"),
         (tsplib_text([[0, 0], [0.3, 0.4]]), "--distances exact"),
-        (tsplib_text(PLACES).replace("EOF", "PRIZE_SECTION\n1 5"), "ignored the PRIZE_SECTION"),
+        (tsplib_text(PLACES).replace("EOF", "TOUR_SECTION\n1 2"), "ignored the TOUR_SECTION"),
     ],
 )
 def test_a_guess_gets_a_remark(save, caplog, text, remark):

@@ -105,7 +105,7 @@ def test_distances_read_the_same_however_they_are_saved(save, data, above, left)
         ("x,y,checked\n1.5,2,yes\n3,-4,yes\n", None),
         ("Ort;Ost;Nord\nAyr;1,5;2\nBath;3;-4\n", ("Ayr", "Bath")),
         ("1.5,2,Ayr\n3,-4,Bath\n", ("Ayr", "Bath")),
-        (',,name,x,y\n,,"A\nyr\x1b",1.5,2\n,,,3,-4\n', ("A yr", "1")),
+        (',,name,x,y\n,,"A\nyr\x7f",1.5,2\n,,,3,-4\n', ("A yr", "1")),
     ],
 )
 def test_typed_and_exported_tables_give_their_points_and_names(save, text, names):

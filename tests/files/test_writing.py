@@ -8,7 +8,7 @@ import pytest
 from jaxseq import InputError
 from jaxseq._support.console import exit_status
 from jaxseq._support.paths import local_path, make_folder
-from jaxseq.files.writing import check_output, write_file
+from jaxseq.files.writing import check_output, keep_published, write_file
 
 
 def test_a_link_is_written_through_and_the_file_keeps_its_permissions(tmp_path):
@@ -72,3 +72,13 @@ def test_an_address_is_refused(tmp_path, monkeypatch, kind, address):
 @pytest.mark.parametrize("path", ["runs/12:30/a", "C:/runs", "rate:3", "/data/gs:/a"])
 def test_a_colon_alone_makes_no_address(path):
     assert local_path(path) == Path(path)
+
+
+def test_every_answer_that_is_replaced_beside_an_input_is_kept(tmp_path, caplog):
+    path = tmp_path / "x.sol"
+    for text in ("published", "first", "published", "second"):
+        path.write_text(text)
+        keep_published(path, tmp_path / "x.vrp", ".sol")
+        assert (tmp_path / caplog.messages[-1].split()[-1]).read_text() == text
+    kept = {x.name: x.read_text() for x in tmp_path.glob("*.orig*")}
+    assert kept == {"x.sol.orig": "published", "x.sol.orig.2": "first", "x.sol.orig.3": "second"}

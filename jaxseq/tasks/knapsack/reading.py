@@ -24,6 +24,9 @@ ITEMS: tables.Roles = {
     "weight": ("weights?", f"w|(item[_ ])?weights?{UNIT}"),
     "value": ("(value|profit)s?", f"v|(item[_ ])?(value|profit)s?{UNIT}"),
 }
+_CAPACITY: tables.Roles = {"capacity": (rf"((knapsack|bag)[\W_]?)?capacity{UNIT}|max[\W_]?weight",)}
+_COPIES = "quantity|qty|copies"
+_OTHER_LIMIT = r"(.*[\W_])?(max(imum)?|limit|capacity|required|mandatory)([\W_].*)?"
 _NEEDS_HEADER = (
     "a table needs a header that names weight and value, or what each column holds, in order, "
     "as in --columns name,weight,value"
@@ -77,6 +80,7 @@ def parse(source: Input) -> list[Inventory]:
     """The instances in a file or a folder."""
     if source.distances is not None:
         raise InputError(f"{source}: --distances is for places, and this is a knapsack")
+    source.check_no_speed("a knapsack")
     if source.is_folder:
         if not (files := source.files()):
             raise InputError(f"{source}: the folder holds no file")
@@ -127,7 +131,15 @@ def _read_table(source: Input) -> tuple[Inventory, str]:
         given = list(ITEMS)
     if found := tables.named_columns(table, [ITEMS], given, amounts=True):
         check_item_count(len(found.rows), str(source))
-        inventory = _inventory(source, source.name, found.cells(*ITEMS), [], table.separator)
+        found.add(_CAPACITY)
+        for i in tables.headed(found.header, [_COPIES]):
+            if set(found.column(i)) - {"", "1"}:
+                raise found.refusal(i, ", as each row is one item")
+        found.check_no_other([_OTHER_LIMIT])
+        stated = []
+        if source.capacity is None and found.constant("capacity"):
+            stated = [row for row in found.cells("capacity") if row[1][0].strip("0")][:1]
+        inventory = _inventory(source, source.name, found.cells(*ITEMS), stated, table.separator)
         return dataclasses.replace(inventory, names=found.names), found.account()
     rows = _numbered(table.rows)
     items, stated, how = _counted(source, rows)

@@ -1,4 +1,4 @@
-"""Routing instances, in CVRPLIB's format, two layouts of text or a table; and their solutions."""
+"""Routing instances, in CVRPLIB's format, two layouts of text, a table or arrays; and solutions."""
 
 import contextlib
 import dataclasses
@@ -20,14 +20,18 @@ from jaxseq.files.inputs import Input
 from jaxseq.files.numerals import count_numbers, parse_amount
 from jaxseq.files.starts import read_parts
 from jaxseq.files.writing import write_file
-from jaxseq.tasks.routes.deliveries import has_demands, read_deliveries
+from jaxseq.tasks.routes.arrays import read_arrays
+from jaxseq.tasks.routes.deliveries import has_demands, poses_routes, read_deliveries
+from jaxseq.tasks.routes.demands import countable
 from jaxseq.tasks.routes.instance import NO_TIMES, Customers
 
-_OWN_SECTIONS = ("DEMAND_SECTION", "DEPOT_SECTION", "TIME_WINDOW_SECTION", "SERVICE_TIME_SECTION")
-_SECTIONS = (*tsplib.PLACE_SECTIONS, *_OWN_SECTIONS)
-_OTHER_LIMIT = re.compile("(?!DISTANCE$|SERVICE_TIME$).*(DISTANCE|TIME|DURATION)")
+_OBEYED = re.compile(
+    "CAPACITY|DISTANCE|SERVICE_TIME|(DEMAND|DEPOT|TIME_WINDOW|SERVICE_TIME)_SECTION|"
+    + tsplib.VEHICLE_FIELD.pattern
+)
 _VRP_LINE = re.compile(r"(?im)^\s*(TYPE\s*:.*VRP|CAPACITY\s*:|DEMAND_SECTION|NUMBER\s+CAPACITY)")
 _TSP_LINE = re.compile(r"(?im)^\s*TYPE\s*:\s*A?TSP")
+_ONE_DEPOT = ", and routes start from one depot"
 _log = logging.getLogger(__name__)
 
 
@@ -40,7 +44,7 @@ def read_cvrplib(path: str | Path, *, distances: str | None = None) -> Customers
 
 
 def read_routings(path: str | Path, *, distances: str | None = None) -> list[Customers]:
-    """Reads such a file or a folder of them, with `best_stops` from a `.sol` beside each."""
+    """Reads such a file, a folder of them or a `.npz` set. A `.sol` beside gives `best_stops`."""
     return parse(Input(Path(path), distances=distances), strict=True)
 
 
@@ -50,13 +54,21 @@ def recognises(source: Input) -> bool:
         return bool(_files(source))
     if _is_benchmark(source) or tsplib.is_tsplib(source):
         return _is_benchmark(source)
-    if (demands := has_demands(source)) and source.capacity is None:
+    if source.other_arrays:
+        return True
+    if poses_routes(source) or _is_counted(source) or _cordeau_depots(source):
+        return True
+    if has_demands(source) and source.capacity is None:
         _log.warning(f"{source}: with --capacity, its demands would pose routes and not one tour")
-    return _is_counted(source) or (demands and source.capacity is not None)
+    return False
 
 
 def parse(source: Input, strict: bool = False) -> list[Customers]:
     """The instance in a file, or those in a folder. A bad `.sol` is a remark, unless `strict`."""
+    if not source.is_folder and source.other_arrays:
+        found = read_arrays(source)
+        source.report(f"{len(found):,} instance{'s' * (len(found) > 1)}, in RL4CO's arrays")
+        return found
     if not source.is_folder:
         return [_with_solution(source, _read_file(source), strict)]
     if not (files := _files(source)):
@@ -112,9 +124,21 @@ def _is_counted(source: Input) -> bool:
     return top[0][0] == str(count)
 
 
+def _cordeau_depots(source: Input) -> int:
+    """How many the file has, if it is `type vehicles n t`, t lines of limits, and then places."""
+    rows = [line[:200].split() for line in source.head]
+    if not rows or len(rows[0]) != 4 or not re.fullmatch("[26][0-9]{3,15}", "".join(rows[0])):
+        return 0
+    depots = int(rows[0][3])
+    widths = [len(row) for row in rows[1 : depots + 2]]
+    return depots if set(widths[:depots]) == {2} and min(widths[depots:], default=5) > 4 else 0
+
+
 def _read_file(source: Input) -> Customers:
     if tsplib.is_tsplib(source):
         customers, how = _read_vrp(source), "in CVRPLIB's format"
+    elif depots := _cordeau_depots(source):
+        raise InputError(f"{source}: this is Cordeau's layout with {depots} depots{_ONE_DEPOT}")
     elif _is_counted(source):
         customers, how = _read_rows(source, 3, 3), "as demand, x and y under a count"
     elif _is_benchmark(source):
@@ -126,6 +150,7 @@ def _read_file(source: Input) -> Customers:
         f"{customers.vehicles} vehicles": customers.vehicles is not None,
         "time windows": customers.windows is not None,
         f"routes up to {customers.max_length} long": customers.max_length is not None,
+        f"{source.speed} km/h": source.speed is not None,
         f"{customers.cities.rule} distances": True,
     }
     kept = ", ".join(filter(limits.get, limits))
@@ -135,11 +160,12 @@ def _read_file(source: Input) -> Customers:
 
 def _read_vrp(source: Input) -> Customers:
     document, path = tsplib.parse(source), str(source)
-    if not re.fullmatch("[AD]{0,2}C?VRP(TW)?", kind := document.word("TYPE", "CVRP")):
+    if (kind := document.word("TYPE", "CVRP")).startswith("MD"):
+        raise InputError(f"{path}: TYPE is {excerpt(kind)}, with several depots{_ONE_DEPOT}")
+    if not re.fullmatch("[AD]{0,2}C?VRP(TW)?", kind):
         raise InputError(f"{path}: TYPE is {excerpt(kind)}, not CVRP, ACVRP or VRPTW")
-    others = [key for key in document.fields if _OTHER_LIMIT.match(key)]
-    for other in others + [key for key in document.sections if key not in _SECTIONS]:
-        raise InputError(f"{path}: no search can keep to its {other}")
+    for key in (key for key in document.limits() if not _OBEYED.fullmatch(key)):
+        raise document.refusal(key)
 
     def field(key: str) -> Fraction:
         return parse_amount(document.word(key, "0"), "number", f"{path}, {key}")
@@ -161,11 +187,12 @@ def _read_vrp(source: Input) -> Customers:
         times[:, 2:] = section("SERVICE_TIME_SECTION", 1)
     if "TIME_WINDOW_SECTION" in document.sections or kind.endswith("TW"):
         times[:, :2] = section("TIME_WINDOW_SECTION", 2)
-    demands = section("DEMAND_SECTION", 1)[:, 0]
+    stated = section("DEMAND_SECTION", 1)[:, 0]
     if len(depots := document.city_list("DEPOT_SECTION", cities)) != 1:
-        raise InputError(f"{path}: DEPOT_SECTION must name one depot, not {len(depots)}")
-    capacity = source.capacity_or(field("CAPACITY") or None, [])
-    vehicles, longest = int(field("VEHICLES")) or None, float(field("DISTANCE")) or None
+        raise InputError(f"{path}: DEPOT_SECTION names {len(depots)} depots{_ONE_DEPOT}")
+    demands, capacity = countable(stated, source.capacity_or(field("CAPACITY") or None, []))
+    fleets = [int(field(key)) for key in document.fields if tsplib.VEHICLE_FIELD.fullmatch(key)]
+    vehicles, longest = min(filter(None, fleets), default=None), float(field("DISTANCE")) or None
     return Customers.from_numbers(cities, demands, capacity, depots[0], times, vehicles, longest)
 
 
@@ -189,8 +216,8 @@ def _read_rows(source: Input, first: int, width: int) -> Customers:
         demands, times = table[:, 3], table[:, 4:]
     cities = Cities(source.name, "EXACT_2D", table[:, 1:3], ids=np.arange(len(table)))
     cities = with_distances(cities, source.distances)
-    capacity = source.capacity_or(Fraction(str(stated)), [])
-    return Customers.from_numbers(cities, demands, capacity, 0, times, int(vehicles) or None)
+    loads = countable(demands, source.capacity_or(Fraction(str(stated)), []))
+    return Customers.from_numbers(cities, *loads, 0, times, int(vehicles) or None)
 
 
 def _read_routes(source: Input, customers: Customers) -> list[list[int]]:
