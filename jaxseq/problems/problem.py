@@ -97,6 +97,14 @@ class ProblemWithUndo(ProblemWithRuin, Protocol):
         """From a final state, the one that the last `ruin` was given."""
 
 
+class ProblemWithGreedyRebuild(Problem, Protocol):
+    """A problem whose `ruin` brings all the randomness that `search.improve` needs."""
+
+    @property
+    def rebuilt_greedily(self) -> bool:
+        """If True, the policy by default takes its best action after a ruin, and draws none."""
+
+
 class ProblemWithFinalScore(Problem, Protocol):
     """A problem whose score is costly, or means nothing for a prefix."""
 

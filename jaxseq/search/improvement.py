@@ -13,6 +13,7 @@ from jaxseq.decoding.engine import Cursor, Decoder
 from jaxseq.networks import Policy
 from jaxseq.problems.problem import (
     Problem,
+    ProblemWithGreedyRebuild,
     ProblemWithRuin,
     ProblemWithUndo,
     is_feasible,
@@ -86,8 +87,8 @@ def improve(
         heat: in round 0 and at the horizon, between which it falls geometrically. The unit is the
             best solution's total reward for each input, such as a tour's mean edge.
         horizon: by default, the end of this call. Calls that share one give what one call does.
-        temperature: of the policy's sampling. By default it is 1 after a prefix, and the policy
-            chooses greedily after a `ruin`.
+        temperature: of the policy's sampling. By default it is 1, unless the problem has
+            `rebuilt_greedily = True`.
 
     >>> import jax
     >>> from jaxseq.search import improve
@@ -100,7 +101,8 @@ def improve(
     """
     check_selectable(problem)
     previous = previous or unbegun(problem, instance, state)
-    if temperature is None and not offers(problem, ProblemWithRuin):
+    greedily = offers(problem, ProblemWithGreedyRebuild) and problem.rebuilt_greedily
+    if temperature is None and not greedily:
         temperature = 1.0
     end = jnp.maximum(previous.rounds, 0) + jnp.int32(rounds)
     numbers = (

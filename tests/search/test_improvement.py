@@ -66,6 +66,23 @@ def test_a_random_prefix_finds_the_best_solution_among_shorter_dead_ends():
     assert found.feasible.all()
 
 
+class Cut(Queue):
+    def ruin(self, durations, places, key):
+        return jnp.where(places < jax.random.randint(key, (), 0, len(places)), places, -1)
+
+
+class GreedyCut(Cut):
+    rebuilt_greedily = True
+
+
+@pytest.mark.parametrize(
+    ("problem", "places"), [(Cut(), [4, 0, 3, 1, 2]), (GreedyCut(), [0, 1, 2, 3, 4])]
+)
+def test_a_ruin_that_keeps_a_prefix_is_rebuilt_by_sampling_unless_it_declines(problem, places):
+    found = jax.jit(lambda: improve(Table(), UNIFORM, problem, DURATIONS, KEY, 1000))()
+    assert found.final_state.tolist() == places
+
+
 def test_calls_that_share_a_horizon_give_what_one_call_does():
     options = {"heat": (9.0, 1.0), "horizon": 30, "temperature": 1.0}
     search = jax.jit(
