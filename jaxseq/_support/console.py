@@ -146,6 +146,19 @@ def keep_compiled_programs() -> None:
     warnings.showwarning = replace_damaged  # type: ignore[assignment]
 
 
+def forgo_own_cache() -> None:
+    """Undoes `keep_compiled_programs`, for one of several hosts. A cache that the user chose stays.
+
+    Only JAX's first process writes to a cache. On a second launch it alone would skip compiling,
+    and the others would wait for its share of XLA's tuning of GPU kernels for ever.
+    """
+    import jax
+
+    folder = jax.config.values["jax_compilation_cache_dir"]
+    if folder and Path(folder).parts[-2:] == ("programs", platform.node()):
+        jax.config.update("jax_compilation_cache_dir", None)
+
+
 def installed_version(package: str) -> str:
     """Its version, or "not installed"."""
     try:

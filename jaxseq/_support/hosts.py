@@ -1,11 +1,14 @@
 """Several processes that train one model, through `jax.distributed`. The first one writes."""
 
 import os
+import re
+from typing import Any
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
+from jaxseq._support.console import forgo_own_cache
 from jaxseq._support.errors import InputError
 from jaxseq.types import PyTree
 
@@ -23,13 +26,18 @@ def join(coordinator: str | None, hosts: int | None, index: int | None, pod: boo
         raise InputError("--coordinator, --hosts and --host-index must be given together")
     if coordinator is None or hosts is None or index is None:
         _join_by_detection(pod)
-        return
+    else:
+        _join_at(coordinator, hosts, index)
+
+
+def _join_at(coordinator: str, hosts: int, index: int) -> None:
     name, _, port = coordinator.rpartition(":")
     if not (name and port.isdecimal() and 0 < int(port) < 2**16):
         raise InputError(f"--coordinator must be HOST:PORT, not {coordinator!r}")
     if not 0 <= index < hosts:
         raise InputError(f"--host-index must be 0 or more and below --hosts, {hosts}, not {index}")
     _leave_sigterm_to_fit()
+    forgo_own_cache()
     jax.distributed.initialize(
         coordinator,
         hosts,
@@ -45,11 +53,12 @@ def _join_by_detection(pod: bool) -> None:
     So a host starts alone unless it is known to have company.
     """
     if jax.distributed.is_initialized():
-        return
-    if pod or _launched_in_a_group():
+        forgo_own_cache()
+    elif pod or _launched_in_a_group():
         _leave_sigterm_to_fit()
+        forgo_own_cache()
         try:
-            jax.distributed.initialize()
+            jax.distributed.initialize(**_own_gpus())
         except (ValueError, RuntimeError, OSError) as error:
             cause = str(error).partition("\n")[0][:200]
             raise InputError(
@@ -68,6 +77,33 @@ def _launched_in_a_group() -> bool:
     workers = variable("TPU_PROCESS_ADDRESSES", variable("TPU_WORKER_HOSTNAMES", ""))
     several = "," in workers or variable("MEGASCALE_NUM_SLICES", "1") not in ("", "1")
     return several and "tpu" in (variable("JAX_PLATFORMS") or "tpu")
+
+
+def _own_gpus() -> dict[str, Any]:
+    """This SLURM task's share of its node's GPUs, as an argument of `initialize`.
+
+    By itself JAX gives each task one GPU, numbered like the task. That leaves the others idle, and
+    is no GPU at all where SLURM shows each task only its own.
+    """
+    variable = os.environ.get
+    if "SLURM_STEP_NODELIST" not in os.environ or variable("JAX_LOCAL_DEVICE_IDS"):
+        return {}
+    visible = variable("CUDA_VISIBLE_DEVICES") or variable("ROCR_VISIBLE_DEVICES")
+    gpus = list(range(len(visible.split(",")) if visible else 0))
+    tasks = _tasks_on_this_node()
+    if tasks == 1 or variable("SLURM_GPUS_PER_TASK") or 0 < len(gpus) < tasks:
+        return {"local_device_ids": gpus}  # Like the whole list, an empty one means all.
+    share, task = len(gpus) // tasks, int(variable("SLURM_LOCALID", 0))
+    return {"local_device_ids": gpus[task * share : (task + 1) * share]} if gpus else {}
+
+
+def _tasks_on_this_node() -> int:
+    variable = os.environ.get
+    # "2(x3),1" is two tasks on each of three nodes, and then one on a fourth.
+    groups = re.findall(r"(\d+)(?:\(x(\d+)\))?", variable("SLURM_STEP_TASKS_PER_NODE", ""))
+    if counts := [int(tasks) for tasks, nodes in groups for _ in range(int(nodes or 1))]:
+        return counts[int(variable("SLURM_NODEID", 0))]
+    return max(1, int(variable("SLURM_NTASKS", 1)) // int(variable("SLURM_STEP_NUM_NODES", 1)))
 
 
 def _leave_sigterm_to_fit() -> None:

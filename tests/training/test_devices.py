@@ -4,14 +4,16 @@ import runpy
 import socket
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import jax
 import pytest
+from jax._src.clusters import ClusterEnv
 from numpy.testing import assert_allclose
 
 from jaxseq import InputError
-from jaxseq._support import hosts
+from jaxseq._support import console, hosts
 
 SCRIPT = Path(__file__).with_name("on_devices.py")
 
@@ -44,7 +46,7 @@ def test_a_checkpoint_of_8_devices_resumes_on_one_and_back(tmp_path):
 def joined(monkeypatch):
     """The calls of `initialize`, which never really runs: on a TPU it would ask the cloud."""
     calls = []
-    monkeypatch.setattr(jax.distributed, "initialize", lambda: calls.append("joined"))
+    monkeypatch.setattr(jax.distributed, "initialize", lambda **options: calls.append(options))
     monkeypatch.setattr(hosts, "_leave_sigterm_to_fit", lambda: None)
     monkeypatch.delenv("JAX_PLATFORMS", raising=False)
     return calls
@@ -73,12 +75,53 @@ def test_a_host_joins_others_only_if_it_has_some(monkeypatch, joined, variables,
     assert bool(joined) == joins
 
 
+@pytest.mark.parametrize(
+    ("variables", "gpus"),
+    [
+        ("SLURM_STEP_TASKS_PER_NODE=1(x2) CUDA_VISIBLE_DEVICES=0,1,2,3", [0, 1, 2, 3]),
+        ("SLURM_STEP_NUM_NODES=2", []),  # JAX then hides none.
+        ("SLURM_STEP_TASKS_PER_NODE=4(x2) SLURM_LOCALID=2 CUDA_VISIBLE_DEVICES=4,5,6,7", [2]),
+        ("SLURM_STEP_TASKS_PER_NODE=2(x2) SLURM_LOCALID=1 ROCR_VISIBLE_DEVICES=0,1,2,3", [2, 3]),
+        ("SLURM_STEP_TASKS_PER_NODE=2(x2),1 SLURM_NODEID=2 CUDA_VISIBLE_DEVICES=0,1", [0, 1]),
+        ("SLURM_STEP_TASKS_PER_NODE=4 SLURM_LOCALID=3 CUDA_VISIBLE_DEVICES=3", [0]),
+        ("SLURM_GPUS_PER_TASK=2 SLURM_LOCALID=1 CUDA_VISIBLE_DEVICES=2,3", [0, 1]),
+        ("SLURM_STEP_TASKS_PER_NODE=2 SLURM_LOCALID=1", [1]),
+    ],
+)
+def test_slurm_tasks_use_all_of_their_nodes_gpus(monkeypatch, joined, variables, gpus):
+    job = "SLURM_JOB_ID=1 SLURM_STEP_NODELIST=localhost SLURM_NTASKS=2 SLURM_PROCID=1"
+    for variable in f"{job} SLURM_LOCALID=0 CUDA_VISIBLE_DEVICES= {variables}".split():
+        monkeypatch.setenv(*variable.split("="))
+    hosts.join(None, None, None)
+    given = joined[0].get("local_device_ids")  # JAX's own reading of the variables fills it in.
+    found = ClusterEnv.auto_detect_unset_distributed_params(None, None, None, given, "slurm", 0)
+    assert found[3] == gpus
+
+
+@pytest.mark.parametrize("flags", [(None, None, None, True), ("127.0.0.1:9", 2, 1)])
+def test_several_hosts_keep_only_a_cache_that_the_user_chose(monkeypatch, joined, flags):
+    monkeypatch.setattr(jax.distributed, "initialize", lambda *_, **__: None)
+    monkeypatch.setattr(warnings, "showwarning", warnings.showwarning)
+    name = "jax_compilation_cache_dir"
+    chosen = jax.config.values[name]
+    hosts.join(*flags)
+    assert jax.config.values[name] == chosen
+    try:
+        jax.config.update(name, None)
+        console.keep_compiled_programs()
+        assert jax.config.values[name]
+        hosts.join(*flags)
+        assert jax.config.values[name] is None
+    finally:
+        jax.config.update(name, chosen)
+
+
 def test_a_pod_that_no_variable_shows_is_told_its_flag(monkeypatch, joined):
     monkeypatch.setattr(jax, "process_count", lambda: 4)
     with pytest.raises(InputError, match=r"one of 4 .* --pod"):
         hosts.join(None, None, None)
     hosts.join(None, None, None, pod=True)
-    assert joined == ["joined"]
+    assert joined == [{}]
 
 
 def test_a_pod_that_is_not_found_gives_one_line(monkeypatch, joined):
