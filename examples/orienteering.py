@@ -105,7 +105,7 @@ def get_config(preset="quick"):
     config |= {"size": 20, "width": 32, "steps": steps, "batch_size": 32, "samples": 8}
     config |= {"optimizer": "adam", "learning_rate": 1e-2, "weight_decay": 0.0}
     config |= {"max_gradient_norm": 1.0, "warmup_steps": 0, "schedule": "linear"}
-    return ConfigDict(config | {"decay_steps": steps, "decay_factor": 0.02})
+    return ConfigDict(config | {"decay_steps": 0, "decay_factor": 0.02})
 
 
 def train(config, workdir, init_from=None):

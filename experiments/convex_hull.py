@@ -24,7 +24,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
     config.min_size, config.size = 5, 50
     config.sort = preset != "paper"
     if preset == "cpu":
-        config.steps = config.decay_steps = 32_000
+        config.steps = 32_000
     return config
 
 

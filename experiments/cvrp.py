@@ -43,17 +43,17 @@ def get_config(preset: str = "quick") -> ConfigDict:
     quick.max_gradient_norm = 1.0
     quick.warmup_steps = 10
     quick.schedule = "linear"
-    quick.decay_steps = 600
+    quick.decay_steps = 0
     quick.decay_factor = 0.02
     quick.log_every = 50
     quick.validate_every = 100
     quick.validation_size = 256
     quick.checkpoint_every = 200
 
-    cpu = {"size": 30, "layers": 3, "steps": 2000, "decay_steps": 2000, "validate_every": 200}
+    cpu = {"size": 30, "layers": 3, "steps": 2000, "decay_steps": 0, "validate_every": 200}
     paper: dict[str, float]
     paper = {"size": 100, "width": 128, "layers": 6, "heads": 8, "batch_size": 64, "chunk_size": 32}
-    paper |= {"steps": 50_000, "decay_steps": 50_000, "learning_rate": 1e-3, "remat": True}
+    paper |= {"steps": 50_000, "decay_steps": 0, "learning_rate": 1e-3, "remat": True}
     return ConfigDict(quick.to_dict() | {"quick": {}, "cpu": cpu, "paper": paper}[preset])
 
 

@@ -24,7 +24,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
     config.size = 10
     config.sort = preset != "paper"
     if preset == "cpu":
-        config.steps = config.decay_steps = 8000
+        config.steps = 8000
     return config
 
 

@@ -55,7 +55,7 @@ def base_config(preset: str) -> ConfigDict:
     paper.max_gradient_norm = 2.0
     paper.warmup_steps = 0
     paper.schedule = "linear"
-    paper.decay_steps = 150_000
+    paper.decay_steps = 0
     paper.decay_factor = 1.0
 
     quick = {
@@ -70,7 +70,7 @@ def base_config(preset: str) -> ConfigDict:
         "learning_rate": 2.5e-2,
         "weight_decay": 0.03,
         "warmup_steps": 50,
-        "decay_steps": 4000,
+        "decay_steps": 0,
         "decay_factor": 0.01,
         "validate_every": 500,
     }

@@ -34,12 +34,12 @@ def get_config(preset: str = "quick") -> ConfigDict:
         "show_spare": True,
         "width": 32,
         "steps": 2000,
-        "decay_steps": 2000,
+        "decay_steps": 0,
         "batch_size": 16,
         "samples": 8,
         "validation_size": 1000,
     }
-    cpu = quick | {"steps": 8000, "decay_steps": 8000, "batch_size": 32}
+    cpu = quick | {"steps": 8000, "decay_steps": 0, "batch_size": 32}
     return ConfigDict(paper | {"quick": quick, "cpu": cpu, "paper": {}}[preset])
 
 

@@ -86,7 +86,7 @@ def check_algorithm(config: ConfigDict) -> None:
 def _optimizer(config: ConfigDict, rate: Any) -> optax.GradientTransformation:
     """That of `runs`, with a schedule that counts batches even where a batch is several steps."""
     epochs = config.epochs if config.algorithm in ("ppo", "grpo") else 1
-    slowed = {key: config[key] * epochs for key in ("warmup_steps", "decay_steps")}
+    slowed = {key: config[key] * epochs for key in ("warmup_steps", "decay_steps", "steps")}
     return runs.make_optimizer(ConfigDict(config.to_dict() | slowed), rate)
 
 

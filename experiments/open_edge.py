@@ -40,15 +40,15 @@ def get_config(preset: str = "quick") -> ConfigDict:
     cpu.max_gradient_norm = 1.0
     cpu.warmup_steps = 50
     cpu.schedule = "linear"
-    cpu.decay_steps = 40_000
+    cpu.decay_steps = 0
     cpu.decay_factor = 1e-4
     cpu.log_every = 500
     cpu.validate_every = 2000
     cpu.validation_size = 5000
 
-    quick = {"examples": 30_000, "steps": 4000, "decay_steps": 4000, "log_every": 100}
+    quick = {"examples": 30_000, "steps": 4000, "decay_steps": 0, "log_every": 100}
     quick |= {"validate_every": 500, "validation_size": 1000}
-    paper = {"examples": 1_000_000, "steps": 200_000, "decay_steps": 200_000, "batch_size": 1024}
+    paper = {"examples": 1_000_000, "steps": 200_000, "decay_steps": 0, "batch_size": 1024}
     return ConfigDict(cpu.to_dict() | {"quick": quick, "cpu": {}, "paper": paper}[preset])
 
 

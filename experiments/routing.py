@@ -45,15 +45,15 @@ def get_config(preset: str = "quick") -> ConfigDict:
     quick.max_gradient_norm = 1000.0
     quick.warmup_steps = 0
     quick.schedule = "linear"
-    quick.decay_steps = 500
+    quick.decay_steps = 0
     quick.decay_factor = 0.02
     quick.validate_every = 100
     quick.validation_size = 16
 
     cpu = {"size": 100, "instances": 512, "rounds": 8000, "ruins": 512, "validation_size": 32}
-    cpu |= {"steps": 1500, "decay_steps": 1500, "validate_every": 250}
+    cpu |= {"steps": 1500, "decay_steps": 0, "validate_every": 250}
     paper = cpu | {"size": 200, "instances": 8192, "rounds": 30_000}
-    paper |= {"steps": 10_000, "decay_steps": 10_000}
+    paper |= {"steps": 10_000, "decay_steps": 0}
     return ConfigDict(quick.to_dict() | {"quick": {}, "cpu": cpu, "paper": paper}[preset])
 
 

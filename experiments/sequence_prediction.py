@@ -18,7 +18,7 @@ from jaxseq.networks import PointerCritic, Policy, Seq2SeqGRU
 from jaxseq.problems import Text
 from jaxseq.types import Params
 
-__all__ = ["as_begun", "base_config", "check_config", "make_algorithm", "make_policy", "train"]
+__all__ = ["base_config", "check_config", "make_algorithm", "make_policy", "train"]
 
 ALGORITHMS = (
     "actor_critic",
@@ -65,13 +65,13 @@ def base_config(preset: str) -> ConfigDict:
     paper.max_gradient_norm = 1e9  # In effect, no clipping.
     paper.warmup_steps = 0
     paper.schedule = "linear"
-    paper.decay_steps = 200_000
+    paper.decay_steps = 0
     paper.decay_factor = 1.0
     # The last phase
     paper.algorithm = "actor_critic"
     paper.steps = 200_000
     paper.final_learning_rate = 1e-4
-    paper.final_decay_steps = 200_000
+    paper.final_decay_steps = 0
     paper.actor_delay_rate = 1e-3  # 1 for no delayed actor.
     paper.critic_delay_rate = 1e-3  # 1 for no delayed critic.
     paper.variance_weight = 1e-3
@@ -94,7 +94,7 @@ def base_config(preset: str) -> ConfigDict:
         "critic_steps": 800,
         "steps": 400,
         "learning_rate": 5e-3,
-        "decay_steps": 1500,
+        "decay_steps": 0,
         "decay_factor": 0.2,
         "actor_delay_rate": 0.05,
         "critic_delay_rate": 0.05,
@@ -119,23 +119,8 @@ def base_config(preset: str) -> ConfigDict:
     return ConfigDict(paper.to_dict() | {"quick": quick, "cpu": cpu, "paper": {}}[preset])
 
 
-def as_begun(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> ConfigDict:
-    """The config, or its earlier form if an earlier release began this run or its critic."""
-    folders = [workdir]
-    if init_from and any(Path(init_from, x, "critic.safetensors").exists() for x in (".", "model")):
-        folders += [init_from, *Path(init_from).parents[:2]]
-    begun = next((x for x in folders if Path(x, "config.json").exists()), workdir)
-    return runs.as_begun(config, begun, EARLIER | {"whole_lines": False})
-
-
-def with_earlier_values(config: ConfigDict) -> ConfigDict:
-    """With a value for each key that such a run lacks."""
-    return ConfigDict(EARLIER | config.to_dict())
-
-
 def check_config(config: ConfigDict) -> None:
     """Refuses values that cannot work, before anything is written."""
-    config = with_earlier_values(config)
     runs.check_shared(config)
     runs.check_choice(config, "algorithm", ALGORITHMS)
     later_methods.check_algorithm(config)
@@ -143,7 +128,7 @@ def check_config(config: ConfigDict) -> None:
     runs.check_choice(config, "critic_encoder", ("same", "bidirectional", "convolutional"))
     runs.check_choice(config, "readout", ("linear", "tied"))
     runs.check_choice(config, "critic", ("seq2seq", "pointer", "aligned"))
-    runs.check_range(config, "width final_decay_steps mixer_every", 1)
+    runs.check_range(config, "width mixer_every", 1)
     runs.check_range(
         config, "hidden init_scale likelihood_steps critic_steps control_steps mixer_start", 0
     )
@@ -161,7 +146,7 @@ def make_policy(config: ConfigDict, reads: int, writes: int) -> Policy:
 def gru(config: ConfigDict, reads: int, writes: int) -> Policy:
     """The paper's network: as an actor it reads the source, and as a critic the reference."""
     shape = {key: config[key] for key in ("width", "encoder", "readout", "hidden")}
-    scale = with_earlier_values(config).init_scale or None
+    scale = config.init_scale or None
     return Seq2SeqGRU(input_size=reads, output_size=writes, init_scale=scale, **shape)
 
 
@@ -177,7 +162,6 @@ def carry_size(actor: Policy, problem: Text) -> int:
 
 def make_critic(config: ConfigDict, size: int) -> algorithms.QCritic:
     """Its scores are returns, so it stays in float32."""
-    config = with_earlier_values(config)
     encoder = config.encoder if config.critic_encoder == "same" else config.critic_encoder
     network = gru(config, size, size).clone(encoder=encoder, input_bias=config.critic_bias)
     if config.critic != "seq2seq":
@@ -248,7 +232,6 @@ def train(
 
     `actor` replaces that of `make_policy`, and `algorithm` replaces `make_algorithm` in the last.
     """
-    config = as_begun(config, workdir, init_from)  # Copies of earlier scripts have not called it.
     actor_key, critic_key, *phase_keys = jax.random.split(jax.random.key(config.seed), 5)
     actor = runs.training_policy(
         config, actor or make_policy(config, task.source.size, task.target.size)
@@ -279,7 +262,7 @@ def train(
         return state
 
     def likelihood(rate: float) -> algorithms.Algorithm:
-        optimizer, chunk_size = runs.make_optimizer(config, rate), config.chunk_size or None
+        optimizer, chunk_size = runs.make_optimizer(first, rate), config.chunk_size or None
         return algorithms.supervised(actor, sampled, optimizer, chunk_size=chunk_size)
 
     pretrained = runs.check_folder(workdir, config, init_from) is not None
@@ -299,7 +282,7 @@ def train(
         print("training on a toy corpus; give a real one with --config.data", file=sys.stderr)
 
     if config.likelihood_steps and not (init_from or pretrained):
-        more = with_earlier_values(config).control_steps if config.algorithm == "likelihood" else 0
+        more = config.control_steps if config.algorithm == "likelihood" else 0
         first = runs.first_phase(config, steps=config.likelihood_steps + more)
         phase(0, first, likelihood, workdir / "likelihood")
         params = load_model(workdir / "likelihood", policy=actor, problem=problem).params

@@ -34,9 +34,9 @@ def get_config(preset: str = "quick") -> ConfigDict:
         config.update(critic_bias=True, control_steps=200_000)
     if preset == "cpu":
         config.update(width=96, hidden=768, batch_size=256, chunk_size=64, validation_size=6000)
-        config.update(likelihood_steps=8000, decay_steps=8000, learning_rate=0.01)
+        config.update(likelihood_steps=8000, decay_steps=0, learning_rate=0.01)
         config.update(weight_decay=0.01, critic="aligned")
-        config.update(critic_steps=400, steps=500, final_decay_steps=500, final_learning_rate=3e-4)
+        config.update(critic_steps=400, steps=500, final_decay_steps=0, final_learning_rate=3e-4)
         config.update(mixer_start=6, mixer_every=170)
     return config
 
@@ -70,7 +70,6 @@ def make_data(config: ConfigDict, task: TextTask, splits: Splits) -> tuple[Text,
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """The validation lines get their noise once."""
-    config = phases.as_begun(config, workdir, init_from)
     phases.check_config(config)
     runs.check_range(config, "length", 1, 500)
     runs.check_range(config, "noise", 0, 1)

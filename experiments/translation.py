@@ -31,15 +31,14 @@ def get_config(preset: str = "quick") -> ConfigDict:
         config.update(critic_steps=72_000)  # 15 epochs of IWSLT
     if preset == "cpu":
         config.update(width=128, readout="tied", batch_size=64, chunk_size=32, buckets=3)
-        config.update(likelihood_steps=2000, decay_steps=2000, learning_rate=6e-3, weight_decay=0.1)
-        config.update(critic_steps=600, steps=500, final_decay_steps=500, final_learning_rate=1e-3)
+        config.update(likelihood_steps=2000, decay_steps=0, learning_rate=6e-3, weight_decay=0.1)
+        config.update(critic_steps=600, steps=500, final_decay_steps=0, final_learning_rate=1e-3)
         config.update(max_length=30, validate_every=125, mixer_start=9, mixer_every=125)
     return config
 
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """The text is split at spaces, so it should be tokenised already."""
-    config = phases.as_begun(config, workdir, init_from)
     phases.check_config(config)
     runs.check_range(config, "min_count", 1)
     runs.check_range(config, "max_length", 1, 500)

@@ -95,7 +95,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
         "learning_rate": 1e-2,
         "warmup_steps": 50,
         "schedule": "linear",
-        "decay_steps": 2500,
+        "decay_steps": 0,
         "decay_factor": 0.01,
         "log_every": 50,
         "validate_every": 250,
@@ -107,7 +107,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
         "learning_rate": 5e-3,
         "weight_decay": 0.02,
         "warmup_steps": 200,
-        "decay_steps": 30_000,
+        "decay_steps": 0,
         "log_every": 250,
         "validate_every": 1000,
     }

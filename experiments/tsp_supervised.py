@@ -30,7 +30,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
     if preset != "paper":
         config.update(exact_up_to=12, labels="a2", mask_visited=True, buckets=3, examples=32_000)
     if preset == "cpu":
-        config.update(examples=128_000, steps=16_000, decay_steps=16_000)
+        config.update(examples=128_000, steps=16_000, decay_steps=0)
     return config
 
 

@@ -45,7 +45,7 @@ def get_config(preset: str = "quick") -> ConfigDict:
     cpu.max_gradient_norm = 1.0
     cpu.warmup_steps = 50
     cpu.schedule = "linear"
-    cpu.decay_steps = 24_000
+    cpu.decay_steps = 0
     cpu.decay_factor = 0.02
     # Its own tours
     cpu.searched = 100  # Instances that the model searches.
@@ -54,18 +54,18 @@ def get_config(preset: str = "quick") -> ConfigDict:
     cpu.searched_share = 0.2  # Of the last phase's batches.
     cpu.steps = 4000
     cpu.final_learning_rate = 1e-3
-    cpu.final_decay_steps = 4000
+    cpu.final_decay_steps = 0
     cpu.validation_size = 256
 
     quick = {"size": 50, "examples": 2000, "labels": "a1", "width": 32, "layers": 2, "heads": 2}
-    quick |= {"imitation_steps": 1500, "decay_steps": 1500, "batch_size": 128}
+    quick |= {"imitation_steps": 1500, "decay_steps": 0, "batch_size": 128}
     quick |= {"searched": 100, "searched_size": 64, "searched_samples": 48, "searched_share": 0.5}
-    quick |= {"steps": 500, "final_decay_steps": 500, "validate_every": 250, "log_every": 50}
+    quick |= {"steps": 500, "final_decay_steps": 0, "validate_every": 250, "log_every": 50}
     paper: dict[str, float]
     paper = {"examples": 200_000, "neighbours": 46, "width": 128, "layers": 6, "heads": 8}
-    paper |= {"imitation_steps": 200_000, "decay_steps": 200_000, "batch_size": 2048}
+    paper |= {"imitation_steps": 200_000, "decay_steps": 0, "batch_size": 2048}
     paper |= {"searched": 2000, "searched_size": 1000, "searched_samples": 4096}
-    paper |= {"steps": 50_000, "final_decay_steps": 50_000, "learning_rate": 3e-3}
+    paper |= {"steps": 50_000, "final_decay_steps": 0, "learning_rate": 3e-3}
     return ConfigDict(cpu.to_dict() | {"quick": quick, "cpu": {}, "paper": paper}[preset])
 
 
@@ -77,7 +77,7 @@ def check_config(config: ConfigDict) -> None:
     runs.check_range(config, "examples", 1, 10**8 // config.size)
     runs.check_range(config, "searched", 0, 10**8 // config.searched_size)
     runs.check_range(config, "neighbours width layers heads", 1, 1024)
-    runs.check_range(config, "searched_samples final_decay_steps", 1)
+    runs.check_range(config, "searched_samples", 1)
     runs.check_range(config, "imitation_steps final_learning_rate", 0)
     runs.check_range(config, "sub_path_share searched_share", 0, 1)
     later_methods.check_heads(config)

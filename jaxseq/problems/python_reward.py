@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxseq._support.callbacks import report_failure
 from jaxseq._support.trees import rows
 from jaxseq.problems.problem import Problem, ProblemWithSolution, is_feasible, offers
 from jaxseq.types import PyTree
@@ -26,7 +27,8 @@ class PythonReward:
         problem: the rules.
         reward: maps one instance and its `solution`, as NumPy arrays, to a number; higher is
             better. If the problem has no `solution`, it gets the final state. Its result must
-            follow from those alone, and several threads may call it at once.
+            follow from those alone, and several threads may call it at once. If it raises, `fit`
+            saves a checkpoint and raises an `InputError` that names the line.
 
     >>> import jax
     >>> from jaxseq.problems import PythonReward, TSP
@@ -62,7 +64,9 @@ class PythonReward:
     def _rewards(self, arguments: PyTree) -> np.ndarray:
         whole, *episodes = jax.tree.map(np.asarray, arguments)
         values = np.zeros(whole.shape, np.float32)
-        for index in np.ndindex(whole.shape):
-            if whole[index]:
+        try:
+            for index in filter(whole.__getitem__, np.ndindex(whole.shape)):
                 values[index] = float(self.reward(*rows(episodes, index)))  # type: ignore[arg-type]
+        except Exception as error:
+            report_failure("the reward", error)
         return values

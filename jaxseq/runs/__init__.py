@@ -2,7 +2,7 @@
 
 from jaxseq._support.hosts import is_first_host, wait_for_all
 from jaxseq.runs.config import VALIDATION_SEED, check_choice, check_range, held_out_count
-from jaxseq.runs.folder import as_begun, check_folder, first_weights, model_saver, start_run
+from jaxseq.runs.folder import check_folder, first_weights, model_saver, start_run
 from jaxseq.runs.optimizers import make_optimizer
 from jaxseq.runs.phases import (
     check_shared,
@@ -20,7 +20,6 @@ from jaxseq.tasks.text.task import text_validation
 
 __all__ = [
     "VALIDATION_SEED",
-    "as_begun",
     "check_choice",
     "check_folder",
     "check_range",

@@ -1,10 +1,9 @@
 """A run's folder: `config.json`, and the model that it starts from and the one it leaves."""
 
 import json
-import logging
 import platform
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,21 +20,13 @@ from jaxseq.files.writing import remove_partial_files, write_json
 from jaxseq.models.saving import Model, load_params, save_model
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
+from jaxseq.runs.migration import FORMAT, upgraded
 from jaxseq.training.checkpoints import refuse_kept_model, resume_step
 from jaxseq.types import Params, PyTree
 
-FORMAT = 1
 _LIBRARIES = ("jaxseq", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 # These change no result beyond rounding, so a run may resume with others, as on other hardware.
 _FREE_KEYS = ("steps", "chunk_size", "remat", "tensorboard", "profile")
-# What a run had if it began before there was a choice.
-_ONCE_FIXED = {
-    "network": ("pointer", "window"),
-    "algorithm": ("reinforce",),
-    "show_surroundings": (False,),
-}
-# Defaults that changed when `clipping` became a key. A run from before then keeps its own values.
-_NEW_DEFAULTS: dict[str, list[float]] = {"critic_steps": [72_000], "max_gradient_norm": [1e9, 500]}
 _PHASES = ("likelihood", "critic", "imitation")
 _WRITTEN_BY_A_RUN = (
     "checkpoints",
@@ -102,45 +93,11 @@ def check_folder(
     return saved if resuming else None
 
 
-def as_begun(config: ConfigDict, workdir: Path, added: Mapping[str, Any]) -> ConfigDict:
-    """The config with which a run goes on, if it began before its script had some keys.
-
-    Args:
-        config: as it is today.
-        workdir: the run's folder.
-        added: keys that came in one release, with the values that runs had before it. The result
-            lacks them, so read each with `config.get(key, added[key])`.
-    """
-    path = local_path(workdir) / "config.json"
-    with naming(workdir):
-        saved = read_json(path).get("config") if path.exists() else None
-    if not isinstance(saved, dict) or any(key in saved for key in added):
-        return config
-    if others := [f"{key}={x}" for key, x in added.items() if config.get(key, x) != x]:
-        note = f"{workdir}: this run began in an earlier release, and keeps {', '.join(others)}"
-        logging.getLogger(__name__).warning(note)
-    kept = {key: value for key, value in config.to_dict().items() if key not in added}
-    return ConfigDict(kept | _earlier_defaults(config.to_dict(), saved))
-
-
-def _earlier_defaults(now: dict[str, Any], saved: dict[str, Any]) -> dict[str, Any]:
-    if "clipping" not in now or "clipping" in saved:
-        return {}
-    return {k: saved[k] for k, new in _NEW_DEFAULTS.items() if k in saved and now.get(k) in new}
-
-
 def _check_same_config(path: Path, saved: dict[str, Any], config: ConfigDict) -> None:
-    if saved.get("format") != FORMAT or not isinstance(saved.get("config"), dict):
+    if saved.get("format") not in (1, FORMAT) or not isinstance(saved.get("config"), dict):
         raise InputError(f"{path}: not the config of a jaxseq run; choose another --workdir")
     now = json.loads(json.dumps(config.to_dict()))
-    now |= _earlier_defaults(now, saved["config"])  # A script may check before it calls `as_begun`.
-    # Keys that the saved config lacks were added to the experiment after the run began.
-    for key, first in _ONCE_FIXED.items():
-        if key not in saved["config"] and now.get(key, first[0]) not in first:
-            raise InputError(
-                f"{path}: this run did not have {key}={now[key]!r}; choose another --workdir"
-            )
-    for key, value in saved["config"].items():
+    for key, value in upgraded(saved, config).items():
         if key not in _FREE_KEYS:
             _check_same(path, key, value, now.get(key))
 

@@ -14,14 +14,14 @@ def make_schedule(
     """A warm-up, times a fall by `decay_factor` in `decay_steps`: again and again, or once.
 
     The keys are `learning_rate`, `warmup_steps`, `schedule` (staircase or linear) and those two.
+    If `decay_steps` is 0, the fall takes all of `steps`.
     The argument `learning_rate`, which may be traced, replaces the key.
     """
     check_choice(config, "schedule", ("staircase", "linear"))
-    check_range(config, "learning_rate warmup_steps", 0)
-    check_range(config, "decay_steps", 1)
+    check_range(config, "learning_rate warmup_steps decay_steps", 0)
     check_range(config, "decay_factor", 0, 1)
     rate = config.learning_rate if learning_rate is None else learning_rate
-    factor, steps = config.decay_factor, config.decay_steps
+    factor, steps = config.decay_factor, config.decay_steps or config.steps
     if config.schedule == "staircase":
         decay = optax.exponential_decay(1.0, steps, factor, staircase=True)
     else:
@@ -36,8 +36,8 @@ def make_optimizer(
     """Clips the gradient and steps along it.
 
     The keys are `optimizer` (sgd, adam or muon), `max_gradient_norm`, `weight_decay` and those of
-    `make_schedule`. A config may also have `clipping` (fixed or adaptive), and for adam only,
-    `adam_epsilon`. A value that cannot work raises `InputError`.
+    `make_schedule`. A config may also have `clipping` (fixed or adaptive), `weight_decay_as_l2`,
+    and for adam only, `adam_epsilon`. A value that cannot work raises `InputError`.
     """
     check_choice(config, "optimizer", ("sgd", "adam", "muon"))
     check_range(config, "weight_decay", 0)
@@ -53,16 +53,19 @@ def make_optimizer(
             params,
         )
 
+    parts, decay = [make_clipping(config)], config.weight_decay
+    if config.get("weight_decay_as_l2"):
+        parts, decay = [*parts, optax.add_decayed_weights(decay)], 0.0
     if config.optimizer == "sgd":
-        decay = optax.add_decayed_weights(config.weight_decay)
-        optimizer = optax.chain(decay, optax.sgd(schedule))
+        optimizer = optax.chain(optax.add_decayed_weights(decay), optax.sgd(schedule))
     elif config.optimizer == "adam":
-        optimizer = optax.adamw(schedule, eps=epsilon, weight_decay=config.weight_decay)
+        optimizer = optax.adamw(schedule, eps=epsilon, weight_decay=decay)
     else:
         optimizer = optax.contrib.muon(
             schedule,
-            weight_decay=config.weight_decay,
+            weight_decay=decay,
+            adam_weight_decay=decay,
             muon_weight_dimension_numbers=large_matrices,
             consistent_rms=0.2,  # Steps of Adam's size, so that one rate serves both.
         )
-    return optax.chain(make_clipping(config), optimizer)
+    return optax.chain(*parts, optimizer)

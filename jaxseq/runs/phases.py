@@ -105,7 +105,7 @@ def fit_phase(
 ) -> TrainState:
     """Trains for `config.steps`, and keeps the best weights in `workdir/model`.
 
-    In a sweep, the step with the best mean score counts. Each model is saved in `workdir/seeds`,
+    In a sweep, the step with the best single score counts. Each model is saved in `workdir/seeds`,
     rate by rate, and the best of them in `workdir/model` too.
 
     Args:
@@ -162,7 +162,10 @@ def _sweep_records(
     def save_all(params: Params, step: int, _: float) -> None:
         each = scores(params)["validation_score"].tolist()
         folders = [(workdir / "seeds" / str(member), member) for member in range(len(each))]
-        for folder, member in [*folders, (workdir / "model", int(np.argmax(each)))]:
+        for folder, member in [
+            *folders,
+            (workdir / "model", int(np.argmax(np.fmax(each, -np.inf)))),
+        ]:
             info = {"step": step, "validation_score": each[member], "learning_rate": rates[member]}
             save(folder, rows(params, member), info)
 

@@ -16,6 +16,7 @@ from jaxseq._support.errors import InputError
 from jaxseq._support.reading_flags import READING_OPTIONS
 from jaxseq._support.training_flags import PRESETS, read_flags, training_parser
 from jaxseq.runs.config import apply_overrides
+from jaxseq.runs.migration import migrate
 from jaxseq.training.guards import exclusive
 
 
@@ -54,6 +55,7 @@ def run_script(
         try:
             printed = sys.stdout if hosts.is_first_host() else None
             with exclusive(workdir), contextlib.redirect_stdout(printed):
+                migrate(config, workdir, flags.init_from)
                 train(config, workdir, flags.init_from)
                 hosts.wait_for_all()
         except (jax.errors.JaxRuntimeError, ValueError) as error:

@@ -30,8 +30,9 @@ def save_checkpoint(directory: Path, step: int, tree: PyTree, notes: dict[str, A
     """
     import orbax.checkpoint as ocp  # It takes a second to import, and many programs never save.
 
+    arrays = {name: x for name, x in to_arrays(tree).items() if x.size}  # Orbax takes no empty one.
     items = ocp.args.Composite(
-        arrays=ocp.args.StandardSave(to_arrays(tree)),
+        arrays=ocp.args.StandardSave(arrays),
         notes=ocp.args.JsonSave({"format": FORMAT, **notes}),
     )
     draft = directory / f"{_UNFINISHED}{step}"
@@ -86,7 +87,8 @@ def restore_checkpoint(directory: Path, like: PyTree) -> tuple[PyTree, dict[str,
             continue
         for path in damaged:
             _log.warning("warning: %s is damaged; resuming from step %d", path, step)
-        return from_arrays(found[0], like, str(source)), found[1]
+        empty = {name: x for name, x in to_arrays(like).items() if not x.size}
+        return from_arrays(empty | found[0], like, str(source)), found[1]
     raise InputError(
         f"{directory}: every checkpoint is damaged and cannot be read; "
         "start again in another --workdir, with --init-from to keep a model's weights"

@@ -9,8 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.tree_util import Partial
+from jax.typing import ArrayLike
 
 from jaxseq._support.batching import batch_mesh
+from jaxseq._support.callbacks import report_failure
 from jaxseq._support.errors import InputError
 from jaxseq.training.batches import Batches, Buckets
 from jaxseq.types import PyTree
@@ -38,12 +40,28 @@ def host_batches(load: Callable[[int], PyTree]) -> Batches:
     [10, 11, 12]
     """
 
-    def loaded(step: np.ndarray | int) -> PyTree:
-        batch = jax.tree.map(np.asarray, load(int(step)))
-        return jax.tree.map(lambda x: x.astype(jax.dtypes.canonicalize_dtype(x.dtype)), batch)
+    first = jax.tree.map(_as_jax_reads, load(0))
 
-    shapes = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), loaded(0))
-    return lambda step, key: jax.pure_callback(loaded, shapes, step)
+    def loaded(step: np.ndarray) -> PyTree:
+        try:
+            return jax.tree.map(_checked, first, load(int(step)))
+        except Exception as error:
+            report_failure("the loader", error)
+            return first
+
+    return lambda step, key: jax.pure_callback(loaded, first, step)
+
+
+def _as_jax_reads(given: ArrayLike) -> np.ndarray:
+    array = np.asarray(given)
+    return array.astype(jax.dtypes.canonicalize_dtype(array.dtype))
+
+
+def _checked(first: np.ndarray, given: ArrayLike) -> np.ndarray:
+    array = _as_jax_reads(given)
+    if (array.shape, array.dtype) != (first.shape, first.dtype):
+        raise ValueError(f"{array.dtype}{array.shape} came after {first.dtype}{first.shape}")
+    return array
 
 
 def check_batches(batches: Batches | Buckets, key: Array) -> None:

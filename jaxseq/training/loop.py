@@ -8,6 +8,7 @@ from pathlib import Path
 import jax
 from jax import Array
 
+from jaxseq._support.callbacks import CallbackError
 from jaxseq._support.errors import Stopped
 from jaxseq._support.hosts import gather, is_first_host
 from jaxseq._support.paths import local_path
@@ -70,9 +71,10 @@ def fit(
         checkpoint_every: steps between checkpoints. The last step gets one too.
         validate: maps the policy's weights to a score; higher is better. Or to a mapping of
             figures to log, in which that score is `validation_score`.
-        validate_every: steps between calls of `validate`. The last step gets one too.
+        validate_every: steps between calls of `validate`. The first weights and the last get one
+            too.
         on_best: is given the weights, step and score of each new best validation, and those of
-            the run's best once more at the end.
+            the run's best once more at the end. That is step 0 if training only did harm.
         on_metrics: is given each row of metrics, for any other logger. After a kill, it is given
             those since the last checkpoint again.
         profile: a folder for a trace of two steps, which Perfetto and XProf can show.
@@ -85,7 +87,8 @@ def fit(
     Raises:
         FloatingPointError: if a metric or a weight is not finite. The step before is saved.
         InputError: if `batches` draws on the host; if another run is using `workdir`, if it holds
-            a `model/` and no checkpoint, or if its checkpoint does not fit `state`.
+            a `model/` and no checkpoint, or if its checkpoint does not fit `state`. And once the
+            state is saved, if a `PythonReward` or the loader of `host_batches` has raised.
         KeyboardInterrupt: after one of those signals, once the state is saved.
     """
     if min(log_every, checkpoint_every, validate_every) < 1:
@@ -110,7 +113,8 @@ def fit(
             del state  # The stepper has its own.
 
             def show(means: Row) -> None:
-                scores = {"": means.get("score"), "validation ": records.validation_score}
+                validated = (records.validation or {}).get("validation_score")
+                scores = {"": means.get("score"), "validation ": validated}
                 words = [name + describe_score(x) for name, x in scores.items() if x is not None]
                 words = [f"loss {means['loss']:.3f}", *words] if "loss" in means else words
                 report(stepper.step, stepper.rate, "  ".join(words))
@@ -137,14 +141,14 @@ def _train(
             try:
                 with _tracing(traced):
                     stepper.advance(int(wishes.min()))
-            except FloatingPointError as error:
+                sums, count = stepper.tally
+                means = as_row({name: total / count for name, total in sums.items()})
+                if stepper.step == due:
+                    records.keep(stepper, means)
+            except (FloatingPointError, CallbackError) as error:
                 records.save(stepper)
-                raise FloatingPointError(f"{error}{_saved(records)}") from None
+                raise type(error)(f"{error}{_saved(records)}") from error.__cause__
             profile = None if traced else profile
-            sums, count = stepper.tally
-            means = as_row({name: total / count for name, total in sums.items()})
-            if stepper.step == due:
-                records.keep(stepper, means)
             show(means)
         records.save(stepper)
     if stops.any():

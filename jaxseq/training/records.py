@@ -1,15 +1,19 @@
 """What a run keeps as it goes: its best weights, its metrics and its checkpoints."""
 
 import dataclasses
+import logging
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import jax
 import numpy as np
+from jax.sharding import NamedSharding
 from jax.typing import ArrayLike
 
 from jaxseq._support.batching import batch_mesh
+from jaxseq._support.callbacks import raising_failures
 from jaxseq._support.errors import InputError
 from jaxseq._support.hosts import gather, is_first_host, wait_for_all
 from jaxseq.algorithms import TrainState
@@ -19,15 +23,24 @@ from jaxseq.training.stepping import Stepper, Tally
 from jaxseq.types import Params
 
 Validate = Callable[[Params], ArrayLike | Mapping[str, ArrayLike]]
+_log = logging.getLogger(__name__)
 
 
 class _Best(NamedTuple):
     params: Params
     step: int = 0
-    score: float | None = None
+    score: float | None = None  # None until these weights are validated.
 
     def beaten_by(self, score: float) -> bool:
-        return self.score is None or score > self.score
+        """NaN beats only NaN. Trained weights win a tie with the first ones."""
+        if self.score is None or math.isnan(self.score):
+            return True
+        return score > self.score or (score == self.score and self.step == 0)
+
+
+def _rank(row: Row) -> float:
+    """A sweep counts by its best model, which the others' scores must not hide."""
+    return float(np.fmax.reduce(row.get("validation_score_each", [row["validation_score"]])))
 
 
 @dataclasses.dataclass
@@ -47,12 +60,23 @@ class Records:
     on_metrics: Callable[[Row], None] | None
 
     def open(self, state: TrainState) -> tuple[TrainState, Tally | None]:
-        """Where to go on from: the latest whole checkpoint, or else the state given."""
-        self._best, self._earlier_seconds, tally = _Best(state.params), 0.0, None
-        self.validation_score: float | None = None
+        """Where to go on from: the latest whole checkpoint, or else the state given.
+
+        The first weights are validated, so that no run ends with a worse model than it began with.
+        """
+        self._best, self._earlier_seconds = _Best(state.params), 0.0
+        self.validation: Row | None = None  # The latest of this process's own steps.
         self.saved_step: int | None = None
+        state, tally = self._restored(state)
+        self._announced_step: int | None = self._best.step or None
+        if self._best.score is None and (row := self._validated(self._best.params)):
+            self._best = self._best._replace(score=_rank(row))
+        return state, tally
+
+    def _restored(self, state: TrainState) -> tuple[TrainState, Tally | None]:
         if self.workdir is None:
             return state, None
+        tally = None
         folder = self.workdir / "checkpoints"
         checkpoints.refuse_kept_model(self.workdir)
         if checkpoints.resume_step(folder, self.steps) is not None:
@@ -79,15 +103,16 @@ class Records:
         step, seconds = stepper.step, self._earlier_seconds + stepper.seconds
         row = {"step": step, "seconds": round(seconds, 3), **means}
         on_schedule, last = step % self.validate_every == 0, step == self.steps
+        if on_schedule or last:
+            self.validation = self._validated(stepper.state.params)
+            row |= self.validation
         if is_first_host():
-            if self.validate and (on_schedule or last):
-                row |= self._validated(params := stepper.state.params)
-                # A last step off the schedule competes only in `close`, after its checkpoint. So
-                # where a run once stopped leaves no trace when it goes on.
-                if on_schedule and self._best.beaten_by(row["validation_score"]):
-                    self._best = _Best(jax.device_get(params), step, row["validation_score"])
-                    if not last:
-                        self._announce()
+            # A last step off the schedule competes only in `close`, after its checkpoint. So where
+            # a run once stopped leaves no trace when it goes on.
+            if self.validate and on_schedule:
+                self._compete(stepper.state.params, step, row)
+                if not last and self._best.step != self._announced_step:
+                    self._announce()
             if self.workdir is not None:
                 append_metrics(self.workdir, row)
             if self.on_metrics:
@@ -114,22 +139,30 @@ class Records:
 
     def close(self, state: TrainState) -> None:
         """Announces the best weights of the whole run, given its last state."""
-        if self.validate and is_first_host():
-            if (score := self.validation_score) is None:  # The run was complete when it was opened.
-                score = self._validated(state.params)["validation_score"]
-            if self._best.beaten_by(score):
-                self._best = _Best(state.params, self.steps, score)
-            self._announce()
+        if self.validation is None:  # The run was complete when it was opened.
+            self.validation = self._validated(state.params)
+        if self.validation:
+            self._compete(state.params, self.steps, self.validation)
+            if math.isnan(self._best.score or 0):
+                _log.warning("every validation score was NaN, so the last weights are kept")
+            self._announce(even_nan=True)
         wait_for_all()
 
     def _validated(self, params: Params) -> Row:
-        assert self.validate
-        with jax.set_mesh(batch_mesh()):
-            found = self.validate(params)
-        row = as_row(found if isinstance(found, Mapping) else {"validation_score": found})
-        self.validation_score = row["validation_score"]
-        return row
+        """The figures on the first host, and none on the others."""
+        with raising_failures(all_hosts=True), jax.set_mesh(mesh := batch_mesh()):
+            if not (self.validate and is_first_host()):
+                return {}
+            # Placed alike, the first weights and the later ones share one compiled program.
+            found = self.validate(jax.device_put(params, NamedSharding(mesh, jax.P())))
+            return as_row(found if isinstance(found, Mapping) else {"validation_score": found})
 
-    def _announce(self) -> None:
-        if self.on_best and self._best.score is not None:
-            self.on_best(self._best.params, self._best.step, self._best.score)
+    def _compete(self, params: Params, step: int, row: Row) -> None:
+        if self._best.beaten_by(_rank(row)):
+            self._best = _Best(jax.device_get(params), step, _rank(row))
+
+    def _announce(self, even_nan: bool = False) -> None:
+        params, step, score = self._best
+        if self.on_best and score is not None and (even_nan or not math.isnan(score)):
+            self.on_best(params, step, score)
+            self._announced_step = step

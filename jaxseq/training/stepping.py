@@ -13,6 +13,7 @@ from jax.sharding import Mesh, NamedSharding
 from jax.tree_util import Partial
 
 from jaxseq._support.batching import AXIS, batch_mesh, compiler_options
+from jaxseq._support.callbacks import raising_failures
 from jaxseq._support.hosts import own_copy
 from jaxseq.algorithms import Algorithm, TrainState
 from jaxseq.training.batches import Batches, Buckets, Strata
@@ -124,9 +125,12 @@ class Stepper:
         Raises:
             FloatingPointError: after taking the steps before one that left a metric or a weight
                 that is not finite.
+            CallbackError: with no step taken, if a reward or a loader in plain Python has raised.
         """
         run, first, began = self.compile(), self.step, time.perf_counter()
-        state, tally, finite = run(self._state, self._tally, np.int32(count), *self._arguments)
+        with raising_failures(all_hosts=True):
+            results = run(self._state, self._tally, np.int32(count), *self._arguments)
+            state, tally, finite = jax.block_until_ready(results)
         taken = int(tally.steps) - int(self._tally.steps)
         if int(state.step) != first + taken:
             raise ValueError("the algorithm's update must add 1 to state.step")

@@ -1,13 +1,11 @@
 """What the `paper` presets of the text experiments take from the code of Bahdanau et al."""
 
-import json
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxseq import InputError, decoding, networks, problems, runs
+from jaxseq import decoding, networks, problems, runs
 from jaxseq.experiments import sequence_prediction as phases
 from jaxseq.experiments import spelling, translation
 from jaxseq.runs.clipping import clip_adaptively
@@ -78,28 +76,6 @@ def test_translations_critic_is_recurrent_beside_a_convolutional_actor():
     config = translation.get_config("paper")
     networks = phases.make_policy(config, 9, 9), phases.make_critic(config, 9).network
     assert [x.encoder for x in networks] == ["convolutional", "bidirectional"]
-
-
-def test_a_run_of_an_earlier_release_goes_on_with_its_own_settings(tmp_path):
-    config = translation.get_config("paper")
-    assert phases.as_begun(config, tmp_path) is config
-    then = {key: x for key, x in config.to_dict().items() if key not in phases.EARLIER}
-    then |= {"critic_steps": 30_000, "max_gradient_norm": 1.0}
-    (tmp_path / "config.json").write_text(json.dumps({"format": 1, "config": then}))
-    runs.check_folder(tmp_path, config)  # Copies of that release's scripts call this first.
-    for _ in range(2):  # Starting rewrites the file.
-        runs.start_run(tmp_path, begun := phases.as_begun(config, tmp_path))
-        assert begun.to_dict() == then
-    assert phases.make_critic(begun, 9).network == networks.Seq2SeqGRU(9, 9, 256, "convolutional")
-    with pytest.raises(InputError, match="critic_steps=30000, not 5"):
-        runs.start_run(
-            tmp_path, phases.as_begun(runs.first_phase(config, critic_steps=5), tmp_path)
-        )
-    branch, origin = tmp_path / "branch", tmp_path / "critic"
-    assert phases.as_begun(config, branch, origin) is config
-    (origin / "model").mkdir(parents=True)
-    (origin / "model" / "critic.safetensors").touch()
-    assert phases.as_begun(config, branch, origin).to_dict() == then
 
 
 def test_pieces_of_a_line_start_at_words_and_have_the_full_length():

@@ -10,13 +10,10 @@ import numpy as np
 import orbax.checkpoint as ocp
 import pytest
 from helpers import snapshot
-from numpy.testing import assert_allclose
 
 import jaxseq
-from jaxseq import runs
 from jaxseq.cli import main
 from jaxseq.experiments import tsp
-from jaxseq.runs.optimizers import make_schedule
 from jaxseq.training import read_metrics
 
 SMALL = {"size": 6, "width": 8, "critic_width": 8, "batch_size": 4, "validation_size": 2}
@@ -121,6 +118,15 @@ def test_init_from_starts_at_the_saved_weights_on_the_users_own_data(three_steps
 
 
 @pytest.mark.slow
+def test_a_harmful_run_saves_the_model_that_it_began_with(tmp_path):
+    keys = {"size": 20, "validation_size": 50, "width": 64, "steps": 3, "warmup_steps": 0}
+    keys |= {"optimizer": "adam", "learning_rate": 3.0}
+    source = Path(jaxseq.__file__).parent / "models" / "tsp_pointer"
+    assert main(["train", "tsp", *flags(tmp_path, **keys), "--init-from", str(source)]) == 0
+    chex.assert_trees_all_equal(*(jaxseq.load_model(run).params for run in (tmp_path, source)))
+
+
+@pytest.mark.slow
 def test_a_copy_with_another_policy_trains_resumes_and_reloads(tmp_path):
     script = Path(tsp.__file__).read_text().replace("\nif __name__ ==", OWN_POLICY)
     (tmp_path / "mine.py").write_text(script)
@@ -132,36 +138,7 @@ def test_a_copy_with_another_policy_trains_resumes_and_reloads(tmp_path):
     mine = {"__name__": "mine"}
     exec(script, mine)
     model = jaxseq.load_model(tmp_path / "run", policy=mine["Nearby"]([1]))
-    saved = checkpoint(tmp_path / "run", 4)["state.params.layer.kernel"]
+    step = json.loads((tmp_path / "run/model/model.json").read_text())["info"]["step"]
+    saved = checkpoint(tmp_path / "run", 4)[f"{'state.params' if step else 'best'}.layer.kernel"]
     chex.assert_trees_all_equal(model.params["layer"]["kernel"], saved)
     assert jaxseq.solve([[0, 0], [3, 0], [3, 4]], model=model).objective == 12
-
-
-def test_the_papers_rate_falls_in_stairs():
-    rates = [make_schedule(tsp.get_config("paper"))(step) for step in (0, 4999, 5000, 10_000)]
-    assert_allclose(rates, [1e-3, 1e-3, 0.96e-3, 0.96**2 * 1e-3], rtol=1e-5)
-
-
-@pytest.mark.parametrize("preset", ["quick", "cpu"])
-def test_a_schedule_stops_at_its_end_and_ignores_steps(preset):
-    config = tsp.get_config(preset)
-    tsp.check_config(config)
-    steps = np.array([0, 100, config.decay_steps, 10 * config.decay_steps])
-    rates = make_schedule(config)(steps)
-    assert rates[0] > 0
-    assert_allclose(rates[2:], config.learning_rate * config.decay_factor, rtol=1e-4)
-    config.steps *= 5
-    assert_allclose(make_schedule(config)(steps), rates)
-
-
-@pytest.mark.parametrize(("key", "value"), [("network", "attention"), ("show_surroundings", True)])
-def test_a_run_from_before_a_key_existed_goes_on_only_as_it_began(tmp_path, key, value):
-    config = tsp.get_config()
-    runs.start_run(tmp_path, config, None)
-    saved = json.loads((tmp_path / "config.json").read_text())
-    del saved["config"][key]
-    (tmp_path / "config.json").write_text(json.dumps(saved))
-    runs.check_folder(tmp_path, config, None)
-    config[key] = value
-    with pytest.raises(jaxseq.InputError, match=f"did not have {key}={value!r}"):
-        runs.check_folder(tmp_path, config, None)

@@ -10,7 +10,7 @@ from dead_ends import Deadlines, Table
 from helpers import cities, flat, length
 from numpy.testing import assert_allclose
 
-from jaxseq import InputError, algorithms, check_problem
+from jaxseq import InputError, algorithms, check_problem, training
 from jaxseq._support.batching import batch_mesh
 from jaxseq._support.trees import stack
 from jaxseq.decoding import beam_search, rollout, sample
@@ -57,6 +57,35 @@ def test_searches_and_the_check_show_it_whole_solutions_only(measured):
     assert beam_search(Table(), FLAT, problem, cities(4), 30).finished.sum() == 24
     assert len(calls) == 16 + 32 + 30
     assert all(sorted(tour) == [0, 1, 2, 3] for tour in calls)
+
+
+@pytest.mark.parametrize("during", ["training", "validation"])
+def test_an_exception_on_one_of_two_devices_leaves_a_checkpoint_and_one_line(during, tmp_path):
+    failing, first = [], float(cities(4).xy[0, 0])
+
+    def reward(instance, tour):
+        if failing and instance.xy[0, 0] == first:
+            raise KeyError("no such road")
+        return 1.0
+
+    def fit():
+        batch = stack([cities(4, seed) for seed in range(2)])
+        trained, validated = (problem, TSP(4)) if during == "training" else (TSP(4), problem)
+        baseline = algorithms.moving_average_baseline()
+        algorithm = algorithms.reinforce(Table(), trained, optax.sgd(0.1), baseline)
+        batches = training.resampled_batches(batch, 2)
+        options = {"validate": training.greedy_validation(Table(), validated, batch)}
+        options |= {"workdir": tmp_path, "log_every": 2, "on_metrics": failing.append}
+        training.fit(algorithm, algorithm.init(FLAT), batches, 4, KEY, **options)
+
+    problem, step = PythonReward(TSP(4), reward), 2 if during == "training" else 4
+    line = (
+        rf"reward\.py, line \d+: the reward raised KeyError: 'no such road'; step {step} is saved"
+    )
+    with pytest.raises(InputError, match=line) as caught:
+        fit()
+    assert isinstance(caught.value.__cause__, KeyError)
+    assert [path.name for path in (tmp_path / "checkpoints").iterdir()] == [str(step)]
 
 
 def test_a_dead_end_is_not_shown_to_it():

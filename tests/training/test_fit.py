@@ -65,7 +65,9 @@ def test_a_row_holds_the_mean_since_the_row_before(tmp_path):
 
 def test_rows_after_the_last_checkpoint_are_not_repeated(tmp_path):
     def interrupt(params):
-        raise KeyboardInterrupt
+        if params[0] == 4:
+            raise KeyboardInterrupt
+        return 0
 
     options = {"workdir": tmp_path, "log_every": 1, "checkpoint_every": 2}
     with pytest.raises(KeyboardInterrupt):
@@ -92,6 +94,53 @@ def test_the_best_weights_are_kept_and_a_stop_on_the_way_leaves_no_trace(tmp_pat
     assert best_after(5) == [(2, 2), (4, 4), (5, 5)]
     assert best_after(5) == [(5, 5)]
     assert best_after(9) == [(4, 4)]
+
+
+NAN = float("nan")
+
+
+@pytest.mark.parametrize(
+    ("scores", "announced"),
+    [
+        ([9, 1, 2, 3], [0, 0]),  # Training only does harm.
+        ([2, 1, 3, 0], [0, 2, 2]),
+        ([1, 1, 1, 1], [1, 1]),
+        ([NAN, NAN, 1, NAN], [2, 2]),
+        ([NAN, NAN, NAN, NAN], [3]),  # No weights are better, and some must be kept.
+        ([[5, 5], [NAN, 6], [0, 7], [6, 6]], [1, 2, 2]),  # A sweep.
+    ],
+)
+def test_the_first_weights_compete_and_nan_does_not(scores, announced):
+    seen = []
+    run(
+        3,
+        validate=lambda params: np.array(scores[int(params[0])]),
+        validate_every=1,
+        on_best=lambda params, step, score: seen.append((params[0], step)),
+    )
+    assert seen == [(step, step) for step in announced]
+
+
+@pytest.mark.parametrize(("first_score", "best"), [(9, 0), (NAN, 4)])
+def test_the_first_score_counts_after_a_resume(tmp_path, first_score, best):
+    seen = []
+    for steps in (1, 4):
+        run(
+            steps,
+            workdir=tmp_path,
+            validate=lambda params: params[0] or first_score,
+            on_best=lambda params, step, score: seen.append((params[0], step)),
+        )
+    assert seen[-1] == (best, best)
+
+
+def test_a_state_with_an_empty_array_resumes(tmp_path):
+    def counting(state, batch, key):
+        return state._replace(step=state.step + 1), {}
+
+    run(2, counting, size=(0, 3), workdir=tmp_path)
+    resumed = run(4, counting, size=(0, 3), workdir=tmp_path)
+    assert (resumed.step, resumed.params.shape) == (4, (0, 3))
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_the_step_before_is_saved(tmp_path):

@@ -75,3 +75,13 @@ def test_host_batches_feeds_every_step_its_own_and_resumes(tmp_path):
     assert total(batches, 3, workdir=tmp_path) == DATA[:3].sum()
     assert total(batches, 7, workdir=tmp_path) == DATA[:7].sum()
     assert asked == [0, *range(7)]
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"), [(lambda: 1 / 0, "ZeroDivision"), (list, r"\(0,\) came")]
+)
+def test_a_loader_that_fails_leaves_a_checkpoint_from_before(tmp_path, bad, cause):
+    batches = host_batches(lambda step: DATA[step] if step < 3 else bad())
+    with pytest.raises(InputError, match=f"the loader raised .*{cause}.*; step 3 is saved"):
+        total(batches, workdir=tmp_path, log_every=3)
+    assert total(host_batches(DATA.__getitem__), workdir=tmp_path) == DATA[:5].sum()
