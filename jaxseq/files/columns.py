@@ -99,7 +99,8 @@ class Columns:
 
     def refusal(self, index: int, why: str = "") -> InputError:
         """For a column that holds a limit. Its advice is the flag that leaves the column out."""
-        kept = {role: i for role, i in self.places.items() if i != index}
+        labels = dict(zip(LABELS, headed(self.header, LABELS["name"]), strict=False))
+        kept = {role: i for role, i in (labels | self.places).items() if i != index}
         return InputError(
             f"{self.table.name}: no search can keep to {self.called(index)}{why}",
             f"to solve without it, give {as_flag(kept, self.header)}",

@@ -244,5 +244,5 @@ def _numbered(name: str, blocks: Iterator[list[str]]) -> Iterator[tuple[int, str
     for number, line in enumerate(itertools.chain.from_iterable(blocks), 1):
         if number >= MAX_LINES:
             raise InputError(f"{name}: the file is over the limit of {MAX_LINES:,} lines")
-        if line and not line.isspace():
+        if line and not line.isspace() and not line.startswith("```"):  # Markdown's code fence.
             yield number, line

@@ -69,7 +69,7 @@ def _geojson(name: str, root: dict[str, Any], decimal: str | None) -> Table:
     if others and places:
         _log.warning(f"{name}: skipped what is no point: {listed(others)}")
     # The hundreds of datums in degrees have no pattern to their codes, but metres leave this range.
-    large = any(abs(float(y)) > 90 or abs(float(x)) > 360 for _, y, x, _ in places)
+    large = any(abs(float(y or 0)) > 90 or abs(float(x or 0)) > 360 for _, y, x, _ in places)
     crs = str(root.get("crs"))
     projected = _PROJECTED.search(crs) or (large and not re.search("CRS84|4326|^None$", crs))
     return _table(name, ["y", "x"] if projected else ["lat", "lon"], places, decimal, "feature")

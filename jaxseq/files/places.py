@@ -18,6 +18,7 @@ from jaxseq.files.tables import Table, counts_up, is_word, trimmed
 _MAX_UNNAMED = 100  # Columns, of a table whose header does not say which are x and y.
 _REGION = 15  # Degrees across.
 _AMOUNT = r"cost|benefit|price|weight|value|profit|demand|quantity|post ?(al )?_?code|zip ?(code)?"
+_AMOUNT += r"|dist(ance)?|duration|(drive|travel)[\W_]?(time|min)"
 _NO_AXES = LABELS | PLANE | GLOBE | {"amount": (rf"({_AMOUNT})s?{columns.UNIT}|w|v|plz",)}
 _BETWEEN = (";", ", ", ",", r"(?<=[\d°NSEW])\s+(?=[-+\d])")  # Two numbers in one cell.
 _FRACTION, _LARGE = re.compile("[.,°]"), re.compile(r"-?(\d{4}|[2-9]\d\d)")

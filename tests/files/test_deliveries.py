@@ -78,7 +78,8 @@ def test_any_other_limit_is_refused_and_the_advice_leaves_it_out(save, columns, 
     with pytest.raises(InputError, match=f"no search can keep to {cause}") as refusal:
         read(save(table(*columns)), "cvrp", capacity=None if "differs" in cause else 9)
     flag = refusal.value.advice.partition("--columns ")[2]
-    assert read(save(table(*columns)), capacity=9, columns=flag).demands.tolist() == [0, 1, 2]
+    found = read(save(table(*columns)), capacity=9, columns=flag)
+    assert (found.demands.tolist(), found.names) == ([0, 1, 2], ("depot", "A", "B"))
 
 
 def test_what_only_sounds_like_a_limit_leaves_a_tour(save):

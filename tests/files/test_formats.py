@@ -70,6 +70,7 @@ def test_a_fleet_is_obeyed_under_any_name_and_a_tour_has_one_vehicle(save, key):
         (npz(locs=[XY], depot=[XY[:2]], demand=[[1] * 4], capacity=[9]), "several depots"),
         (npz(locs=[XY], depot=[XY[0]], demand=[[1] * 2], capacity=[9]), "'demand' must hold"),
         ("von,nach,km,min\nA,B,1,2\nA,C,2,3\nB,C,3,4\nB,A,1,2\n", "--columns from,to,distance"),
+        ("site,distance_km,drive_min\nA,1,2\nB,2,3\n", "no header names coordinates"),
         (closed("").replace("0,5,,", "0,5,"), "line 1: a number is missing"),
         ("item,weight,value,quantity\na,1,2,3\n", "keep to 'quantity'"),
     ],
@@ -95,6 +96,7 @@ def test_a_knapsacks_capacity_may_have_a_column(save):
     [
         *(closed(word) for word in ("", "inf", "Infinity", "null", "None", "-", "\u221e", "1e308")),
         closed("inf", " "),
+        f"```csv\n{closed('inf')}\n```",
         closed("", "\t"),
         json.dumps(CLOSED),
         json.dumps(CLOSED).replace("Infinity", "null"),
@@ -106,7 +108,7 @@ def test_a_knapsacks_capacity_may_have_a_column(save):
         "from,to,km\nA,B,5\nA,C,\nA,D,inf\nD,A,2\nB,C,3\nB,D,8\nC,D,4\n",
         npz(cost_matrix=[CLOSED]),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_a_forbidden_road_is_infinite_however_it_is_written(save, content):
     assert read(save(content)).matrix.tolist() == CLOSED

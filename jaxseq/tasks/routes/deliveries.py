@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from jaxseq._support.errors import InputError
 from jaxseq.files import columns, places
-from jaxseq.files.cities import with_distances
+from jaxseq.files.cities import check_city_count, with_distances
 from jaxseq.files.columns import GLOBE, PLANE, UNIT, Columns, Roles
 from jaxseq.files.disk import listed
 from jaxseq.files.inputs import Input
@@ -69,6 +69,7 @@ def read_deliveries(source: Input) -> tuple[Customers, str]:
     ):
         advice = "say what each column holds, as in --columns name,x,y,demand,ready,due,service"
         raise InputError(f"{source}: routes need places and their demands", advice, "columns")
+    check_city_count(len(found.rows), str(source))
     demands, depot = _demands_and_depot(found)
     found.check_no_other([_OTHER_LIMIT])
     cities = with_distances(places.read_places(source, found), source.distances)

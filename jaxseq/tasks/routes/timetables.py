@@ -77,6 +77,7 @@ def read_timetable(source: Input, found: Columns, cities: Cities, depot: int) ->
     _check_no_other_times(found)
     ends = _window_cells(found)
     clocked = any(times.is_time_of_day(cell) for _, cells in ends for cell in cells)
+    unit: float | None
     if clocked:
         windows, unit = _clock_windows(ends, depot), 1.0
     else:
@@ -190,8 +191,11 @@ def _kilometres(found: Columns) -> float:
 def _check_not_degrees(source: Input, found: Columns, cities: Cities) -> None:
     """In degrees, a town is crossed in no time, and every window would be met."""
     if places := in_degrees(source, found, cities):
+        axes = (found.places["x"], found.places["y"])
+        header = ["" if i in axes else heading for i, heading in enumerate(found.header)]
+        globe, plane = as_flag(places, header), as_flag(found.places, found.header)
         raise InputError(
             f"{source}: x and y look like degrees of longitude and latitude, and there are times",
-            f"give --speed and {as_flag(places)}; or for a plane, {as_flag(found.places)}",
+            f"give --speed and {globe}; or for a plane, {plane}",
             "columns",
         )
