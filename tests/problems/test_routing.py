@@ -4,8 +4,10 @@ import jax
 import numpy as np
 import pytest
 
+from jaxseq import InputError
 from jaxseq.networks import RuinRule
 from jaxseq.problems import Routing, check_problem, routing_instance
+from jaxseq.problems.routing.instance import FORBIDDEN
 from jaxseq.search import improve
 
 PROBLEM, KEY, SIZE = Routing(), jax.random.key(0), 40
@@ -93,17 +95,75 @@ def test_decimals_meet_a_limit_exactly_and_huge_numbers_cost_no_precision():
     instance = routing_instance(costs, vehicles=1, windows=windows, max_length=0.6)
     cheap = instance.costs[[0, 1, 2], [1, 2, 0]]
     assert (cheap / cheap[0]).tolist() == [1, 2, 3]
-    assert cheap.sum() == instance.max_length == instance.windows[0, 1] < instance.costs[0, 2]
-    assert cheap[:2].sum() == instance.windows[2, 1]
+    journeys = instance.durations[[0, 1, 2], [1, 2, 0]]
+    assert journeys.sum() == instance.max_length == instance.windows[0, 1]
+    assert journeys[:2].sum() == instance.windows[2, 1]
+    assert cheap.sum() < instance.costs[0, 2]
     near = routing_instance([[0, 10.4, 9_999_999], [10.2, 0, 1], [1, 1, 0]]).costs
-    assert (near[0, 1] / near[1, 0], near[0, 2] > 100 * near[0, 1]) == (104 / 102, True)
+    assert (near[0, 1] / near[1, 0], near[0, 2]) == (104 / 102, FORBIDDEN)
     whole = routing_instance([[0, 7], [9, 0]], windows=[[0, 2**31 - 1], [0, np.inf]])
     assert whole.costs.tolist() == [[0, 7], [9, 0]]
 
 
 def test_times_that_cannot_be_exact_are_rounded_to_the_safe_side():
     third = routing_instance([[0, 1 / 3], [1 / 3, 0]], max_length=2 / 3 - 1e-12)
-    assert third.costs.sum() > third.max_length
+    assert third.durations.sum() > third.max_length
+
+
+def test_fractions_of_a_load_count():
+    costs = 1 - np.eye(4)
+    instance = routing_instance(costs, [0, 0.9, 0.9, 0.1], 1)
+    assert (instance.demands.tolist(), instance.capacity) == ([0, 9, 9, 1], 10)
+    fine = routing_instance(costs, [0, 0.5, 0.5 + 1e-13, 0], 1)
+    assert fine.demands.sum(dtype=int) > fine.capacity >= fine.demands.max()
+    large = routing_instance(costs, [0, 3e9, 3e9, 1e9], 5e9)
+    assert large.demands[1:3].sum(dtype=int) > large.capacity > large.demands[2:].sum(dtype=int)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"costs": [[0, np.nan], [1, 0]]}, r"costs\[0, 1\] is not a number"),
+        ({"costs": [[0, -np.inf], [1, 0]]}, "minus infinity"),
+        ({"demands": [0, np.nan], "capacity": 1}, "demands"),
+        ({"demands": [0, -1], "capacity": 1}, "each demand"),
+        ({"capacity": np.nan}, "capacity"),
+        ({"vehicles": 0}, "vehicles"),
+        ({"windows": [[0, 9], [np.nan, 9]]}, "windows"),
+        ({"max_length": np.nan}, "max_length"),
+        ({"max_length": 9, "service": [0, -1]}, "service"),
+    ],
+)
+def test_what_is_no_number_or_makes_no_sense_is_refused(changes, cause):
+    with pytest.raises(InputError, match=cause):
+        routing_instance(**{"costs": [[np.nan, 1], [1, 0]]} | changes)
+
+
+def test_customers_who_cannot_be_served_alone_are_reached_through_others():
+    hidden = 0
+    for seed in range(30):
+        given = limits(seed, 6)
+        slow = np.random.default_rng(seed).random((6, 6)) < 0.4
+        given["costs"] = np.where(slow, 500, given["costs"])
+        optimum = min(cost_of(routes, **given) for routes in all_solutions(6))
+        (_, feasible, stops), _ = annealed(routing_instance(**given, padded_to=SIZE), 2000, 2.0)
+        assert (cost_of(routes_of(stops), **given), feasible) == (optimum, optimum < np.inf), seed
+        hidden += feasible and (slow[0, 1:] | slow[1:, 0]).any()
+    assert hidden >= 8
+
+
+def test_a_fleet_with_no_room_to_spare_is_filled():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        loads = rng.multinomial(100, [0.15, 0.2, 0.25, 0.4], size=9)  # Each row fills a vehicle.
+        demands, xy = np.r_[0, loads.ravel()], rng.integers(0, 100, (37, 2))
+        costs = np.abs(xy[:, None] - xy).sum(axis=2)
+        limits = {"vehicles": 9, "windows": np.tile([0, np.inf], (37, 1)), "max_length": np.inf}
+        instance = routing_instance(costs, demands, 101, **limits, padded_to=SIZE)
+        (_, feasible, stops), _ = annealed(instance, 5000, 0.5)
+        routes = routes_of(stops)
+        assert (feasible, len(routes)) == (True, 9)
+        assert max(demands[route].sum() for route in routes) <= 101
 
 
 def test_a_round_is_one_kernel_on_a_cpu_and_lowers_for_accelerators(monkeypatch):

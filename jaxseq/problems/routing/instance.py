@@ -10,6 +10,7 @@ from jaxseq._support.kernels import pick
 # A few of each add up within an int32.
 MAX_COST, FORBIDDEN = 2**27, 2**29
 MAX_TIME, NEVER = 2**28, 2**29
+MAX_LOAD = 2**31 - 1
 NEIGHBOURS = 48
 _LARGE = 2**15  # Bytes, for `pick`.
 

@@ -23,11 +23,11 @@ OWN, CHANGED = 0, 1
 # NEXT, and JOURNEY the time. LEAVE is the earliest departure, and LATEST the latest start.
 NEXT, PREVIOUS, ROUTE, EDGE, LEAVE, LATEST, JOURNEY = range(2, 9)
 # Heads. SPARE is the next head in the list of those with no customers. FAULTS counts the limits
-# that the route breaks.
+# on time that the route breaks.
 LOAD, SIZE, LENGTH, SPARE, FAULTS = range(9, 14)
 # Totals. The cost is HIGH * 2**20 + LOW. FREE begins the list of spare heads. BROKEN is the sum of
-# FAULTS, and BARRED counts the forbidden roads that are taken.
-HIGH, LOW, ROUTES, FREE, PACKING, BROKEN, BARRED = range(2, 9)
+# FAULTS, BARRED counts the forbidden roads taken, and OVERLOAD measures what is over capacity.
+HIGH, LOW, ROUTES, FREE, PACKING, BROKEN, BARRED, OVERLOAD = range(2, 10)
 # Notes, which are not undone: the journal's length, the heads of the routes that were last cut or
 # begun, and the rows before the last gaps.
 ROUND, SAVED, RECENT, GAPS = 0, 1, range(2, 6), range(6, 10)

@@ -32,6 +32,7 @@ from jaxseq.problems.routing.links import (
     LOAD,
     LOW,
     NEXT,
+    OVERLOAD,
     PACKING,
     PREVIOUS,
     RECENT,
@@ -43,7 +44,8 @@ from jaxseq.problems.routing.links import (
     write,
 )
 
-LOW_BITS, FULL = 20, 1024  # A route of the fleet's mean load adds FULL to PACKING.
+LOW_BITS, FULL = 20, 1024  # A full vehicle's load, in PACKING and OVERLOAD.
+_ANY_OVERLOAD = 8  # What the least overload counts as.
 
 
 class Gap(NamedTuple):
@@ -53,14 +55,14 @@ class Gap(NamedTuple):
         costs: of the road to the customer and of the road from it.
         journeys: the times of those two, if the instance is timed.
         detour: what the total cost gains.
-        room: whether the vehicle can carry the customer's demand.
+        load: of the vehicle, without the customer's demand.
         lateness: by how much that breaks a limit on time, beyond what the route does already.
     """
 
     costs: tuple[Array, Array]
     journeys: tuple[Array, Array]
     detour: Array
-    room: Array
+    load: Array
     lateness: Array
 
 
@@ -85,8 +87,8 @@ def gap(instance: RoutingInstance, table: Array, customer: Array, before: Array)
     if instance.max_length is not None:
         spare = jnp.maximum(instance.max_length - cell(head, LENGTH), 0)
         lateness = jnp.maximum(lateness, there + stay + onward - direct - spare)
-    room = cell(head, LOAD) <= instance.capacity - pick(instance.demands, customer)
-    return Gap(costs, journeys, costs[0] + costs[1] - cell(before, EDGE), room, lateness)
+    detour = costs[0] + costs[1] - cell(before, EDGE)
+    return Gap(costs, journeys, detour, cell(head, LOAD), lateness)
 
 
 def insert(instance: RoutingInstance, table: Array, customer: Array, before: Array) -> Array:
@@ -105,7 +107,7 @@ def insert(instance: RoutingInstance, table: Array, customer: Array, before: Arr
         found.detour,
         sum(found.journeys) - cell(before, JOURNEY) + pick(instance.service, customer),
         _barred(*found.costs) - _barred(cell(before, EDGE)),
-        found.room & (found.lateness == 0),
+        found.lateness == 0,
     )
     of_head, of_all = _sums(instance, table, head, customer, 1, change)
     begun = cell(head, SIZE) == 0
@@ -163,7 +165,6 @@ def audited(instance: RoutingInstance, table: Array, head: Array, when: Array) -
 
     start = marked & (cell(head, SIZE) > 0), head, jnp.int32(0), jnp.int32(0)
     *_, faults, length = jax.lax.while_loop(lambda loop: loop[0], visit, start)
-    faults += cell(head, LOAD) > instance.capacity
     if instance.max_length is not None:
         faults += length > instance.max_length
     broken = cell(totals, BROKEN) + faults - cell(head, FAULTS)
@@ -224,7 +225,7 @@ def _barred(*costs: Array) -> Array:
 
 
 class _Change(NamedTuple):
-    """What a route gains in cost, in time and in forbidden roads; and whether no limit breaks."""
+    """What a route gains in cost, in time and in forbidden roads; and whether it is on time."""
 
     cost: Array
     time: Array
@@ -243,10 +244,10 @@ def _sums(
     """The new cells of a head and the totals, once the route gains (1) or loses (-1) a customer."""
     route, total = (functools.partial(pick, table, row) for row in (head, links.totals(table)))
     load, size = route(LOAD) + sign * pick(instance.demands, customer), route(SIZE) + sign
-    faults = jnp.int32(load > instance.capacity)
-    if instance.timed:  # It is only marked here, for `audited`.
-        faults = jnp.maximum(route(FAULTS), ~change.fits)
-    of_head = {LOAD: load, SIZE: size, FAULTS: faults}
+    of_head, of_all = {LOAD: load, SIZE: size}, {}
+    if instance.timed:  # A fault is only marked here, for `audited`.
+        of_head[FAULTS] = jnp.maximum(route(FAULTS), ~change.fits)
+        of_all[BROKEN] = total(BROKEN) + of_head[FAULTS] - route(FAULTS)
     if instance.max_length is not None:
         of_head[LENGTH] = route(LENGTH) + change.time
 
@@ -257,13 +258,17 @@ def _sums(
         )
         return jnp.int32(FULL * jnp.minimum(share, 2) ** 2)
 
+    def overload(load: Array) -> Array:
+        share = jnp.minimum((load - instance.capacity) / instance.capacity, 16)
+        return jnp.where(load > instance.capacity, _ANY_OVERLOAD + jnp.int32(FULL * share), 0)
+
     low = total(LOW) + change.cost
-    return of_head, {
+    return of_head, of_all | {
         HIGH: total(HIGH) + (low >> LOW_BITS),
         LOW: low & (2**LOW_BITS - 1),
         ROUTES: total(ROUTES) + (size > 0) - (route(SIZE) > 0),
         PACKING: total(PACKING) + packing(load, size) - packing(route(LOAD), route(SIZE)),
-        BROKEN: total(BROKEN) + faults - route(FAULTS),
+        OVERLOAD: total(OVERLOAD) + overload(load) - overload(route(LOAD)),
         BARRED: total(BARRED) + change.barred,
     }
 

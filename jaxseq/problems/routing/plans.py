@@ -151,9 +151,10 @@ def carry_out(instance: RoutingInstance, table: Array, plan: Plan) -> tuple[Arra
             waiting = jax.lax.dynamic_update_index_in_dim(waiting, entry * out, count, 0)
             return table, waiting, count + out, pick(table, row, NEXT)
 
-        start, head = (table, waiting, count, first), pick(table, first, ROUTE)
-        table, waiting, count, _ = jax.lax.fori_loop(zero, span, visit, start)
-        return moves.audited(instance, table, head, span > 0), waiting, count, rank + 1
+        start = table, waiting, count, first
+        table, waiting, count, beyond = jax.lax.fori_loop(zero, span, visit, start)
+        table = moves.audited(instance, table, pick(table, beyond, ROUTE), span > 0)
+        return table, waiting, count, rank + 1
 
     zero = jnp.int32(0)
     start = table, jnp.zeros(MOST_REMOVED, jnp.int32), zero, zero

@@ -12,7 +12,7 @@ from jax import Array
 from jaxseq._support.kernels import changed_if, computed_if, pick
 from jaxseq.problems.routing import links, moves, plans
 from jaxseq.problems.routing.generating import random_instance
-from jaxseq.problems.routing.instance import RoutingInstance, neighbour
+from jaxseq.problems.routing.instance import MAX_LOAD, RoutingInstance, neighbour
 from jaxseq.problems.routing.links import (
     BARRED,
     BROKEN,
@@ -21,6 +21,7 @@ from jaxseq.problems.routing.links import (
     HIGH,
     LOW,
     NEXT,
+    OVERLOAD,
     PACKING,
     PREVIOUS,
     RECENT,
@@ -30,6 +31,7 @@ from jaxseq.problems.routing.links import (
 )
 
 _NOTED = 1 + 2 * len(RECENT) + len(GAPS)  # The actions that are not beside a neighbour.
+_OVERLOAD_PRICE = 20  # A whole vehicle's load too much costs as much as this many routes.
 
 
 class Routes(NamedTuple):
@@ -112,11 +114,7 @@ class Routing:
         return Routes(table, waiting, jnp.int32(1), jnp.bool_(False), jnp.uint32(0))
 
     def observe(self, instance: RoutingInstance, state: Routes) -> tuple[RoutingView, Array]:
-        """The plans; or the positions that keep to the limits.
-
-        Failing those, it is a new route. For a customer that would be late even there, it is any
-        position with room, and the detours are then how late each is.
-        """
+        """The plans; or the positions that keep to the limits, and failing those, the least bad."""
         actions, customer = jnp.arange(self._actions(), dtype=jnp.int32), _customer(instance, state)
 
         def of_plans() -> tuple[Array, Array]:
@@ -131,15 +129,8 @@ class Routing:
                 state.luck > 0
             )
             used = pick(state.table, pick(state.table, before, ROUTE), SIZE) > 0
-            roomy = gaps.room & jnp.where(new, spare, used & seen)
-            allowed, detours = roomy & (gaps.lateness == 0), jnp.float32(gaps.detour)
-            if instance.route_cost is not None:
-                detours += new * instance.route_cost
-            if instance.timed:
-                stranded = ~jnp.any(allowed) & (gaps.lateness[0] > 0)
-                allowed |= stranded & roomy
-                detours = jnp.where(stranded, jnp.float32(gaps.lateness), detours)
-            return detours, allowed | (new & ~jnp.any(allowed))
+            offered = jnp.where(new, spare, used & seen)
+            return _choices(instance, state.table, customer, gaps, offered)
 
         placing = ~state.planning & (customer > 0)
         blank = jnp.zeros(len(actions), jnp.float32), state.planning & (actions < self.offered)
@@ -169,25 +160,23 @@ class Routing:
         return changed_if(state.planning, remove, changed_if(~state.planning, place, state))
 
     def score(self, instance: RoutingInstance, state: Routes) -> Array:
-        """Minus the cost. Over the limit on vehicles, it also leads towards emptying a route."""
+        """Minus the cost. Where a limit is broken, it also leads towards keeping to it.
+
+        The penalties are factors, since the heat of annealing is a share of the score.
+        """
         total = functools.partial(pick, state.table, links.totals(state.table))
-        cost, excess = (
-            total(HIGH) * 2.0**moves.LOW_BITS + total(LOW),
-            total(ROUTES) - instance.vehicles,
-        )
-        if instance.route_cost is not None:
-            further = jnp.maximum(total(ROUTES) - instance.fewest_routes, 0)
-            cost += jnp.float32(instance.route_cost) * further
+        cost, excess = _cost(instance, state.table), total(ROUTES) - instance.vehicles
         unpacked = jnp.maximum(2 * instance.vehicles - total(PACKING) / moves.FULL, 0)
-        penalty = jnp.where(
-            excess > 0, (2 * excess + unpacked) / instance.vehicles, 0
-        ) + 10 * total(BROKEN)
+        crowded = (1 + (2 * excess + unpacked) / instance.vehicles) ** 4 - 1
+        overloaded = _OVERLOAD_PRICE * total(OVERLOAD) / moves.FULL / instance.vehicles
+        penalty = jnp.where(excess > 0, crowded, 0) + overloaded + 10 * total(BROKEN)
         return -(cost + penalty * (jnp.abs(cost) + 1))
 
     def feasible(self, instance: RoutingInstance, state: Routes) -> Array:
         """Whether every limit holds, and no forbidden road is taken."""
         total = functools.partial(pick, state.table, links.totals(state.table))
-        return (total(ROUTES) <= instance.vehicles) & (total(BROKEN) + total(BARRED) == 0)
+        faults = total(BROKEN) + total(BARRED) + total(OVERLOAD)
+        return (total(ROUTES) <= instance.vehicles) & (faults == 0)
 
     def ruin(self, instance: RoutingInstance, state: Routes, key: Array) -> Routes:
         """Offers plans."""
@@ -250,6 +239,44 @@ class Routing:
         )
         before = jnp.where(earlier, pick(table, beside, PREVIOUS), beside)
         return jnp.where(action == 0, pick(table, totals, FREE), before)
+
+
+def _cost(instance: RoutingInstance, table: Array) -> Array:
+    total = functools.partial(pick, table, links.totals(table))
+    roads = total(HIGH) * 2.0**moves.LOW_BITS + total(LOW)
+    if instance.route_cost is None:
+        return roads
+    further = jnp.maximum(total(ROUTES) - instance.fewest_routes, 0)
+    return roads + jnp.float32(instance.route_cost) * further
+
+
+def _choices(
+    instance: RoutingInstance, table: Array, customer: Array, gaps: moves.Gap, offered: Array
+) -> tuple[Array, Array]:
+    """What each position [actions] costs, and whether it is allowed. The first is a new route.
+
+    If none of those offered keeps to the limits, a vehicle is overloaded, so that later rounds can
+    pass the load on. Failing that, a customer who would be late even alone goes where it is least
+    late, and waits there for another to be reached through. The last resort is a route too many.
+    """
+    new, demand = jnp.arange(len(offered)) == 0, pick(instance.demands, customer)
+    detours, room = jnp.float32(gaps.detour), gaps.load <= instance.capacity - demand
+    if instance.route_cost is not None:
+        detours += new * instance.route_cost
+    on_time = offered & (gaps.lateness == 0)
+    allowed = on_time & room
+
+    packable = ~offered[0] & (instance.fewest_routes <= instance.vehicles)
+    squeezed = ~jnp.any(allowed) & packable
+    price = _OVERLOAD_PRICE * (jnp.abs(_cost(instance, table)) + 1) / instance.vehicles
+    overload = jnp.minimum(gaps.load - instance.capacity, 0) + demand
+    allowed |= squeezed & on_time & (gaps.load <= MAX_LOAD - demand)
+    detours = jnp.where(squeezed, detours + price * (overload / instance.capacity), detours)
+    if instance.timed:
+        stranded = ~jnp.any(allowed) & (gaps.lateness[0] > 0)
+        allowed |= stranded & offered & room
+        detours = jnp.where(stranded, jnp.float32(gaps.lateness), detours)
+    return detours, allowed | (new & ~jnp.any(allowed))
 
 
 def _customer(instance: RoutingInstance, state: Routes) -> Array:

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
-from jaxseq.problems.routing.instance import FORBIDDEN, MAX_COST, MAX_TIME, NEVER
+from jaxseq.problems.routing.instance import FORBIDDEN, MAX_COST, MAX_LOAD, MAX_TIME, NEVER
 from jaxseq.reference.packing import whole_numbers
 
-MAX_LOAD = 2**31 - 1
 TIME_NOISE, JOURNEY_NOISE = 1e-14, 1e-12  # Shares of a time and of a journey that floats may lose.
 _TOO_LONG = MAX_TIME + 1024  # Beyond every limit that binds.
 # A cost that outweighs all others is lowered to this many times the dearest of them. It still
