@@ -22,7 +22,7 @@ XY = np.random.default_rng(0).random((24, 2))
 
 
 def test_each_has_a_card_and_all_are_small():
-    names = "convex_hull convex_hull_edge cvrp delaunay delaunay_edge knapsack nearest routing "
+    names = "convex_hull convex_hull_edge delaunay delaunay_edge knapsack nearest routing "
     names += "routing_rule spelling spelling_lines tsp tsp_attention tsp_pointer"
     assert shipped.shipped_names() == names.split()
     for name in names.split():
@@ -109,11 +109,9 @@ def test_the_default_model_follows_the_instance_and_the_options():
     timed = dataclasses.replace(plain, windows=np.zeros((3, 2)))
     assert [default(on_a_map(size)) for size in (20, 100, 500)] == ["tsp", "routing_rule", "tsp"]
     assert list(map(default, [matrix, plain, timed])) == ["routing_rule", "routing", "routing_rule"]
-    assert [default(x, samples=9) for x in (matrix, plain, timed)] == [
-        "tsp",
-        "cvrp",
-        "routing_rule",
-    ]
+    for instance in (matrix, plain, timed):
+        assert default(instance, samples=9) == default(instance)
+    assert (default(matrix, beam=9), default(on_a_map(100), samples=9)) == ("tsp", "tsp")
 
 
 def test_the_list_of_models_names_each_ones_problem_and_experiment(capsys):

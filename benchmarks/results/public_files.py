@@ -3,8 +3,8 @@
     python benchmarks/results/public_files.py DATA tsplib search
     python benchmarks/results/public_files.py DATA knapsack ratio
 
-DATA holds tsplib/ and knapsack/, each with its optima.csv, and cvrplib/. A file that the record
-already has is not solved again; delete the record for a new model.
+DATA holds tsplib/ and knapsack/, each with its optima.csv. A file that the record already has
+is not solved again; delete the record for a new model.
 """
 
 import argparse
@@ -26,8 +26,8 @@ from jaxseq.reference.tour_solvers import ortools_tour
 from jaxseq.runs.folder import environment
 
 SECONDS, LARGEST, FEWEST_FOR_ORTOOLS = 10, 5000, 200
-PACKING_PIECES, ROUTING_PIECES = 256, 512
-Posed = files.Cities | files.Inventory | files.Customers
+PACKING_PIECES = 256
+Posed = files.Cities | files.Inventory
 Suite = Iterator[tuple[Path, Sequence[Posed], list[float]]]  # Each file, its instances and optima.
 
 
@@ -54,14 +54,6 @@ def knapsacks(data: Path) -> Suite:
         found = files.read_knapsacks(path)
         named = {row["name"]: float(row["optimum"]) for row in optima}
         yield path, found, [named[x.name] for x in found] if found[1:] else [*named.values()]
-
-
-def routings(data: Path) -> Suite:
-    """CVRPLIB, with the lengths of its published routes."""
-    for path in sorted((data / "cvrplib").glob("*/*.vrp")):
-        [customers] = files.read_routings(path)
-        assert customers.best_stops is not None
-        yield path, [customers], [customers.tour_length(customers.best_stops)]
 
 
 def learned(instance: Posed, _: Path, **options: Any) -> Record:
@@ -98,12 +90,6 @@ def by_ratio(x: files.Inventory, _: Path) -> Record:
     return {"objective": x.packed_value(reference.greedy_packing(x.weights, x.values, x.capacity))}
 
 
-def nearest_routes(x: files.Customers, _: Path) -> Record:
-    """The nearest customer that fits."""
-    stops = reference.nearest_neighbour_routes(x.plane(), x.demands, x.capacity, x.depot)
-    return {"objective": x.tour_length(stops)}
-
-
 def _model(**options: Any) -> Callable[..., Record]:
     return functools.partial(learned, **options)
 
@@ -134,14 +120,6 @@ SUITES: dict[str, tuple[Callable[[Path], Suite], dict[str, Callable[..., Record]
             "search": _model(samples=PACKING_PIECES),
             "control": _model(samples=PACKING_PIECES, temperature=1000),  # All but uniform choices.
             "ratio": by_ratio,
-        },
-    ),
-    "cvrplib": (
-        routings,
-        {
-            "greedy": _model(search="greedy"),
-            "search": _model(samples=ROUTING_PIECES),
-            "nearest": nearest_routes,
         },
     ),
 }

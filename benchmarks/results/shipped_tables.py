@@ -125,15 +125,6 @@ def shipped_packings() -> str:
     return _by_group("knapsack", groups, columns)
 
 
-def shipped_routes() -> str:
-    groups: Groups = {
-        "set A, 32 to 80 places": lambda name, _: name.startswith("A"),
-        "set X, 101 to 1,001 places": lambda name, _: name.startswith("X"),
-    }
-    columns = {"greedy": "greedy", "**reconstruction**": "search", "nearest neighbour": "nearest"}
-    return _by_group("cvrplib", groups, columns)
-
-
 def solve_command() -> str:
     runs = [run for x in ("start", "sizes") for run in load(f"shipped/solve_{x}").get("runs", [])]
     rows = [

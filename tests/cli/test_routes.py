@@ -106,7 +106,7 @@ def test_places_on_the_globe_are_written_as_geojson_and_read_back(capsys, flags,
     ("command", "cause"),
     [
         ("day.csv --capacity 9 --output out.geojson", "latitudes and longitudes"),
-        ("day.csv --capacity 9 --model cvrp", "no limit but the capacity"),
+        ("day.csv --capacity 9 --search reconstruct", "use --search improve"),
         ("day.csv --capacity 9 --start late.sol", "late.sol: not a solution: route 1 reaches"),
         ("day.csv --capacity 9 --polish", "polish cannot go with"),
     ],

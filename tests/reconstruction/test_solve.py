@@ -117,3 +117,6 @@ def test_routes_are_feasible_and_read_back_as_a_solution(tmp_path, capsys):
         main(["evaluate", str(tmp_path), "--data", str(path), "--baseline=nearest", *common]) == 0
     )
     assert json.loads(capsys.readouterr().out)["gap_percent"] == 0
+    path.write_text(path.read_text().replace("CAPACITY", "VEHICLES : 9\nCAPACITY"))
+    assert main(["solve", str(path), "--model", str(tmp_path)]) == 2
+    assert "no limit but the capacity" in capsys.readouterr().err
