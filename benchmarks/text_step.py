@@ -19,9 +19,10 @@ from sacrebleu.metrics import BLEU
 from jaxseq._support.batching import batch_mesh
 from jaxseq._support.console import use_all_cores
 from jaxseq.decoding import init_params
-from jaxseq.experiments import sequence_prediction, spelling, translation
+from jaxseq.experiments import spelling, translation
 from jaxseq.metrics import BleuScore, EditScore, prefix_scores
 from jaxseq.problems import Text, TextPair
+from jaxseq.runs.text_phases import make_critic
 
 ROUNDS, SECONDS = 5, 0.4
 # name: the config, the size of both vocabularies, and the length of every text
@@ -40,10 +41,12 @@ def training_step(
 ) -> tuple[Callable, tuple]:
     """The update of the last phase, with its optimisers and delayed copies, and its arguments."""
     key, size, config.algorithm = jax.random.key(0), problem.vocabulary_size, name
-    actor = sequence_prediction.make_policy(config, size, size)
-    critic = sequence_prediction.make_critic(config, size)
-    critic_params = critic.init(key, actor, problem, problem.example())
-    algorithm = sequence_prediction.make_algorithm(config, actor, problem, critic, critic_params)
+    actor = spelling.make_policy(config, size, size)
+    critic = make_critic(config, size)
+    judge = (
+        (critic, critic.init(key, actor, problem, problem.example())) if "critic" in name else None
+    )
+    algorithm = spelling.make_algorithm(config, actor, problem, config.learning_rate, judge)
     state = algorithm.init(init_params(actor, key, problem, problem.example()))
     return algorithm.update, (state, batch, key)
 

@@ -12,9 +12,8 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from ml_collections import ConfigDict
 
-from jaxseq import algorithms, check_problem, files, networks, runs, training
+from jaxseq import check_problem, files, networks, runs
 
 
 class Places(NamedTuple):
@@ -99,37 +98,20 @@ class Prospector(networks.Policy):
         return nn.Dense(1)(hidden)[:, 0], carry
 
 
-def get_config(preset="quick"):
-    config = runs.shared_config().to_dict() | {"validate_every": 100, "validation_size": 500}
-    steps = {"quick": 500, "cpu": 10_000, "paper": 100_000}[preset]
-    config |= {"size": 20, "width": 32, "steps": steps, "batch_size": 32, "samples": 8}
-    config |= {"optimizer": "adam", "learning_rate": 1e-2, "weight_decay": 0.0}
-    config |= {"max_gradient_norm": 1.0, "warmup_steps": 0, "schedule": "linear"}
-    return ConfigDict(config | {"decay_steps": 0, "decay_factor": 0.02})
+get_config = runs.presets(  # A tuple has the values of the presets quick, cpu and paper.
+    runs.ALGORITHM_KEYS,  # REINFORCE, unless --config.algorithm names another.
+    size=runs.Key(20, "places beside home", low=2),
+    width=runs.Key(32, "the network's hidden units", low=2),
+    steps=(500, 10_000, 100_000),
+    validate_every=100,
+    validation_size=500,
+)
 
 
 def train(config, workdir, init_from=None):
-    runs.check_shared(config)
-    runs.check_range(config, "size width samples", 2)
-    runs.make_optimizer(config)
-    problem, key = Orienteering(config.size), jax.random.key(config.seed)
-    check_problem(problem)
-    policy = runs.training_policy(config, Prospector(config.width))
-    weights = runs.first_weights(policy, problem, problem.generate(key), workdir, init_from)
-    keys = jax.random.split(jax.random.key(runs.VALIDATION_SEED), config.validation_size)
-    validate = training.greedy_validation(policy, problem, jax.vmap(problem.generate)(keys))
-    batches = training.generated_batches(problem.generate, config.batch_size)
-
-    def make_algorithm(rate):
-        optimizer, baseline = runs.make_optimizer(config, rate), algorithms.leave_one_out_baseline()
-        options = {"samples": config.samples, "chunk_size": config.chunk_size or None}
-        return algorithms.reinforce(policy, problem, optimizer, baseline, **options)
-
-    runs.start_run(workdir, config, init_from)
-    save = runs.model_saver(policy, problem)
-    runs.fit_phase(config, workdir, make_algorithm, weights, batches, key, validate, save)
-    runs.draw_curves(config, workdir, "prize")  # For a cost, add from_score=lambda x: -x.
-    print(f"{workdir}: the best model is in model/, the run in curve.png")
+    check_problem(problem := Orienteering(config.size))
+    run = runs.Run(config, workdir, init_from, problem, Prospector(config.width), "prize")
+    run.fit(runs.named_algorithm, *runs.training_data(config, problem))
 
 
 if __name__ == "__main__":

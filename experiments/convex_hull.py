@@ -1,8 +1,6 @@
 """A pointer network learns to trace convex hulls (Vinyals et al., 2015).
 
-    python convex_hull.py --preset quick --config.min_size=0 --config.network=attention
-
-The method is in `imitation.py`.
+python convex_hull.py --preset quick --config.min_size=0 --config.network=attention
 """
 
 import functools
@@ -10,31 +8,38 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from jaxseq import labels, runs
-from jaxseq.experiments import imitation
-from jaxseq.problems import ConvexHull
+from jaxseq import algorithms, labels, runs
+from jaxseq.networks import PointerNetwork, Policy, Seq2SeqLSTM
+from jaxseq.problems import ConvexHull, stack_labelled
 
-# In a copy of this file, define your own in place of these.
-make_policy, make_algorithm = imitation.make_policy, imitation.make_algorithm
+# A tuple has the values of the presets quick, cpu and paper.
+get_config = runs.presets(runs.IMITATION_KEYS, min_size=5, size=50, steps=(4000, 32_000, 150_000))
 
 
-def get_config(preset: str = "quick") -> ConfigDict:
-    """One model for 5 to 50 points."""
-    config = imitation.base_config(preset)
-    config.min_size, config.size = 5, 50
-    config.sort = preset != "paper"
-    if preset == "cpu":
-        config.steps = 32_000
-    return config
+def make_policy(config: ConfigDict) -> Policy:
+    """The pointer network, or one of its two baselines."""
+    scale, attention = config.init_scale or None, config.network == "attention"
+    if config.network == "pointer":
+        return PointerNetwork(config.width, glimpses=0, init_scale=scale)
+    return Seq2SeqLSTM(config.size + 1, config.width, attention=attention, init_scale=scale)
+
+
+def make_algorithm(
+    config: ConfigDict, policy: Policy, problem: ConvexHull, rate: float
+) -> algorithms.Algorithm:
+    """The labels' log-likelihood, under teacher forcing."""
+    optimizer, chunk_size = runs.make_optimizer(config, rate), config.chunk_size or None
+    return algorithms.supervised(policy, problem, optimizer, chunk_size=chunk_size)
 
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """Imitates Qhull's hulls."""
-    imitation.check_config(config)
     problem = ConvexHull(config.size, config.center, sort=config.sort)
+    run = runs.Run(config, workdir, init_from, problem, make_policy(config), "overlap")
     label = functools.partial(labels.make_labels, "convex_hull", all_hosts=True)
-    policy = make_policy(config)
-    imitation.train(config, workdir, init_from, policy, problem, label, algorithm=make_algorithm)
+    batches, held_out = runs.labelled_data(config, "convex_hull", label)
+    run.fit(make_algorithm, batches, stack_labelled(*held_out))
+    runs.draw_answers(run, held_out)
 
 
 if __name__ == "__main__":

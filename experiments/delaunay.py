@@ -1,8 +1,6 @@
 """A pointer network learns to list Delaunay triangles (Vinyals et al., 2015).
 
-    python delaunay.py --preset quick --config.size=5
-
-The method is in `imitation.py`.
+python delaunay.py --preset quick --config.size=5
 """
 
 import functools
@@ -10,31 +8,38 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from jaxseq import labels, runs
-from jaxseq.experiments import imitation
-from jaxseq.problems import Delaunay
+from jaxseq import algorithms, labels, runs
+from jaxseq.networks import PointerNetwork, Policy, Seq2SeqLSTM
+from jaxseq.problems import Delaunay, stack_labelled
 
-# In a copy of this file, define your own in place of these.
-make_policy, make_algorithm = imitation.make_policy, imitation.make_algorithm
+# A tuple has the values of the presets quick, cpu and paper.
+get_config = runs.presets(runs.IMITATION_KEYS, size=10, steps=(4000, 8000, 150_000))
 
 
-def get_config(preset: str = "quick") -> ConfigDict:
-    """A model for 10 points."""
-    config = imitation.base_config(preset)
-    config.size = 10
-    config.sort = preset != "paper"
-    if preset == "cpu":
-        config.steps = 8000
-    return config
+def make_policy(config: ConfigDict) -> Policy:
+    """The pointer network, or one of its two baselines."""
+    scale, attention = config.init_scale or None, config.network == "attention"
+    if config.network == "pointer":
+        return PointerNetwork(config.width, glimpses=0, init_scale=scale)
+    return Seq2SeqLSTM(config.size + 1, config.width, attention=attention, init_scale=scale)
+
+
+def make_algorithm(
+    config: ConfigDict, policy: Policy, problem: Delaunay, rate: float
+) -> algorithms.Algorithm:
+    """The labels' log-likelihood, under teacher forcing."""
+    optimizer, chunk_size = runs.make_optimizer(config, rate), config.chunk_size or None
+    return algorithms.supervised(policy, problem, optimizer, chunk_size=chunk_size)
 
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """Imitates Qhull's triangulations."""
-    imitation.check_config(config)
     problem = Delaunay(config.size, config.center, sort=config.sort)
+    run = runs.Run(config, workdir, init_from, problem, make_policy(config), "overlap")
     label = functools.partial(labels.make_labels, "delaunay", all_hosts=True)
-    policy = make_policy(config)
-    imitation.train(config, workdir, init_from, policy, problem, label, algorithm=make_algorithm)
+    batches, held_out = runs.labelled_data(config, "delaunay", label)
+    run.fit(make_algorithm, batches, stack_labelled(*held_out))
+    runs.draw_answers(run, held_out)
 
 
 if __name__ == "__main__":

@@ -1,71 +1,66 @@
-"""The network and the algorithm of `tsp.py` learn to fill a knapsack (Bello et al., 2016).
+"""A pointer network learns to fill a knapsack from its own packings (Bello et al., 2016).
 
 python knapsack.py --preset quick --config.size=100
 """
 
 from pathlib import Path
 
+import jax
 from ml_collections import ConfigDict
 
-from jaxseq import InputError, runs
-from jaxseq.experiments import tsp
+from jaxseq import InputError, algorithms, runs
 from jaxseq.files import read_knapsacks
+from jaxseq.networks import PointerNetwork, Policy
 from jaxseq.problems import Knapsack, paper_capacity, stack_items
+from jaxseq.runs import Key
 
-# In a copy of this file, define your own in place of these.
-make_policy, make_algorithm = tsp.make_policy, tsp.make_algorithm
-
-
-def get_config(preset: str = "quick") -> ConfigDict:
-    """The settings of `tsp.py`, with those of a knapsack in place of those of cities."""
-    paper = tsp.get_config(preset).to_dict()
-    del paper["min_size"], paper["center"], paper["show_distances"], paper["show_surroundings"]
-    paper |= {
-        "size": 50,
-        "capacity": 0.0,  # 0 for the paper's: a quarter of the size, and at most 25.
-        "min_capacity": 0.0,  # If not 0, capacities are drawn from min_capacity to capacity.
-        "show_ratio": False,
-        "show_spare": False,
-    }
-    quick = {
-        "capacity": 16.0,
-        "min_capacity": 1.0,
-        "show_ratio": True,
-        "show_spare": True,
-        "width": 32,
-        "steps": 2000,
-        "decay_steps": 0,
-        "batch_size": 16,
-        "samples": 8,
-        "validation_size": 1000,
-    }
-    cpu = quick | {"steps": 8000, "decay_steps": 0, "batch_size": 32}
-    return ConfigDict(paper | {"quick": quick, "cpu": cpu, "paper": {}}[preset])
+get_config = runs.presets(  # A tuple has the values of the presets quick, cpu and paper.
+    runs.COMBINATORIAL_KEYS,
+    size=Key(50, "items in an instance", 1, 1000),
+    capacity=Key((16.0, 16.0, 0.0), "0 for the paper's: a quarter of size, up to 25", 0, 1000),
+    min_capacity=Key((1.0, 1.0, 0.0), "if not 0, capacities are drawn from this to capacity", 0),
+    show_ratio=Key((True, True, False), "also show each item's value for its weight"),
+    show_spare=Key((True, True, False), "also show the spare capacity at each step"),
+    show_distances=None,
+    width=(32, 32, 128),
+    steps=(2000, 8000, 250_000),
+    batch_size=(16, 32, 128),
+    samples=(8, 8, 1),
+    validation_size=(1000, 1000, 2000),
+)
 
 
-def make_problem(config: ConfigDict) -> Knapsack:
-    """Refuses capacities that cannot work."""
-    runs.check_range(config, "capacity", 0, 1000)
-    capacity = config.capacity or paper_capacity(config.size)
-    if not 0 <= config.min_capacity <= capacity:
-        raise InputError(f"config key 'min_capacity' must be 0 to the capacity, {capacity}")
-    return Knapsack(
-        config.size, capacity, config.min_capacity or None, config.show_ratio, config.show_spare
-    )
+def make_policy(config: ConfigDict) -> Policy:
+    """The paper's pointer network, unless the key `network` names the Attention Model."""
+    if config.network == "attention":
+        return runs.attention_model(config)
+    scale, clip = config.init_scale or None, config.logit_clip or None
+    return PointerNetwork(config.width, config.glimpses, init_scale=scale, logit_clip=clip)
+
+
+def make_algorithm(
+    config: ConfigDict, policy: Policy, problem: Knapsack, rate: float
+) -> algorithms.Algorithm:
+    """The paper's Algorithm 1, unless the key `algorithm` names another."""
+    if config.algorithm != "reinforce":
+        return runs.named_algorithm(config, policy, problem, rate)
+    optimizer, options = runs.make_optimizer(config, rate), runs.sampling_options(config)
+    baseline = runs.named_baseline(config, problem, rate)
+    return algorithms.reinforce(policy, problem, optimizer, baseline, **options)
 
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
-    """Algorithm 1, from the first weights to the learning curve."""
-    tsp.check_config(config)
-    problem = make_problem(config)
-    instances = None
-    if config.data:
-        found = read_knapsacks(config.data)
-        instances = stack_items([inventory.for_model() for inventory in found])
-    own = make_policy(config), make_algorithm
-    tsp.actor_critic(config, problem, instances, workdir, init_from, "value {:.3f}".format, *own)
-    runs.draw_curves(config, workdir, "packed value")
-    print(f"{workdir}: the best model is in model/, the run in curve.png")
+    """From the first weights to the learning curve."""
+    capacity, least = config.capacity or paper_capacity(config.size), config.min_capacity
+    if least > capacity:
+        raise InputError(f"config key 'min_capacity' must be 0 to the capacity, {capacity}")
+    problem = Knapsack(config.size, capacity, least or None, config.show_ratio, config.show_spare)
+    run = runs.Run(config, workdir, init_from, problem, make_policy(config), "packed value")
+    given = (
+        stack_items([x.for_model() for x in read_knapsacks(config.data)]) if config.data else None
+    )
+    _, key = jax.random.split(jax.random.key(config.seed))  # The first is the critic's.
+    run.fit(make_algorithm, *runs.training_data(config, problem, given), key)
 
 
 if __name__ == "__main__":

@@ -1,65 +1,41 @@
 """A small network learns hulls or triangulations of any size, as seen from an open edge.
 
-python open_edge.py --preset cpu --config.problem=delaunay
+    python open_edge.py --preset cpu --config.problem=delaunay
+
+No paper has this model, so `paper` is a longer run for an accelerator.
 """
 
-import functools
 from pathlib import Path
 
-import jax
 import numpy as np
 from ml_collections import ConfigDict
 
 from jaxseq import algorithms, labels, runs, training
 from jaxseq.networks import PointwisePointer, Policy
 from jaxseq.problems import EdgeDelaunay, EdgeHull, stack_labelled
+from jaxseq.runs import Key
 
 Task = EdgeHull | EdgeDelaunay
 
 PROBLEMS: dict[str, type[Task]] = {"convex_hull": EdgeHull, "delaunay": EdgeDelaunay}
 TRAINING_SEED, VALIDATION_SEED = 0, 1  # The same for every run, so that runs share their labels.
 
-
-def get_config(preset: str = "quick") -> ConfigDict:
-    """No paper has this model, so `paper` is a longer run for an accelerator."""
-    cpu = runs.shared_config()
-    # Instances
-    cpu.problem = "convex_hull"
-    cpu.size = 10
-    cpu.examples = 100_000
-    # Network
-    cpu.width = 32
-    cpu.layers = 2
-    # Training
-    cpu.steps = 40_000
-    cpu.batch_size = 64
-    # Optimiser
-    cpu.optimizer = "muon"
-    cpu.learning_rate = 1e-2
-    cpu.weight_decay = 0.0
-    cpu.max_gradient_norm = 1.0
-    cpu.warmup_steps = 50
-    cpu.schedule = "linear"
-    cpu.decay_steps = 0
-    cpu.decay_factor = 1e-4
-    cpu.log_every = 500
-    cpu.validate_every = 2000
-    cpu.validation_size = 5000
-
-    quick = {"examples": 30_000, "steps": 4000, "decay_steps": 0, "log_every": 100}
-    quick |= {"validate_every": 500, "validation_size": 1000}
-    paper = {"examples": 1_000_000, "steps": 200_000, "decay_steps": 0, "batch_size": 1024}
-    return ConfigDict(cpu.to_dict() | {"quick": quick, "cpu": {}, "paper": paper}[preset])
-
-
-def check_config(config: ConfigDict) -> None:
-    """Refuses values that cannot work, before anything is written."""
-    runs.check_shared(config)
-    runs.check_choice(config, "problem", list(PROBLEMS))
-    runs.check_range(config, "size", 4, 1000)
-    runs.check_range(config, "examples validation_size", 1, 10**8 // config.size)
-    runs.check_range(config, "width layers", 1, 1024)
-    runs.make_optimizer(config)
+get_config = runs.presets(  # A tuple has the values of the presets quick, cpu and paper.
+    problem=Key("convex_hull", "what to learn", choices=list(PROBLEMS)),
+    size=Key(10, "points in an instance", 4, 1000),
+    examples=Key((30_000, 100_000, 1_000_000), "instances to label and train on", 1),
+    width=Key(32, "the network's hidden units", 1, 1024),
+    layers=Key(2, "of the network", 1, 1024),
+    data=None,
+    steps=(4000, 40_000, 200_000),
+    batch_size=(64, 64, 1024),
+    optimizer="muon",
+    warmup_steps=50,
+    decay_factor=1e-4,
+    log_every=(100, 500, 500),
+    validate_every=(500, 2000, 2000),
+    validation_size=(1000, 5000, 5000),
+)
 
 
 def make_policy(config: ConfigDict) -> Policy:
@@ -68,7 +44,7 @@ def make_policy(config: ConfigDict) -> Policy:
 
 
 def make_algorithm(
-    config: ConfigDict, policy: Policy, problem: Task, rate: float | jax.Array
+    config: ConfigDict, policy: Policy, problem: Task, rate: float
 ) -> algorithms.Algorithm:
     """The labels' log-likelihood, under teacher forcing."""
     optimizer, chunk_size = runs.make_optimizer(config, rate), config.chunk_size or None
@@ -110,28 +86,12 @@ def examples(config: ConfigDict, seed: int, count: int) -> tuple[list[np.ndarray
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """Imitates Qhull, one step at a time."""
-    check_config(config)
-    policy = runs.training_policy(config, make_policy(config))
     problem = PROBLEMS[config.problem](config.size)
-    runs.check_folder(workdir, config, init_from)  # Before the labels, which can take long.
-    first_weights = runs.first_weights(policy, problem, problem.example(), workdir, init_from)
+    run = runs.Run(config, workdir, init_from, problem, make_policy(config), "overlap")
+    runs.check_range(config, "examples validation_size", 1, 10**8 // config.size)
     taught = stack_labelled(*examples(config, TRAINING_SEED, config.examples))
     held_out = stack_labelled(*examples(config, VALIDATION_SEED, config.validation_size))
-
-    runs.start_run(workdir, config, init_from)
-    runs.fit_phase(
-        config,
-        workdir,
-        functools.partial(make_algorithm, config, policy, problem),
-        first_weights,
-        training.resampled_batches(taught, config.batch_size),
-        jax.random.key(config.seed),
-        training.greedy_validation(policy, problem, held_out),
-        runs.model_saver(policy, problem),
-        lambda score: f"overlap {score:.4f}",
-    )
-    runs.draw_curves(config, workdir, "overlap", float)
-    print(f"{workdir}: the best model is in model/, the run in curve.png")
+    run.fit(make_algorithm, training.resampled_batches(taught, config.batch_size), held_out)
 
 
 if __name__ == "__main__":

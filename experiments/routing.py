@@ -3,7 +3,8 @@
     python routing.py --preset cpu
 
 The plain rule anneals generated instances. On the way, every plan that a ruin offers is tried, and
-what it gained is kept. REINFORCE then learns to pick the plans that gain most.
+what it gained is kept. REINFORCE then learns to pick the plans that gain most. None of the papers
+has this problem, so `paper` is only a longer run.
 """
 
 import dataclasses
@@ -21,40 +22,27 @@ from ml_collections import ConfigDict
 from jaxseq import algorithms, runs, search, training
 from jaxseq.networks import Policy, RuinPolicy, RuinRule
 from jaxseq.problems import Routing, RoutingView
+from jaxseq.runs import Key
 
 HOTTEST, COLDEST, ROUNDS_BETWEEN = 1.0, 0.02, 10
 
-
-def get_config(preset: str = "quick") -> ConfigDict:
-    """None of the papers has this problem, so `paper` is only a longer run."""
-    quick = runs.shared_config()
-    quick.size = 50  # Places.
-    quick.instances = 128
-    quick.rounds = 2000  # Of annealing, before an instance's ruins are tried.
-    quick.ruins = 256  # For each instance.
-    quick.reward = "gain"  # Or "move", for any change that annealing would accept.
-    quick.work_weight = 0.0  # At 1, a plan has to earn the mean reward for its work.
-    quick.width = 16
-    quick.steps = 500
-    quick.batch_size = 16
-    quick.samples = 8
-    quick.entropy_bonus = 0.1
-    quick.optimizer = "adam"
-    quick.learning_rate = 1e-2
-    quick.weight_decay = 0.0
-    quick.max_gradient_norm = 1000.0
-    quick.warmup_steps = 0
-    quick.schedule = "linear"
-    quick.decay_steps = 0
-    quick.decay_factor = 0.02
-    quick.validate_every = 100
-    quick.validation_size = 16
-
-    cpu = {"size": 100, "instances": 512, "rounds": 8000, "ruins": 512, "validation_size": 32}
-    cpu |= {"steps": 1500, "decay_steps": 0, "validate_every": 250}
-    paper = cpu | {"size": 200, "instances": 8192, "rounds": 30_000}
-    paper |= {"steps": 10_000, "decay_steps": 0}
-    return ConfigDict(quick.to_dict() | {"quick": {}, "cpu": cpu, "paper": paper}[preset])
+get_config = runs.presets(  # A tuple has the values of the presets quick, cpu and paper.
+    size=Key((50, 100, 200), "places in an instance", 2, 1000),
+    instances=Key((128, 512, 8192), "to train on", 1),
+    rounds=Key((2000, 8000, 30_000), "of annealing, before an instance's ruins are tried", 1),
+    ruins=Key((256, 512, 512), "to try in each instance", 1),
+    reward=Key("gain", "or any move that annealing would accept", choices=("gain", "move")),
+    work_weight=Key(0.0, "at 1, a plan has to earn the mean reward for its work", 0),
+    width=Key(16, "the network's hidden units", 1),
+    samples=Key(8, "choices for each ruin", 2),
+    entropy_bonus=Key(0.1, "the weight of their entropy", 0),
+    data=None,
+    steps=(500, 1500, 10_000),
+    batch_size=16,
+    max_gradient_norm=1000.0,
+    validate_every=(100, 250, 250),
+    validation_size=(16, 32, 32),
+)
 
 
 class Trials(NamedTuple):
@@ -64,7 +52,7 @@ class Trials(NamedTuple):
     changes: Array  # [ruins, plans], in the score, over the heat
 
 
-class Told(RuinRule):
+class MarkedPlan(RuinRule):
     """Picks the plan that its parameter marks."""
 
     def rate(self, view: RoutingView) -> Array:
@@ -87,16 +75,15 @@ def try_ruins(config: ConfigDict, key: Array) -> Trials:
 
         def score_after(marks: Array) -> Array:
             return search.improve(
-                Told(), {"marks": marks}, problem, instance, key, 0, state=ruined
+                MarkedPlan(), {"marks": marks}, problem, instance, key, 0, state=ruined
             ).score
 
         changes = jax.lax.map(score_after, jnp.eye(problem.offered)) - found.current.score
         unit = -heat * found.score / config.size
         return found, Trials(problem.observe(instance, ruined)[0].plans, changes / unit)
 
-    return jax.lax.scan(try_ruin, anneal(config.rounds), jax.random.split(ruins_key, config.ruins))[
-        1
-    ]
+    keys = jax.random.split(ruins_key, config.ruins)
+    return jax.lax.scan(try_ruin, anneal(config.rounds), keys)[1]
 
 
 def rewards_of(config: ConfigDict, trials: Trials) -> Trials:
@@ -115,15 +102,8 @@ def make_trials(config: ConfigDict, counts: list[int]) -> list[Trials]:
     keys = jax.random.split(jax.random.key(runs.VALIDATION_SEED), sum(counts))
     one = functools.partial(jax.lax.map, lambda key: rewards_of(config, try_ruins(config, key)))
     mesh = jax.sharding.Mesh(jax.local_devices(), "instances")
-    run = jax.jit(
-        jax.shard_map(
-            one,
-            mesh=mesh,
-            in_specs=jax.P("instances"),
-            out_specs=jax.P("instances"),
-            check_vma=False,
-        )
-    )
+    dealt = jax.P("instances")
+    run = jax.jit(jax.shard_map(one, mesh=mesh, in_specs=dealt, out_specs=dealt, check_vma=False))
     blocks = np.resize(np.arange(len(keys)), (-(-len(keys) // mesh.size), mesh.size))
     trials = jax.tree.map(
         lambda *x: np.concatenate(x), *(jax.device_get(run(keys[x])) for x in blocks)
@@ -165,51 +145,25 @@ def make_policy(config: ConfigDict) -> Policy:
     return RuinPolicy(config.width)
 
 
-def make_algorithm(config: ConfigDict, policy: Policy, rate: float | Array) -> algorithms.Algorithm:
+def make_algorithm(
+    config: ConfigDict, policy: Policy, _: Routing, rate: float
+) -> algorithms.Algorithm:
     """REINFORCE. A choice changes no later reward, so each is judged by its own."""
     baseline = algorithms.leave_one_out_baseline()._replace(returns=lambda rewards: rewards)
-    return algorithms.reinforce(
-        policy,
-        Choices(),
-        runs.make_optimizer(config, rate),
-        baseline,
-        samples=config.samples,
-        entropy_bonus=config.entropy_bonus,
-        chunk_size=config.chunk_size or None,
-    )
+    optimizer, options = runs.make_optimizer(config, rate), runs.sampling_options(config)
+    return algorithms.reinforce(policy, Choices(), optimizer, baseline, **options)
 
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """From the trials to the learning curve."""
-    runs.check_shared(config)
-    runs.check_choice(config, "reward", ("gain", "move"))
-    runs.check_range(config, "work_weight entropy_bonus", 0)
-    runs.check_range(config, "size", 2, 1000)
-    runs.check_range(config, "instances rounds ruins width", 1)
-    runs.check_range(config, "samples", 2)
-    runs.make_optimizer(config)
-    runs.check_folder(workdir, config, init_from)  # Before the trials, which take long.
-    problem, key = Routing(config.size), jax.random.key(config.seed)
-    policy = runs.training_policy(config, make_policy(config))
-    first_weights = runs.first_weights(policy, problem, problem.generate(key), workdir, init_from)
-
+    problem, policy = Routing(config.size), make_policy(config)
+    run = runs.Run(
+        config, workdir, init_from, problem, policy, "reward of a ruin", 1 / config.ruins
+    )
     print(f"trying the ruins of {config.validation_size + config.instances} instances", flush=True)
     held_out, kept = make_trials(config, [config.validation_size, config.instances])
-
-    runs.start_run(workdir, config, init_from)
-    runs.fit_phase(
-        config,
-        workdir,
-        functools.partial(make_algorithm, config, policy),
-        first_weights,
-        training.resampled_batches(kept, config.batch_size),
-        key,
-        training.greedy_validation(policy, Choices(), held_out),
-        runs.model_saver(policy, problem),
-        lambda score: f"reward {score / config.ruins:.3f}",
-    )
-    runs.draw_curves(config, workdir, "reward of a ruin", lambda score: score / config.ruins)
-    print(f"{workdir}: the best model is in model/, the run in curve.png")
+    validate = training.greedy_validation(run.policy, Choices(), held_out)
+    run.fit(make_algorithm, training.resampled_batches(kept, config.batch_size), validate)
 
 
 if __name__ == "__main__":

@@ -10,35 +10,55 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from jaxseq import runs, training
-from jaxseq.experiments import sequence_prediction as phases
+from jaxseq import algorithms, runs, training
 from jaxseq.files import Splits, TextTask, Vocabulary, normalised, read_splits
 from jaxseq.metrics import EditScore
+from jaxseq.networks import Policy, Seq2SeqGRU
 from jaxseq.problems import Text, bucket_texts, corrupt
+from jaxseq.runs import Key
 
-# In a copy of this file, define your own in place of these.
-make_policy, make_algorithm = phases.make_policy, phases.make_algorithm
+get_config = runs.presets(  # A tuple has the values of the presets quick, cpu and paper.
+    runs.TEXT_KEYS,
+    length=Key(10, "L: lines are cut to their first so many characters", 1, 500),
+    noise=Key(0.3, "η: the chance that a character is replaced by a random one", 0, 1),
+    symbols=Key(44, "with the end token, and one for all rarer characters", 3, 10_000),
+    whole_lines=Key(False, "train on pieces from all along each line, and not only its start"),
+    width=(48, 96, 100),
+    hidden=(0, 768, 0),
+    critic=("seq2seq", "aligned", "seq2seq"),
+    critic_bias=(False, False, True),
+    actor_states=True,
+    likelihood_steps=(1500, 8000, 200_000),
+    control_steps=(0, 0, 200_000),
+    critic_steps=(800, 400, 30_000),
+    mixer_start=(9, 6, 9),
+    mixer_every=(100, 170, 25_000),
+    batch_size=(32, 256, 32),
+    learning_rate=(5e-3, 1e-2, 1e-3),
+    final_learning_rate=(1e-4, 3e-4, 1e-4),
+    weight_decay=(0.0, 0.01, 0.0),
+    clipping=("fixed", "fixed", "adaptive"),
+    max_gradient_norm=(1.0, 1.0, 500.0),
+    chunk_size=(0, 64, 0),
+    validate_every=(100, 250, 2000),
+    validation_size=(200, 6000, 1000),
+)
 
 
-def get_config(preset: str = "quick") -> ConfigDict:
-    """The paper's settings, and what the other presets change."""
-    config = phases.base_config(preset)
-    config.length = 10  # L: lines are cut to their first so many characters.
-    config.noise = 0.3  # η: the chance that a character is replaced by a random one.
-    config.symbols = 44  # With the end token, and one for all rarer characters.
-    config.whole_lines = False  # Train on pieces from all along each line, and not only its start.
-    config.actor_states = True
-    config.mixer_start = 9
-    if preset == "paper":
-        config.update(clipping="adaptive", max_gradient_norm=500.0)
-        config.update(critic_bias=True, control_steps=200_000)
-    if preset == "cpu":
-        config.update(width=96, hidden=768, batch_size=256, chunk_size=64, validation_size=6000)
-        config.update(likelihood_steps=8000, decay_steps=0, learning_rate=0.01)
-        config.update(weight_decay=0.01, critic="aligned")
-        config.update(critic_steps=400, steps=500, final_decay_steps=0, final_learning_rate=3e-4)
-        config.update(mixer_start=6, mixer_every=170)
-    return config
+def make_policy(config: ConfigDict, reads: int, writes: int) -> Policy:
+    """The actor, given the sizes of the two vocabularies. Any policy over tokens will do."""
+    shape = {key: config[key] for key in ("width", "encoder", "readout", "hidden")}
+    return Seq2SeqGRU(reads, writes, init_scale=config.init_scale or None, **shape)
+
+
+def make_algorithm(
+    config: ConfigDict, actor: Policy, problem: Text, rate: float, critic: tuple | None
+) -> algorithms.Algorithm:
+    """The last phase: the paper's Algorithm 1, unless `algorithm` names one without a critic."""
+    if critic is None:
+        return runs.text_algorithm(config, actor, problem, rate)
+    optimizer, options = runs.make_optimizer(config, rate), runs.critic_options(config)
+    return algorithms.q_actor_critic(actor, problem, optimizer, *critic, optimizer, **options)
 
 
 def make_task(config: ConfigDict, splits: Splits) -> TextTask:
@@ -58,7 +78,7 @@ def pieces(line: str, length: int) -> Iterator[str]:
 
 def make_data(config: ConfigDict, task: TextTask, splits: Splits) -> tuple[Text, training.Buckets]:
     """The problem and its batches, each of which gets fresh noise."""
-    alphabet, most = task.target, None if config.get("whole_lines") else 1
+    alphabet, most = task.target, None if config.whole_lines else 1
     texts = (normalised(line) for line, _ in splits.train)
     cut = (piece for text in texts for piece in itertools.islice(pieces(text, config.length), most))
     lines = [alphabet.encode(piece) for piece in cut]
@@ -70,16 +90,13 @@ def make_data(config: ConfigDict, task: TextTask, splits: Splits) -> tuple[Text,
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """The validation lines get their noise once."""
-    phases.check_config(config)
-    runs.check_range(config, "length", 1, 500)
-    runs.check_range(config, "noise", 0, 1)
-    runs.check_range(config, "symbols", 3, 10_000)
     runs.check_folder(workdir, config, init_from)
     splits = read_splits(config.data, languages=())
     task = runs.with_saved_vocabularies(make_task(config, splits), workdir, init_from)
     problem, batches = make_data(config, task, splits)
     actor = make_policy(config, task.source.size, task.target.size)
-    phases.train(config, workdir, init_from, task, problem, batches, splits, actor, make_algorithm)
+    run = runs.Run(config, workdir, init_from, problem, actor)
+    runs.fit_three_phases(run, task, splits, batches, make_algorithm)
 
 
 if __name__ == "__main__":

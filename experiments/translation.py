@@ -7,41 +7,58 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from jaxseq import InputError, runs, training
-from jaxseq.experiments import sequence_prediction as phases
+from jaxseq import InputError, algorithms, runs, training
 from jaxseq.files import TextTask, Vocabulary, read_splits
 from jaxseq.metrics import BleuScore
+from jaxseq.networks import Policy, Seq2SeqGRU
 from jaxseq.problems import Text, bucket_texts
+from jaxseq.runs import Key
 
-# In a copy of this file, define your own in place of these.
-make_policy, make_algorithm = phases.make_policy, phases.make_algorithm
+get_config = runs.presets(  # A tuple has the values of the presets quick, cpu and paper.
+    runs.TEXT_KEYS,
+    source=Key("de", "the suffix of the source's files"),
+    target=Key("en", "the suffix of the target's files"),
+    min_count=Key(3, "rarer words are unknown", 1),
+    max_length=Key((50, 30, 50), "longer pairs are left out of training and validation", 1, 500),
+    buckets=(1, 3, 4),
+    width=(48, 128, 256),
+    encoder=("bidirectional", "bidirectional", "convolutional"),
+    readout=("linear", "tied", "linear"),
+    critic=("seq2seq", "pointer", "seq2seq"),
+    # On the toy corpus, more would leave no mistakes from which the critic can learn.
+    likelihood_steps=(80, 2000, 200_000),
+    critic_steps=(800, 600, 72_000),  # The last is 15 epochs of IWSLT.
+    mixer_start=(12, 9, 25),
+    mixer_every=(100, 125, 25_000),
+    batch_size=(32, 64, 32),
+    learning_rate=(5e-3, 6e-3, 1e-3),
+    final_learning_rate=(1e-4, 1e-3, 1e-4),
+    weight_decay=(0.0, 0.1, 0.0),
+    max_gradient_norm=(1.0, 1.0, 1e9),  # The last is in effect no clipping.
+    chunk_size=(0, 32, 0),
+    validate_every=(100, 125, 2000),
+    validation_size=(200, 1000, 1000),
+)
 
 
-def get_config(preset: str = "quick") -> ConfigDict:
-    """The paper's settings, and what the other presets change."""
-    config = phases.base_config(preset)
-    config.source = "de"  # The suffixes of the two sides' files.
-    config.target = "en"
-    config.min_count = 3  # Rarer words are unknown.
-    config.max_length = 50  # Longer pairs are left out of training and validation.
-    if preset == "quick":  # Once the actor makes no mistakes, the critic never learns their cost.
-        config.update(likelihood_steps=80)
-    if preset == "paper":
-        config.update(width=256, encoder="convolutional", buckets=4)
-        config.update(critic_steps=72_000)  # 15 epochs of IWSLT
-    if preset == "cpu":
-        config.update(width=128, readout="tied", batch_size=64, chunk_size=32, buckets=3)
-        config.update(likelihood_steps=2000, decay_steps=0, learning_rate=6e-3, weight_decay=0.1)
-        config.update(critic_steps=600, steps=500, final_decay_steps=0, final_learning_rate=1e-3)
-        config.update(max_length=30, validate_every=125, mixer_start=9, mixer_every=125)
-    return config
+def make_policy(config: ConfigDict, reads: int, writes: int) -> Policy:
+    """The actor, given the sizes of the two vocabularies. Any policy over tokens will do."""
+    shape = {key: config[key] for key in ("width", "encoder", "readout", "hidden")}
+    return Seq2SeqGRU(reads, writes, init_scale=config.init_scale or None, **shape)
+
+
+def make_algorithm(
+    config: ConfigDict, actor: Policy, problem: Text, rate: float, critic: tuple | None
+) -> algorithms.Algorithm:
+    """The last phase: the paper's Algorithm 1, unless `algorithm` names one without a critic."""
+    if critic is None:
+        return runs.text_algorithm(config, actor, problem, rate)
+    optimizer, options = runs.make_optimizer(config, rate), runs.critic_options(config)
+    return algorithms.q_actor_critic(actor, problem, optimizer, *critic, optimizer, **options)
 
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """The text is split at spaces, so it should be tokenised already."""
-    phases.check_config(config)
-    runs.check_range(config, "min_count", 1)
-    runs.check_range(config, "max_length", 1, 500)
     runs.check_folder(workdir, config, init_from)
     languages = config.source, config.target
     splits = read_splits(config.data, languages)
@@ -65,7 +82,8 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     batches = training.bucketed_batches(groups, config.batch_size)
     problem = Text(target.size, BleuScore(unknown=Vocabulary.UNKNOWN))
     actor = make_policy(config, task.source.size, task.target.size)
-    phases.train(config, workdir, init_from, task, problem, batches, splits, actor, make_algorithm)
+    run = runs.Run(config, workdir, init_from, problem, actor)
+    runs.fit_three_phases(run, task, splits, batches, make_algorithm)
 
 
 if __name__ == "__main__":

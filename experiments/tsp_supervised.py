@@ -1,8 +1,6 @@
 """A pointer network learns the TSP from example tours (Vinyals et al., 2015).
 
-    python tsp_supervised.py --preset quick --config.labels=a3
-
-The method is in `imitation.py`.
+python tsp_supervised.py --preset quick --config.labels=a3
 """
 
 import dataclasses
@@ -12,47 +10,56 @@ from pathlib import Path
 import numpy as np
 from ml_collections import ConfigDict
 
-from jaxseq import labels, runs
-from jaxseq.experiments import imitation
-from jaxseq.problems import SupervisedTSP
+from jaxseq import algorithms, labels, runs
+from jaxseq.networks import PointerNetwork, Policy, Seq2SeqLSTM
+from jaxseq.problems import SupervisedTSP, stack_labelled
+from jaxseq.runs import Key
 
-# In a copy of this file, define your own in place of these.
-make_policy, make_algorithm = imitation.make_policy, imitation.make_algorithm
+get_config = runs.presets(  # A tuple has the values of the presets quick, cpu and paper.
+    runs.IMITATION_KEYS,
+    exact_up_to=Key((12, 12, 20), "tours of up to this many cities are optimal", 0, 20),
+    labels=Key(("a2", "a2", "a3"), "the heuristic for more cities", choices=("a1", "a2", "a3")),
+    mask_visited=Key((True, True, False), "training, like decoding, allows only tours"),
+    min_size=5,
+    size=20,
+    sort=False,
+    examples=(32_000, 128_000, 1_000_000),
+    buckets=(3, 3, 4),
+    steps=(4000, 16_000, 150_000),
+)
 
 
-def get_config(preset: str = "quick") -> ConfigDict:
-    """One model for 5 to 20 cities."""
-    config = imitation.base_config(preset)
-    config.min_size, config.size = 5, 20
-    config.exact_up_to = 20  # Tours of up to this many cities are optimal.
-    config.labels = "a3"  # The heuristic for more cities than that.
-    config.mask_visited = False  # Whether training, like decoding, allows only tours.
-    if preset != "paper":
-        config.update(exact_up_to=12, labels="a2", mask_visited=True, buckets=3, examples=32_000)
-    if preset == "cpu":
-        config.update(examples=128_000, steps=16_000, decay_steps=0)
-    return config
+def make_policy(config: ConfigDict) -> Policy:
+    """The pointer network, or one of its two baselines."""
+    scale, attention = config.init_scale or None, config.network == "attention"
+    if config.network == "pointer":
+        return PointerNetwork(config.width, glimpses=0, init_scale=scale)
+    return Seq2SeqLSTM(config.size + 1, config.width, attention=attention, init_scale=scale)
+
+
+def make_algorithm(
+    config: ConfigDict, policy: Policy, problem: SupervisedTSP, rate: float
+) -> algorithms.Algorithm:
+    """The labels' log-likelihood, under teacher forcing."""
+    optimizer, chunk_size = runs.make_optimizer(config, rate), config.chunk_size or None
+    forced = dataclasses.replace(problem, constrained=config.mask_visited)
+    return algorithms.supervised(policy, forced, optimizer, chunk_size=chunk_size)
 
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """Imitates exact tours of small instances, and a heuristic's tours of the others."""
-    imitation.check_config(config)
-    runs.check_choice(config, "labels", ("a1", "a2", "a3"))
-    runs.check_range(config, "exact_up_to", 0, 20)
     problem = SupervisedTSP(config.size, config.center, sort=config.sort)
-    forced = dataclasses.replace(problem, constrained=config.mask_visited)
+    run = runs.Run(config, workdir, init_from, problem, make_policy(config), "length", -1)
 
     def label(instances: Sequence[np.ndarray]) -> list[np.ndarray]:
-        if inexact := sum(len(xy) > config.exact_up_to for xy in instances):
-            print(
-                f"{inexact} of {len(instances)} labels are {config.labels}'s, and not all optimal"
-            )
-        return labels.make_labels(
-            config.labels, instances, exact_up_to=config.exact_up_to, all_hosts=True
-        )
+        solver, exact_up_to = config.labels, config.exact_up_to
+        if inexact := sum(len(xy) > exact_up_to for xy in instances):
+            print(f"{inexact} of {len(instances)} labels are {solver}'s, and not all optimal")
+        return labels.make_labels(solver, instances, exact_up_to=exact_up_to, all_hosts=True)
 
-    policy = make_policy(config)
-    imitation.train(config, workdir, init_from, policy, problem, label, forced, make_algorithm)
+    batches, held_out = runs.labelled_data(config, "tsp", label)
+    run.fit(make_algorithm, batches, stack_labelled(*held_out))
+    runs.draw_answers(run, held_out)
 
 
 if __name__ == "__main__":

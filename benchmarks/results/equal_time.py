@@ -22,17 +22,19 @@ from ml_collections import ConfigDict
 from jaxseq import algorithms, runs, training
 from jaxseq._support.console import set_up_jax
 from jaxseq.decoding import init_params
-from jaxseq.experiments import later_methods, sequence_prediction, spelling, tsp, tsp_attention
+from jaxseq.experiments import spelling, tsp, tsp_attention
 from jaxseq.files import read_splits
 from jaxseq.files.writing import write_json
 from jaxseq.labels import make_labels
 from jaxseq.problems import TSP, stack_points
 from jaxseq.runs.folder import environment
+from jaxseq.runs.reinforcement import LATER_ALGORITHMS
+from jaxseq.runs.text_phases import make_critic
 from jaxseq.types import Params
 
 SECONDS, TUNING_SECONDS, SEEDS = 20.0, 5.0, (1, 2, 3)
 BATCH, SAMPLES, LIKELIHOOD_STEPS = 32, 8, 3000
-ALGORITHMS = ("reinforce", "q_actor_critic", *later_methods.ALGORITHMS)
+ALGORITHMS = ("reinforce", "q_actor_critic", *LATER_ALGORITHMS)
 _ONE_SAMPLE = ("reinforce", "q_actor_critic", "rollout")
 Make = Callable[[jax.Array, Any], algorithms.Algorithm]  # Of a key and a learning rate.
 
@@ -71,7 +73,8 @@ def tours(config: ConfigDict) -> Arena:
 
     def make(name: str, key: jax.Array, rate: Any) -> algorithms.Algorithm:
         own = settings(config, name, baseline="critic" if name == "reinforce" else config.baseline)
-        return tsp.make_algorithm(own, key, policy, problem, example, rate)
+        own = ConfigDict(own.to_dict() | {"seed": jax.random.bits(key)})  # For any critic.
+        return tsp.make_algorithm(own, policy, problem, rate)
 
     return Arena(
         {name: [(1.0, functools.partial(make, name))] for name in ALGORITHMS},
@@ -90,7 +93,7 @@ def text(data: str) -> Arena:
     task = spelling.make_task(config, splits)
     problem, batches = spelling.make_data(config, task, splits)
     actor = spelling.make_policy(config, task.source.size, task.target.size)
-    critic = sequence_prediction.make_critic(config, task.target.size)
+    critic = make_critic(config, task.target.size)
     muon = runs.make_optimizer(settings(config, "", decay_factor=0.1, decay_steps=LIKELIHOOD_STEPS))
     teacher = algorithms.supervised(actor, problem, muon)
     first = teacher.init(init_params(actor, key, problem, problem.example()))
@@ -99,8 +102,13 @@ def text(data: str) -> Arena:
 
     def make(name: str, alone: bool, key: jax.Array, rate: Any) -> algorithms.Algorithm:
         own = settings(config, names.get(name, name))
-        parts = actor, problem, critic, critic.init(key, actor, problem, problem.example())
-        return spelling.make_algorithm(own, *parts, config.learning_rate if alone else rate, alone)
+        judge = critic, critic.init(key, actor, problem, problem.example())
+        if alone:
+            parts = actor, problem, None, *judge, runs.make_optimizer(own)
+            return algorithms.q_actor_critic(*parts, **runs.critic_options(own))
+        return spelling.make_algorithm(
+            own, actor, problem, rate, judge if "critic" in name else None
+        )
 
     def error_rate(lines: Any) -> Callable[[Params], float]:
         judge = runs.text_validation(actor, problem, task, splits._replace(validation=lines), 5000)

@@ -14,10 +14,10 @@ from jaxseq import load_model, save_model
 from jaxseq._support.console import use_all_cores
 from jaxseq.cli import make_parser
 from jaxseq.cli.evaluate import trial_of
-from jaxseq.experiments import later_methods
 from jaxseq.files.disk import read_json
 from jaxseq.files.vocabulary import load_text_task, save_text_task
 from jaxseq.files.writing import write_json
+from jaxseq.runs.reinforcement import LATER_ALGORITHMS
 from jaxseq.solver.evaluating import measure
 from jaxseq.training import read_metrics
 
@@ -67,7 +67,7 @@ def describe_run(folder: Path, experiment: str, preset: str) -> dict[str, Any]:
         raise SystemExit(f"{folder} stopped at step {last['step']} of {config['steps']}")
     phases = [last, *read_metrics(folder / "imitation")[-1:]]
     steps = sum(phase["step"] for phase in phases)
-    once = "critic_steps" in config and config["algorithm"] not in later_methods.ALGORITHMS
+    once = "critic_steps" in config and config["algorithm"] not in LATER_ALGORITHMS
     episodes_each = (1 if once else config.get("samples", 1)) * config.get("seeds", 1)
     return {
         "command": command_of(run, experiment, preset),

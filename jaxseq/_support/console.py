@@ -16,6 +16,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
+import platformdirs
+
 from jaxseq._support.errors import InputError, Stopped, Unsolved
 
 _DAMAGED_ENTRY = "Error reading persistent compilation cache entry for '([^']*)'"
@@ -111,9 +113,7 @@ def use_all_cores() -> None:
 
 def cache_folder() -> Path:
     """`$JAXSEQ_CACHE`, or else `jaxseq` in the user's cache folder."""
-    if chosen := os.environ.get("JAXSEQ_CACHE"):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxseq")
+    return Path(os.environ.get("JAXSEQ_CACHE") or platformdirs.user_cache_dir("jaxseq"))
 
 
 def keep_compiled_programs() -> None:
@@ -168,7 +168,7 @@ def installed_version(package: str) -> str:
 
 
 def usable_cores() -> int:
-    """The number of cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The number of cores that this process may run on, within any container's quota."""
+    import joblib  # It imports NumPy, which `--help` does without.
+
+    return joblib.cpu_count()

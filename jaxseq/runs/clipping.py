@@ -1,13 +1,10 @@
-"""The ways to clip a gradient that a config can name."""
+"""The clipping that the key `clipping` calls adaptive."""
 
 from typing import NamedTuple
 
 import jax.numpy as jnp
 import optax
 from jax import Array
-from ml_collections import ConfigDict
-
-from jaxseq.runs.config import check_choice, check_range
 
 # The settings of Bahdanau et al.'s code.
 _FIRST_NORM, _DECAY, _BURN_IN = 100.0, 0.998, 500
@@ -19,15 +16,6 @@ class LogNorms(NamedTuple):
     steps: Array
     mean: Array
     mean_square: Array
-
-
-def make_clipping(config: ConfigDict) -> optax.GradientTransformation:
-    """At `max_gradient_norm`; or if the key `clipping` says so, adaptively below that."""
-    check_range(config, "max_gradient_norm", 1e-6)
-    if config.get("clipping", "fixed") == "fixed":
-        return optax.clip_by_global_norm(config.max_gradient_norm)
-    check_choice(config, "clipping", ("fixed", "adaptive"))
-    return clip_adaptively(config.max_gradient_norm)
 
 
 def clip_adaptively(most: float) -> optax.GradientTransformation:

@@ -1,19 +1,42 @@
-"""Overrides of a config from the command line, and checks of its values."""
+"""What a config key is, and how its value is set from the command line and checked."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ml_collections import ConfigDict
 
 from jaxseq._support.errors import InputError, nearest
 
-VALIDATION_SEED = 2**31
-"""For generated validation instances. It is above any `seed` that a flag can set."""
-
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a finite number"}
 _MAX_INTEGER = 2**31 - 1
+
+
+class Key(NamedTuple):
+    """The one declaration of a config key.
+
+    Attributes:
+        default: its value, or a tuple of its values in the presets quick, cpu and paper.
+        help: what it means, for `--help`.
+        low: the least number that it may be.
+        high: the greatest, or the name of the key that holds the greatest.
+        choices: the texts that it may be.
+        check: raises `InputError` if it does not go with the config's other keys.
+    """
+
+    default: Any
+    help: str
+    low: float = -math.inf
+    high: float | str = math.inf
+    choices: Sequence[str] = ()
+    check: Callable[[ConfigDict], None] | None = None
+
+
+class Config(ConfigDict):
+    """A config that knows the declarations of its keys."""
+
+    declared: Mapping[str, Key] = {}
 
 
 def apply_overrides(config: ConfigDict, overrides: Mapping[str, str]) -> None:
@@ -40,6 +63,19 @@ def _convert(key: str, text: str, kind: type) -> Any:
     return kind(number)
 
 
+def check_keys(config: ConfigDict, keys: Mapping[str, Key]) -> None:
+    """Refuses a value that its declaration does not allow, and then those that do not agree."""
+    for name, key in keys.items():
+        if key.choices:
+            check_choice(config, name, key.choices)
+        elif not isinstance(_value(config, name), str):
+            high = config[key.high] if isinstance(key.high, str) else key.high
+            check_range(config, name, key.low, high)
+    for key in keys.values():
+        if key.check:
+            key.check(config)
+
+
 def _value(config: ConfigDict, key: str) -> Any:
     if key not in config:
         raise InputError(f"config key {key!r} is needed, and get_config does not set it")
@@ -59,10 +95,3 @@ def check_choice(config: ConfigDict, key: str, choices: Sequence[str]) -> None:
     if _value(config, key) not in choices:
         listed = ", ".join(choices)
         raise InputError(f"config key {key!r} must be one of {listed}, not {config[key]!r}")
-
-
-def held_out_count(config: ConfigDict, instances: int) -> int:
-    """How many instances of `data` are kept for validation: a tenth, up to `validation_size`."""
-    if instances < 2:
-        raise InputError(f"{config.data}: training needs 2 instances or more, and this holds 1")
-    return min(config.validation_size, max(1, instances // 10))

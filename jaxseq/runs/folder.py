@@ -21,6 +21,7 @@ from jaxseq.models.saving import Model, load_params, save_model
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.runs.migration import FORMAT, upgraded
+from jaxseq.runs.phases import Save
 from jaxseq.training.checkpoints import refuse_kept_model, resume_step
 from jaxseq.types import Params, PyTree
 
@@ -142,6 +143,18 @@ def first_weights(
     return lambda _: params
 
 
-def model_saver(policy: Policy, problem: Problem) -> Callable[[Path, Params, dict[str, Any]], None]:
-    """Makes a `save` for `fit_phase`: a function of a folder, weights and JSON to keep there."""
-    return lambda folder, params, info: save_model(folder, Model(policy, params, problem), info)
+def model_saver(
+    policy: Policy, problem: Problem, beside: Callable[[Path], None] | None = None
+) -> Save:
+    """Makes a `save` for `fit_phase`: a function of a folder, weights and JSON to keep there.
+
+    `beside` writes any other files that the model needs into that folder.
+    """
+
+    def save(folder: Path, params: Params, info: dict[str, Any]) -> None:
+        if beside:  # First, since `model.json` is what makes a folder a model.
+            make_folder(folder)
+            beside(folder)
+        save_model(folder, Model(policy, params, problem), info)
+
+    return save

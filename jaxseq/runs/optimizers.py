@@ -4,22 +4,15 @@ import jax
 import optax
 from ml_collections import ConfigDict
 
-from jaxseq.runs.clipping import make_clipping
-from jaxseq.runs.config import check_choice, check_range
+from jaxseq.runs.clipping import clip_adaptively
+from jaxseq.runs.config import check_keys
+from jaxseq.runs.keys import OPTIMIZER_KEYS, defaults
 
 
 def make_schedule(
     config: ConfigDict, learning_rate: float | jax.Array | None = None
 ) -> optax.Schedule:
-    """A warm-up, times a fall by `decay_factor` in `decay_steps`: again and again, or once.
-
-    The keys are `learning_rate`, `warmup_steps`, `schedule` (staircase or linear) and those two.
-    If `decay_steps` is 0, the fall takes all of `steps`.
-    The argument `learning_rate`, which may be traced, replaces the key.
-    """
-    check_choice(config, "schedule", ("staircase", "linear"))
-    check_range(config, "learning_rate warmup_steps decay_steps", 0)
-    check_range(config, "decay_factor", 0, 1)
+    """A warm-up, times a fall by `decay_factor` in `decay_steps`, or else in all of `steps`."""
     rate = config.learning_rate if learning_rate is None else learning_rate
     factor, steps = config.decay_factor, config.decay_steps or config.steps
     if config.schedule == "staircase":
@@ -33,17 +26,14 @@ def make_schedule(
 def make_optimizer(
     config: ConfigDict, learning_rate: float | jax.Array | None = None
 ) -> optax.GradientTransformation:
-    """Clips the gradient and steps along it.
+    """Clips the gradient and steps along it, as the optimiser's keys in `--help` describe.
 
-    The keys are `optimizer` (sgd, adam or muon), `max_gradient_norm`, `weight_decay` and those of
-    `make_schedule`. A config may also have `clipping` (fixed or adaptive), `weight_decay_as_l2`,
-    and for adam only, `adam_epsilon`. A value that cannot work raises `InputError`.
+    The argument `learning_rate`, which may be traced, replaces the key. A key that the config lacks
+    has its default, and a value that cannot work raises `InputError`.
     """
-    check_choice(config, "optimizer", ("sgd", "adam", "muon"))
-    check_range(config, "weight_decay", 0)
-    schedule, epsilon = make_schedule(config, learning_rate), config.get("adam_epsilon", 1e-8)
-    if "adam_epsilon" in config:
-        check_range(config, "adam_epsilon", 1e-30)
+    config = ConfigDict(defaults(OPTIMIZER_KEYS) | config.to_dict())
+    check_keys(config, OPTIMIZER_KEYS)
+    schedule, epsilon = make_schedule(config, learning_rate), config.adam_epsilon
 
     def large_matrices(params: optax.Params) -> optax.Params:
         """Muon orthogonalises the updates of these. The rest, vocabularies too, are Adam's."""
@@ -53,8 +43,9 @@ def make_optimizer(
             params,
         )
 
-    parts, decay = [make_clipping(config)], config.weight_decay
-    if config.get("weight_decay_as_l2"):
+    clip = clip_adaptively if config.clipping == "adaptive" else optax.clip_by_global_norm
+    parts, decay = [clip(config.max_gradient_norm)], config.weight_decay
+    if config.weight_decay_as_l2:
         parts, decay = [*parts, optax.add_decayed_weights(decay)], 0.0
     if config.optimizer == "sgd":
         optimizer = optax.chain(optax.add_decayed_weights(decay), optax.sgd(schedule))

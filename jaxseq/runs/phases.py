@@ -1,7 +1,6 @@
 """One call of `fit` as a config describes it: its precision, its records and its sweep."""
 
 import contextlib
-import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,47 +11,18 @@ from ml_collections import ConfigDict
 
 from jaxseq import plots, training
 from jaxseq._support.batching import batch_mesh
-from jaxseq._support.errors import InputError, import_extra
+from jaxseq._support.errors import InputError
 from jaxseq._support.hosts import is_first_host
 from jaxseq._support.trees import rows
 from jaxseq.algorithms import Algorithm, TrainState, sweep
 from jaxseq.networks import Policy
-from jaxseq.runs.config import check_range
+from jaxseq.runs.keys import listed_rates
 from jaxseq.training.log import as_row
 from jaxseq.training.loop import describe_plainly
 from jaxseq.training.records import Validate
 from jaxseq.types import Params
 
-MAX_MODELS = 256
 Save = Callable[[Path, Params, dict[str, Any]], None]
-
-
-def shared_config() -> ConfigDict:
-    """The keys that every experiment starts from."""
-    config = ConfigDict()
-    config.seed = 0
-    config.seeds = 1  # Models to train at once, at each of `learning_rates`.
-    config.learning_rates = ""  # To sweep, such as 1e-3,3e-3.
-    config.bfloat16 = False
-    config.remat = False
-    config.chunk_size = 0  # Instances that a device differentiates at once; 0 to choose by device.
-    config.log_every = 100
-    config.validate_every = 1000
-    config.validation_size = 2000
-    config.checkpoint_every = 1000
-    config.tensorboard = False
-    config.profile = False
-    return config
-
-
-def check_shared(config: ConfigDict) -> None:
-    """Refuses values of those keys, and of `steps` and `batch_size`, that cannot work."""
-    check_range(config, "seed chunk_size", 0)
-    check_range(config, "steps batch_size", 1)
-    check_range(config, "log_every validate_every validation_size checkpoint_every", 1)
-    check_range(config, "seeds", 1, MAX_MODELS // max(1, len(_listed_rates(config))))
-    if config.tensorboard:
-        import_extra("tensorboardX", "tensorboard", "TensorBoard output")
 
 
 def training_policy(config: ConfigDict, policy: Policy) -> Policy:
@@ -65,20 +35,7 @@ def training_policy(config: ConfigDict, policy: Policy) -> Policy:
 
 def is_sweep(config: ConfigDict) -> bool:
     """Whether the config trains several models at once."""
-    return config.seeds > 1 or len(_listed_rates(config)) > 1
-
-
-def _listed_rates(config: ConfigDict) -> list[float]:
-    try:
-        rates = [float(word) for word in config.learning_rates.replace(",", " ").split()]
-    except ValueError:
-        rates = [math.nan]
-    if not all(0 <= rate < math.inf for rate in rates) or len(rates) > MAX_MODELS:
-        raise InputError(
-            f"config key 'learning_rates' must be up to {MAX_MODELS} numbers such as 1e-3,3e-3, "
-            f"not {config.learning_rates[:40]!r}"
-        )
-    return rates
+    return config.seeds > 1 or len(listed_rates(config)) > 1
 
 
 def first_phase(config: ConfigDict, **changes: float) -> ConfigDict:
@@ -116,7 +73,7 @@ def fit_phase(
         save: from `model_saver`.
     """
     weights_key, key = jax.random.split(key)
-    rates = np.repeat(_listed_rates(config) or config.learning_rate, config.seeds).tolist()
+    rates = np.repeat(listed_rates(config) or config.learning_rate, config.seeds).tolist()
     if not is_sweep(config):
         algorithm, params = make_algorithm(rates[0]), first_weights(weights_key)
         score: Validate = validate
@@ -180,6 +137,6 @@ def draw_curves(
 ) -> None:
     """Writes `curve.png` on the first host. The last two arguments are those of `plot_curves`."""
     if is_first_host():
-        groups = [f"rate {rate:g}" for rate in np.repeat(_listed_rates(config), config.seeds)]
+        groups = [f"rate {rate:g}" for rate in np.repeat(listed_rates(config), config.seeds)]
         curves = plots.plot_curves(training.read_metrics(workdir), label, from_score, groups)
         plots.save_figure(curves, workdir / "curve.png")

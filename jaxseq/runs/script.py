@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import math
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -15,7 +16,8 @@ from jaxseq._support.console import exit_status, set_up_jax
 from jaxseq._support.errors import InputError
 from jaxseq._support.reading_flags import READING_OPTIONS
 from jaxseq._support.training_flags import PRESETS, read_flags, training_parser
-from jaxseq.runs.config import apply_overrides
+from jaxseq.runs.config import Key, apply_overrides, check_keys
+from jaxseq.runs.keys import SHARED_KEYS
 from jaxseq.runs.migration import migrate
 from jaxseq.training.guards import exclusive
 
@@ -49,6 +51,7 @@ def run_script(
         if (config := _preset(get_config, flags.preset)) is None:
             raise InputError(f"{name} has no preset {flags.preset!r}")
         apply_overrides(config, flags.overrides)
+        check_keys(config, getattr(config, "declared", {}))
         set_up_jax()
         hosts.join(flags.coordinator, flags.hosts, flags.host_index, flags.pod)
         workdir = flags.workdir or Path("runs", f"{name}-{flags.preset}")
@@ -89,7 +92,22 @@ def _preset(get_config: Callable[[str], ConfigDict], name: str) -> ConfigDict | 
 
 
 def _key_table(get_config: Callable[[str], ConfigDict]) -> str:
+    """A row for each key with its value in each preset, and under that its declaration."""
     configs = [_preset(get_config, preset) or {} for preset in PRESETS]
-    rows = [["config key", *PRESETS]]
-    rows += [[key, *(str(config.get(key)) for config in configs)] for key in configs[0]]
-    return "\n".join("".join(f"{cell:<22}" for cell in row).rstrip() for row in rows)
+    declared = SHARED_KEYS | getattr(configs[0], "declared", {})
+    lines = [_row("config key", *PRESETS)]
+    for name in configs[0]:
+        lines.append(_row(name, *(config.get(name) for config in configs)))
+        lines += [f"    {_meaning(declared[name])}"] if name in declared else []
+    return "\n".join(lines)
+
+
+def _row(*cells: object) -> str:
+    return "".join(f"{cell!s:<22}" for cell in cells).rstrip()
+
+
+def _meaning(key: Key) -> str:
+    limits = [f"at least {key.low}"] * (key.low > -math.inf)
+    limits += [f"at most {key.high}"] * (key.high != math.inf)
+    allowed = ", ".join(key.choices or limits)
+    return f"{key.help} ({allowed})" if allowed else key.help

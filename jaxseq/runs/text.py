@@ -1,10 +1,8 @@
 """What a text run keeps in its model's folder beside the actor: vocabularies, and the critic."""
 
 from pathlib import Path
-from typing import Any
 
 from jaxseq._support.errors import InputError
-from jaxseq._support.paths import make_folder
 from jaxseq.files.vocabulary import TextTask, load_text_task, save_text_task
 from jaxseq.models.saving import model_folder
 from jaxseq.models.weights import load_weights, save_weights
@@ -33,13 +31,7 @@ def with_saved_vocabularies(task: TextTask, workdir: Path, init_from: Path | Non
 
 def text_model_saver(actor: Policy, problem: Text, task: TextTask) -> Save:
     """Like `model_saver`, and the vocabularies are saved too."""
-
-    def save(folder: Path, params: Params, info: dict[str, Any]) -> None:
-        make_folder(folder)
-        save_text_task(folder, task)  # First, since `model.json` is what makes a folder a model.
-        model_saver(actor, problem)(folder, params, info)
-
-    return save
+    return model_saver(actor, problem, lambda folder: save_text_task(folder, task))
 
 
 def save_critic(workdir: Path, params: Params) -> None:

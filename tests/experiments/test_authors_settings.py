@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from jaxseq import decoding, networks, problems, runs
-from jaxseq.experiments import sequence_prediction as phases
 from jaxseq.experiments import spelling, translation
 from jaxseq.runs.clipping import clip_adaptively
+from jaxseq.runs.text_phases import make_critic
 
 PAIR = problems.TextPair(jnp.array([2, 3, -1]), jnp.array([3, 2, -1]))
 
@@ -48,7 +48,7 @@ def test_a_limit_on_the_gradient_still_holds_in_the_paper_presets(script):
 
 
 def test_weights_start_uniform_with_a_width_of_a_tenth():
-    actor = phases.make_policy(spelling.get_config("paper"), 44, 44)
+    actor = spelling.make_policy(spelling.get_config("paper"), 44, 44)
     params = decoding.init_params(actor, jax.random.key(0), problems.Text(44), PAIR)
     for path, weights in jax.tree.leaves_with_path(params):
         as_used = weights * (10 if path[-1].key == "embedding" else 1)
@@ -74,7 +74,7 @@ def test_the_critics_bias_is_one_number_for_a_reference_and_ignores_padding():
 
 def test_translations_critic_is_recurrent_beside_a_convolutional_actor():
     config = translation.get_config("paper")
-    networks = phases.make_policy(config, 9, 9), phases.make_critic(config, 9).network
+    networks = translation.make_policy(config, 9, 9), make_critic(config, 9).network
     assert [x.encoder for x in networks] == ["convolutional", "bidirectional"]
 
 

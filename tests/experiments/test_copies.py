@@ -1,21 +1,21 @@
 """A copy of any script runs anywhere, with a policy and an algorithm of the user's own."""
 
 import ast
-import importlib
-import inspect
+import json
+import re
 import sys
 from pathlib import Path
 
-import jax
+import orbax.checkpoint as ocp
 import pytest
 
 import jaxseq
 from jaxseq import experiments, runs
 from jaxseq._support.scripts import import_script
+from jaxseq._support.trees import named_leaves
 from jaxseq.training import read_metrics
 
 SCRIPTS = {path.stem: path for path in Path(experiments.__file__).parent.glob("[!_]*.py")}
-ENTRIES = sorted(name for name, path in SCRIPTS.items() if "__main__" in path.read_text())
 SMALL = {"size": 5, "min_size": 0, "width": 4, "layers": 1, "neighbours": 3, "length": 3}
 SMALL |= {"batch_size": 2, "validation_size": 2, "examples": 4, "buckets": 1, "searched": 0}
 SMALL |= {"steps": 2, "likelihood_steps": 0, "critic_steps": 0, "imitation_steps": 0}
@@ -76,44 +76,12 @@ def make_policy(config, reads, writes):
 """
 
 
-def names_used(path):
-    """Each name that a script takes from jaxseq, as (module, name), attributes included."""
-    tree, modules = ast.parse(path.read_text()), {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            assert not any(alias.name.startswith("jaxseq") for alias in node.names)
-        if isinstance(node, ast.ImportFrom):
-            assert not node.level
-            for alias in node.names if node.module.startswith("jaxseq") else []:
-                value = getattr(__import__(node.module, fromlist=[alias.name]), alias.name)
-                if inspect.ismodule(value):
-                    modules[alias.asname or alias.name] = value.__name__
-                else:
-                    yield node.module, alias.name
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in modules:
-            yield modules[node.value.id], node.attr
-
-
 @pytest.mark.parametrize("name", sorted(SCRIPTS))
-def test_a_script_uses_public_names_alone(name):
-    used = {f"{module}.{member}" for module, member in names_used(SCRIPTS[name])}
-    record = (Path(__file__).parents[1] / "surface.txt").read_text().replace("(", " ")
-    assert used
-    assert not used - {line.split()[0] for line in record.splitlines()}
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "jaxseq.problems.knapsack.paper_capacity",
-        "jaxseq.files.vocabulary.normalised",
-        "jaxseq.runs.text.with_saved_vocabularies",
-    ],
-)
-def test_what_copies_of_the_first_release_import_is_still_there(name):
-    module, _, member = name.rpartition(".")
-    assert callable(getattr(importlib.import_module(module), member))
+def test_a_script_imports_no_script_and_nothing_private(name):
+    nodes = ast.walk(ast.parse(SCRIPTS[name].read_text()))
+    imports = [ast.unparse(x) for x in nodes if isinstance(x, ast.Import | ast.ImportFrom)]
+    assert name in experiments.EXPERIMENTS
+    assert [line for line in imports if re.search(r"experiments|[. ]_|from \.", line)] == []
 
 
 @pytest.fixture
@@ -133,12 +101,13 @@ def train_copy(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(x, marks=[] if x == "knapsack" else pytest.mark.slow) for x in ENTRIES]
+    "name", [pytest.param(x, marks=[] if x == "knapsack" else pytest.mark.slow) for x in SCRIPTS]
 )
 def test_a_copy_trains_its_own_policy_by_its_own_algorithm(train_copy, name):
     mine, model = train_copy(name, OWN_ALGORITHM)
     assert read_metrics("run")[-1]["own"] == 1.5
-    assert (model.policy, model.params) == (mine.Own(logit_clip=7.0), {"slope": 2})
+    best = json.loads(Path("run/model/model.json").read_text())["info"]["step"]
+    assert (model.policy, model.params) == (mine.Own(logit_clip=7.0), {"slope": best})
 
 
 @pytest.mark.slow
@@ -147,6 +116,7 @@ def test_a_copy_trains_its_own_policy_by_its_own_algorithm(train_copy, name):
 def test_a_text_actor_with_any_carry_learns_in_a_copy(train_copy, algorithm, carries):
     actor = OWN_ACTOR.replace("CARRIES", str(carries))
     keys = {"likelihood_steps": 2, "critic_steps": 2, "final_learning_rate": 0.1}
-    _, model = train_copy("spelling", actor, algorithm=algorithm, **keys)
-    before = jaxseq.load_model("run/likelihood", code="mine.py").params
-    assert all(jax.tree.leaves(jax.tree.map(lambda a, b: (a != b).any(), before, model.params)))
+    train_copy("spelling", actor, algorithm=algorithm, **keys)
+    before = named_leaves(jaxseq.load_model("run/likelihood", code="mine.py").params)
+    after = ocp.StandardCheckpointer().restore(Path("run/checkpoints/2/arrays").resolve())
+    assert all((after[f"state.params.{name}"] != x).any() for name, x in before.items())
