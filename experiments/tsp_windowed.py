@@ -107,11 +107,9 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
         run.fit_first("imitation", make_algorithm, batches, validate, first_key, steps=steps)
     if config.searched:
         runs.start_run(workdir, config, init_from)  # Its file must not lie in a folder of no run.
-        model, share = (
-            Model(run.policy, run.first_weights(last_key), problem),
-            config.searched_share,
-        )
+        model = Model(run.policy, run.first_weights(last_key), problem)
         own = pieces(config, searched_tours(config, model, workdir / "searched.txt"))
+        share = config.searched_share
         shares = np.concatenate([(1 - share) * batches.shares, share * own.shares])
         batches = training.Buckets(batches.sources + own.sources, jax.numpy.asarray(shares))
     run.fit(make_algorithm, batches, validate, last_key)
