@@ -11,12 +11,12 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from jaxseq.decoding import rollout
-from jaxseq.experiments.sequence_prediction import make_critic
 from jaxseq.files.disk import read_json
 from jaxseq.files.writing import write_json
 from jaxseq.problems import TextPair
 from jaxseq.runs.text import load_critic
-from jaxseq.tasks.text.writer import Writer
+from jaxseq.runs.text_phases import make_critic
+from jaxseq.tasks.text.writer import Writer, load_writer
 
 
 def main() -> None:
@@ -26,7 +26,8 @@ def main() -> None:
     parser.add_argument("source")
     parser.add_argument("reference")
     flags = parser.parse_args()
-    writer = Writer.load(flags.run)
+    writer = load_writer(flags.run)
+    assert isinstance(writer, Writer)
     (actor, params, problem), source, target = writer.model, writer.task.source, writer.task.target
     critic = make_critic(ConfigDict(read_json(flags.run / "config.json")["config"]), target.size)
     sides = (source, flags.source), (target, flags.reference)

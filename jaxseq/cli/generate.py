@@ -6,18 +6,18 @@ import sys
 from jaxseq._support.errors import InputError
 from jaxseq.files.corpora import stream_sentences
 from jaxseq.files.disk import STANDARD_INPUT, shown
-from jaxseq.tasks.text.writer import MAX_WORDS, Writer
+from jaxseq.tasks.text.writer import load_writer
 
 
 def run(flags: argparse.Namespace) -> None:
     """Prints a line of UTF-8 for each line of the input, as the input arrives."""
-    writer, count = Writer.load(flags.model, flags.beam, flags.length_bonus, flags.code), 0
+    writer, count = load_writer(flags.model, flags.beam, flags.length_bonus, flags.code), 0
     path = flags.input or STANDARD_INPUT
     for lines in stream_sentences(path, flags.encoding):
-        for number, line in enumerate([] if writer.task.length else lines, count + 1):
-            if len(line.split()) > MAX_WORDS:
+        for number, line in enumerate(lines, count + 1):
+            if len(line.split()) > writer.most_words:
                 where = f"{shown(path)}, line {number}"
-                raise InputError(f"{where}: over the limit of {MAX_WORDS} words")
+                raise InputError(f"{where}: over the limit of {writer.most_words} words")
         count += len(lines)
         for start in range(0, len(lines), 256):
             written = writer.lines(lines[start : start + 256])

@@ -18,7 +18,7 @@ UNKNOWN_WORD = "<unk>"
 
 def normalised(line: str) -> str:
     """In lower case, with accents composed, and one plain space between words."""
-    return " ".join(unicodedata.normalize("NFC", line).replace("\ufeff", "").lower().split())
+    return " ".join(unicodedata.normalize("NFC", line).lower().split())
 
 
 @dataclasses.dataclass(frozen=True)

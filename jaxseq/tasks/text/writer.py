@@ -6,7 +6,6 @@ import re
 import string
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Self
 
 import jax
 import numpy as np
@@ -17,8 +16,10 @@ from jaxseq._support.errors import InputError
 from jaxseq.files.vocabulary import TextTask, load_text_task, normalised
 from jaxseq.models.saving import Model, load_model, model_folder
 from jaxseq.networks import Seq2SeqGRU
-from jaxseq.problems import Text, TextPair
+from jaxseq.problems import Text, TextPair, Typos
 from jaxseq.search.programs import MAX_BEAM, Program, decode_batch
+from jaxseq.tasks.text.corrector import Corrector, by_model
+from jaxseq.tasks.text.lexicon import load_lexicon
 
 MAX_WORDS = 512  # In a line to translate.
 _NOISY = re.compile(r"(?=.{5})[a-z]+\d[a-z]+")
@@ -38,18 +39,10 @@ class Writer:
     beam: int = 1
     length_bonus: float = 0.0
 
-    @classmethod
-    def load(
-        cls, directory: Path, beam: int = 1, length_bonus: float = 0.0, code: Path | None = None
-    ) -> Self:
-        """Reads a model's or a run's folder."""
-        if not 1 <= beam <= MAX_BEAM:
-            raise InputError(f"beam must be 1 to {MAX_BEAM} and whole, not {beam}")
-        if not math.isfinite(length_bonus) or (length_bonus and beam == 1):
-            raise InputError("the length bonus must be finite, and needs a beam of 2 or more")
-        if not isinstance((model := load_model(directory, code=code)).problem, Text):
-            raise InputError(f"{directory}: this model is not for text; use jaxseq solve")
-        return cls(model, load_vocabularies(model_folder(directory), model), beam, length_bonus)
+    @property
+    def most_words(self) -> float:
+        """In a line."""
+        return math.inf if self.task.length else MAX_WORDS
 
     def lines(self, lines: Sequence[str]) -> list[str]:
         """One line for each, which is empty for an empty one."""
@@ -80,7 +73,7 @@ class Writer:
         word is taken for noise.
         """
         source, start, letters = self.task.source, 0, list(f"{spelt} ")
-        for word in line.replace("\ufeff", "").split():
+        for word in line.split():
             end = start + len(shown := normalised(word))
             core = shown.strip(string.punctuation)
             figure = any(map(str.isdigit, core)) and not _NOISY.fullmatch(core)
@@ -106,6 +99,22 @@ class Writer:
                     written = np.asarray(decode_batch(program, params, batch)[0])
                 outputs |= {row: x[x >= 0].tolist() for row, x in zip(block, written, strict=False)}
         return [outputs.get(row, []) for row in range(len(sources))]
+
+
+def load_writer(
+    directory: Path, beam: int = 1, length_bonus: float = 0.0, code: Path | None = None
+) -> Writer | Corrector:
+    """Reads a model's or a run's folder. A corrector makes one choice, so no beam changes it."""
+    if not 1 <= beam <= MAX_BEAM:
+        raise InputError(f"beam must be 1 to {MAX_BEAM} and whole, not {beam}")
+    if not math.isfinite(length_bonus) or (length_bonus and beam == 1):
+        raise InputError("the length bonus must be finite, and needs a beam of 2 or more")
+    model, folder = load_model(directory, code=code), model_folder(directory)
+    if isinstance(model.problem, Typos):
+        return Corrector(lexicon := load_lexicon(folder), by_model(model, lexicon))
+    if not isinstance(model.problem, Text):
+        raise InputError(f"{directory}: this model is not for text; use jaxseq solve")
+    return Writer(model, load_vocabularies(folder, model), beam, length_bonus)
 
 
 def load_vocabularies(folder: Path, model: Model) -> TextTask:

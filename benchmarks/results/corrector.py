@@ -1,0 +1,112 @@
+"""Measures a corrector on correct text and on real misspellings, beside its word list alone.
+
+python benchmarks/results/corrector.py spelling_lines DATA
+
+Each misspelling replaces its word in the first test sentence that has it, or else stands alone.
+With `--tuning`, the text is the validation split's, the errors are made up, and nothing is written.
+"""
+
+import argparse
+import ast
+import random
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from jaxseq import load_model
+from jaxseq.files.corpora import read_pairs
+from jaxseq.files.writing import write_json
+from jaxseq.models.saving import model_folder
+from jaxseq.runs.folder import environment
+from jaxseq.tasks.statistics import Figures, percent
+from jaxseq.tasks.text.corrector import Corrector, by_model
+from jaxseq.tasks.text.doubts import Doubt
+from jaxseq.tasks.text.lexicon import load_lexicon
+from jaxseq.tasks.text.mistyping import mistyped
+from jaxseq.tasks.text.words import rewritten, untokenised, words_of
+
+TEST = {
+    "news": "lm1b/news.en.heldout-00048-of-00050",
+    "captions": "multi30k/raw/test_2016_flickr.en",
+}
+TUNING = {"news": "lm1b/news.en.heldout-00047-of-00050", "captions": "multi30k/raw/val.en"}
+
+Correct = Callable[[Sequence[str]], list[str]]
+Errors = list[tuple[str, str]]  # A line with one misspelling, and the right line.
+
+
+def by_word_list(doubts: Sequence[Doubt]) -> list[str]:
+    """The control: the nearest known word, and of several the commonest."""
+    return [next((x for x in d.spellings[1:] if " " not in x), d.spellings[0]) for d in doubts]
+
+
+def real_errors(folder: Path, lines: Sequence[str]) -> Errors:
+    """Of Norvig's two sets, each of which is a Python literal."""
+    homes = {word.text: (line, word) for line in reversed(lines) for word in words_of(line)}
+    errors = []
+    for path in sorted(folder.glob("spell-testset*.txt")):
+        for right, wrongs in ast.literal_eval(path.read_text().partition("=")[2].strip()).items():
+            line, word = homes.get(right, (right, words_of(right)[0]))
+            errors += [(rewritten(line, [(word, wrong)]), line) for wrong in wrongs.split()]
+    return errors
+
+
+def made_up_errors(lines: Sequence[str]) -> Errors:
+    """As in training."""
+    rng, errors = random.Random(0), []
+    for line in lines:
+        pairs = zip(words := words_of(line), mistyped(words, 0.002, rng), strict=True)
+        changes = [(word, x.text) for word, (x, meant) in pairs if x != word and " " not in meant]
+        errors += [(rewritten(line, [change]), line) for change in changes]
+    return errors
+
+
+def harm(name: str, correct: Correct, lines: Sequence[str]) -> Figures:
+    """The share of the words of correct lines that are changed."""
+    changed = [
+        word not in new.split()
+        for old, new in zip(lines, correct(lines), strict=True)
+        for word in old.split()
+        if any(map(str.isalpha, word))
+    ]
+    return percent(name, changed) | {f"{name}_words": len(changed)}
+
+
+def repair(correct: Correct, errors: Errors) -> Figures:
+    """The shares of the lines that come out right, and that are changed and still wrong."""
+    outcomes = list(zip(correct([wrong for wrong, _ in errors]), errors, strict=True))
+    fixed = percent("fixed", [new == right for new, (_, right) in outcomes])
+    return fixed | percent("miscorrected", [new not in pair for new, pair in outcomes])
+
+
+def main() -> None:
+    """Writes shipped/corrector.json."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--tuning", action="store_true")
+    flags = parser.parse_args()
+    texts = {
+        name: [untokenised(line) for line, _ in read_pairs(flags.data / path, ())]
+        for name, path in (TUNING if flags.tuning else TEST).items()
+    }
+    lines = [line for text in texts.values() for line in text]
+    errors = (
+        made_up_errors(lines) if flags.tuning else real_errors(flags.data / "misspellings", lines)
+    )
+    lexicon = load_lexicon(model_folder(flags.model))
+    choosers = {"network": by_model(load_model(flags.model), lexicon), "word_list": by_word_list}
+    record: dict = {"misspellings": len(errors), "in_sentences": sum(" " in x for x, _ in errors)}
+    for name, choose in choosers.items():
+        correct = Corrector(lexicon, choose).lines
+        record[name] = repair(correct, errors)
+        for kind, text in texts.items():
+            record[name] |= harm(kind, correct, text)
+    print(record)
+    if not flags.tuning:
+        command = f"python benchmarks/results/corrector.py {flags.model.name} DATA"
+        path = Path(__file__).with_name("shipped") / "corrector.json"
+        write_json(path, {"command": command, **environment(), **record})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""Corrects lines of English word by word, and leaves all else in them as it came."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxseq._support.trees import rows
+from jaxseq.models.saving import Model
+from jaxseq.search.programs import Program, decode_batch
+from jaxseq.tasks.text.doubts import Doubt, doubts_of, stack_doubts
+from jaxseq.tasks.text.lexicon import Lexicon
+from jaxseq.tasks.text.words import Word, rewritten, words_of
+
+_BLOCK = 64  # Words in a call, so that one program serves every input.
+_MOST_STRANGE = 0.2  # The share of a line's words that may stay unknown if it is to be English.
+
+Chooser = Callable[[Sequence[Doubt]], list[str]]
+
+
+class Corrector(NamedTuple):
+    """A lexicon, which raises doubts and proposes spellings, and what chooses among those."""
+
+    lexicon: Lexicon
+    choose: Chooser
+    most_words: float = math.inf  # In a line.
+
+    def lines(self, lines: Sequence[str]) -> list[str]:
+        """Each line with the chosen spelling for each doubtful word."""
+        words = list(map(words_of, lines))
+        doubted = [list(filter(self.lexicon.doubts, own)) for own in words]
+        doubts = doubts_of(self.lexicon, [(word, "") for own in doubted for word in own])
+        spellings = iter(self.choose(doubts))
+        chosen = [[(word, next(spellings)) for word in own] for own in doubted]
+        return list(map(_corrected_line, lines, words, chosen))
+
+
+def _corrected_line(line: str, words: list[Word], chosen: list[tuple[Word, str]]) -> str:
+    """A line stays if many of its lower-case words have no correction: it is not English."""
+    strange = sum(word.text == spelling for word, spelling in chosen)
+    if strange > max(1, _MOST_STRANGE * sum(word.text.islower() for word in words)):
+        return line
+    return rewritten(line, [(word, new) for word, new in chosen if new != word.text.lower()])
+
+
+def by_model(model: Model, lexicon: Lexicon) -> Chooser:
+    """The choice of a model for `Typos`."""
+    program = Program(model.policy, model.problem, "greedy")
+
+    def choose(doubts: Sequence[Doubt]) -> list[str]:
+        spellings = []
+        for block in (doubts[i : i + _BLOCK] for i in range(0, len(doubts), _BLOCK)):
+            batch = rows(stack_doubts(lexicon, block), np.arange(_BLOCK) % len(block))
+            chosen = np.asarray(decode_batch(program, model.params, batch)[0])[:, 0]
+            spellings += [doubt.spellings[i] for doubt, i in zip(block, chosen, strict=False)]
+        return spellings
+
+    return choose
