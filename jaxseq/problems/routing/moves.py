@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq._support.kernels import pick
+from jaxseq._support.kernels import changed_if, pick
 from jaxseq.problems.routing import links
 from jaxseq.problems.routing.instance import (
     FORBIDDEN,
@@ -45,7 +45,6 @@ from jaxseq.problems.routing.links import (
 )
 
 LOW_BITS, FULL = 20, 1024  # A full vehicle's load, in PACKING and OVERLOAD.
-_ANY_OVERLOAD = 8  # What the least overload counts as.
 
 
 class Gap(NamedTuple):
@@ -150,8 +149,12 @@ def audited(instance: RoutingInstance, table: Array, head: Array, when: Array) -
     """Counts a route's faults afresh, if it is marked as having any. Its times must be mended."""
     if not instance.timed:
         return table
+    marked = when & (pick(table, head, FAULTS) > 0)
+    return changed_if(marked, lambda table: _recounted(instance, table, head), table)
+
+
+def _recounted(instance: RoutingInstance, table: Array, head: Array) -> Array:
     cell, totals = functools.partial(pick, table), links.totals(table)
-    marked = when & (cell(head, FAULTS) > 0)
 
     def visit(loop: tuple[Array, ...]) -> tuple[Array, ...]:
         _, row, late, length = loop
@@ -163,12 +166,12 @@ def audited(instance: RoutingInstance, table: Array, head: Array, when: Array) -
         length = jnp.minimum(length + journey + pick(instance.service, place), NEVER)
         return after != head, after, late, length
 
-    start = marked & (cell(head, SIZE) > 0), head, jnp.int32(0), jnp.int32(0)
+    start = cell(head, SIZE) > 0, head, jnp.int32(0), jnp.int32(0)
     *_, faults, length = jax.lax.while_loop(lambda loop: loop[0], visit, start)
     if instance.max_length is not None:
         faults += length > instance.max_length
     broken = cell(totals, BROKEN) + faults - cell(head, FAULTS)
-    return write(table, marked, [(head, {FAULTS: faults}), (totals, {BROKEN: broken})])
+    return write(table, head > 0, [(head, {FAULTS: faults}), (totals, {BROKEN: broken})])
 
 
 def retimed(instance: RoutingInstance, table: Array, customer: Array, when: Array) -> Array:
@@ -260,7 +263,7 @@ def _sums(
 
     def overload(load: Array) -> Array:
         share = jnp.minimum((load - instance.capacity) / instance.capacity, 16)
-        return jnp.where(load > instance.capacity, _ANY_OVERLOAD + jnp.int32(FULL * share), 0)
+        return jnp.where(load > instance.capacity, 1 + jnp.int32(FULL * share), 0)
 
     low = total(LOW) + change.cost
     return of_head, of_all | {

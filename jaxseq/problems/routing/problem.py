@@ -130,7 +130,14 @@ class Routing:
             )
             used = pick(state.table, pick(state.table, before, ROUTE), SIZE) > 0
             offered = jnp.where(new, spare, used & seen)
-            return _choices(instance, state.table, customer, gaps, offered)
+            room = gaps.load <= instance.capacity - pick(instance.demands, customer)
+            detours, allowed = jnp.float32(gaps.detour), offered & room & (gaps.lateness == 0)
+            if instance.route_cost is not None:
+                detours += new * instance.route_cost
+            least_bad = functools.partial(
+                _least_bad, instance, state.table, customer, gaps, offered
+            )
+            return computed_if(~jnp.any(allowed), least_bad, (detours, allowed))
 
         placing = ~state.planning & (customer > 0)
         blank = jnp.zeros(len(actions), jnp.float32), state.planning & (actions < self.offered)
@@ -250,31 +257,24 @@ def _cost(instance: RoutingInstance, table: Array) -> Array:
     return roads + jnp.float32(instance.route_cost) * further
 
 
-def _choices(
+def _least_bad(
     instance: RoutingInstance, table: Array, customer: Array, gaps: moves.Gap, offered: Array
 ) -> tuple[Array, Array]:
-    """What each position [actions] costs, and whether it is allowed. The first is a new route.
+    """What each position [actions] costs and which are allowed, if none keeps to the limits.
 
-    If none of those offered keeps to the limits, a vehicle is overloaded, so that later rounds can
-    pass the load on. Failing that, a customer who would be late even alone goes where it is least
-    late, and waits there for another to be reached through. The last resort is a route too many.
+    A vehicle is overloaded, so that later rounds can pass the load on. Failing that, a customer who
+    would be late even alone goes where it is least late, and waits there for another to be reached
+    through. The last resort is the first position, which is a new route.
     """
     new, demand = jnp.arange(len(offered)) == 0, pick(instance.demands, customer)
-    detours, room = jnp.float32(gaps.detour), gaps.load <= instance.capacity - demand
-    if instance.route_cost is not None:
-        detours += new * instance.route_cost
-    on_time = offered & (gaps.lateness == 0)
-    allowed = on_time & room
-
     packable = ~offered[0] & (instance.fewest_routes <= instance.vehicles)
-    squeezed = ~jnp.any(allowed) & packable
+    allowed = packable & offered & (gaps.lateness == 0) & (gaps.load <= MAX_LOAD - demand)
     price = _OVERLOAD_PRICE * (jnp.abs(_cost(instance, table)) + 1) / instance.vehicles
     overload = jnp.minimum(gaps.load - instance.capacity, 0) + demand
-    allowed |= squeezed & on_time & (gaps.load <= MAX_LOAD - demand)
-    detours = jnp.where(squeezed, detours + price * (overload / instance.capacity), detours)
+    detours = jnp.float32(gaps.detour + price * (overload / instance.capacity))
     if instance.timed:
         stranded = ~jnp.any(allowed) & (gaps.lateness[0] > 0)
-        allowed |= stranded & offered & room
+        allowed |= stranded & offered & (overload <= 0)
         detours = jnp.where(stranded, jnp.float32(gaps.lateness), detours)
     return detours, allowed | (new & ~jnp.any(allowed))
 
