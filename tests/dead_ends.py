@@ -61,3 +61,44 @@ class BareDeadlines:
 class Deadlines(BareDeadlines):
     def feasible(self, rows, state):
         return ~jnp.any(state[0])
+
+
+@dataclasses.dataclass(frozen=True)
+class DueJobs:
+    """Order 7 jobs for the least total finishing time. At least one order keeps every deadline.
+
+    An instance is rows [7, 2] of a duration and a deadline. The state is each job's end, or 0.
+    A job that would be late is either masked, or left for `feasible` to find.
+    """
+
+    masked: bool
+    unit: float = 1.0
+    slack: float = 4.0
+
+    def generate(self, key):
+        duration_key, slack_key, order_key = jax.random.split(key, 3)
+        durations = jax.random.uniform(duration_key, (7,), minval=0.1)
+        deadlines = jnp.cumsum(durations) + self.slack * jax.random.uniform(slack_key, (7,))
+        return jax.random.permutation(order_key, jnp.column_stack([durations, deadlines]))
+
+    def inputs(self, jobs):
+        return jobs, jnp.ones(7, bool)
+
+    def max_steps(self, jobs):
+        return 7
+
+    def reset(self, jobs):
+        return jnp.zeros(7)
+
+    def observe(self, jobs, ends):
+        in_time = ends.max() + jobs[:, 0] <= jobs[:, 1]
+        return None, (ends == 0) & (in_time | (not self.masked))
+
+    def step(self, jobs, ends, job):
+        return ends.at[job].set(ends.max() + jobs[job, 0])
+
+    def score(self, jobs, ends):
+        return -self.unit * ends.sum()
+
+    def feasible(self, jobs, ends):
+        return jnp.all((ends > 0) & (ends <= jobs[:, 1]))

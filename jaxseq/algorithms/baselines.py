@@ -15,7 +15,7 @@ from jax import Array
 from jax.tree_util import Partial
 
 from jaxseq.algorithms.algorithm import TrainState, descend
-from jaxseq.algorithms.dead_ends import ScoreRange, rewards_of
+from jaxseq.algorithms.dead_ends import ScoreRange, rewards_of, surprise_bonus
 from jaxseq.algorithms.q_critic import flat_states
 from jaxseq.decoding import Trajectory
 from jaxseq.problems import Problem
@@ -113,8 +113,12 @@ class BaselineState(NamedTuple):
         played: Trajectory,
     ) -> tuple[Array, Array]:
         """Returns and values [samples, steps] of episodes that recorded (..., allowed, carry)."""
-        (*_, allowed, carries), counted = played.recorded, Partial(rewards_of, self.scale)
-        returns = jax.vmap(baseline.returns)(jax.vmap(counted)(played))
+        scale = self.scale and self.scale.around(played.score, played.finished)
+        (*_, allowed, carries), counted = played.recorded, Partial(rewards_of, scale)
+        rewards = jax.vmap(counted)(played)
+        if scale:
+            rewards += jax.vmap(surprise_bonus)(played)
+        returns = jax.vmap(baseline.returns)(rewards)
         episodes = Episodes(
             *problem.inputs(instance), played.actions, allowed, returns, carries,
             instance, jax.lax.stop_gradient(params), counted, self.followed,

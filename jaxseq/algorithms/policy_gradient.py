@@ -19,6 +19,7 @@ from jaxseq.algorithms.algorithm import (
     may_count,
 )
 from jaxseq.algorithms.baselines import Baseline, BaselineState
+from jaxseq.algorithms.dead_ends import samples_for
 from jaxseq.algorithms.likelihood import alarm, targets_of
 from jaxseq.decoding import Chooser, Step, Trajectory, given, sample
 from jaxseq.decoding.engine import Decoder
@@ -51,7 +52,8 @@ def reinforce(
         problem: the rules.
         optimizer: for the policy's weights. The baseline brings its own.
         baseline: predicts the returns.
-        samples: episodes for each instance. They share its encoding, and their dropout.
+        samples: episodes for each instance. They share its encoding, and their dropout. A
+            problem with dead ends needs several to compare, and gets 8 in place of 1.
         entropy_bonus: the weight of the entropy, summed over an episode's steps, in the objective.
         temperature: of the sampling.
         choose: picks each action. With any but `sample` the gradient is biased: it is that of the
@@ -82,6 +84,7 @@ def reinforce(
     (1, True)
     """
     check_fixed(samples=samples, multistart=multistart, chunk_size=chunk_size)
+    samples = samples_for(problem, samples)
     if multistart and forced_steps:
         raise ValueError("multistart cannot go with forced_steps: both make the first choice")
 

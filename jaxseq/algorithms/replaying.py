@@ -19,6 +19,7 @@ from jaxseq.algorithms.algorithm import (
     instance_keys,
 )
 from jaxseq.algorithms.baselines import Baseline, BaselineState
+from jaxseq.algorithms.dead_ends import samples_for, worth
 from jaxseq.decoding import Step, Trajectory, replay, running_statistics, sample
 from jaxseq.decoding.engine import Decoder
 from jaxseq.networks import Policy
@@ -28,13 +29,15 @@ from jaxseq.types import Metrics, Params, PyTree
 
 
 class Sampled(NamedTuple):
-    """One instance's episodes, as they were drawn. Every field is [samples, steps]."""
+    """One instance's episodes, as they were drawn. Fields are [samples, steps]."""
 
     actions: Array
     log_probs: Array
     mask: Array
     returns: Array
     advantages: Array
+    worths: Array  # [samples], the episodes' own, with no bonus
+    finished: Array  # [samples]
 
 
 def replaying(
@@ -56,6 +59,7 @@ def replaying(
     check_fixed(samples=samples, epochs=epochs, chunk_size=chunk_size)
     if min(samples, epochs) < 1:
         raise ValueError(f"samples and epochs must be at least 1, not {samples} and {epochs}")
+    samples = samples_for(problem, samples)
 
     def draw(params: Params, kept: BaselineState, instance: PyTree, key: Array) -> PyTree:
         decoder, start = Decoder.begin(policy, params, problem, instance, 1.0, for_dropout(key))
@@ -68,7 +72,10 @@ def replaying(
 
         played = jax.vmap(play)(jax.random.split(key, samples))
         returns, values = kept.predict(baseline, params, problem, instance, played)
-        drawn = Sampled(played.actions, played.log_probs, played.mask, returns, returns - values)
+        episodes = played.actions, played.log_probs, played.mask
+        scale = kept.scale and kept.scale.around(played.score, played.finished)
+        worths = jax.vmap(worth, (None, 0))(scale, played)
+        drawn = Sampled(*episodes, returns, returns - values, worths, played.finished)
         drawn = rows(drawn, jnp.argmax(returns[:, 0])[None]) if only_best else drawn
         figures = {
             "score": played.score,

@@ -13,7 +13,7 @@ from jaxseq.algorithms.algorithm import Algorithm
 from jaxseq.algorithms.baselines import Baseline, shared_baseline
 from jaxseq.algorithms.replaying import Sampled, replaying
 from jaxseq.networks import Policy
-from jaxseq.problems import Problem
+from jaxseq.problems.problem import Problem, ProblemWithDeadEnds, offers
 from jaxseq.rl import clipped_surrogate_loss, expected_risk
 
 
@@ -116,14 +116,25 @@ def self_improvement(
 
     The samples are independent and come from the policy as it is. The paper draws them without
     replacement, from the best weights so far.
+
+    Imitation alone never learns what a dead end costs. So if the problem has them, they are made
+    less probable as in `reinforce`, and the best solution counts by its lead over the others.
     """
     _check_several(samples)
 
     def objective(_: Sampled, log_probs: Array) -> Array:
         return -jnp.sum(log_probs)
 
-    parts = policy, problem, optimizer, shared_baseline(), objective
-    return replaying(*parts, samples, chunk_size, only_best=True)
+    def with_dead_ends(drawn: Sampled, log_probs: Array) -> Array:
+        worths, likelihoods = drawn.worths, jnp.sum(log_probs, axis=1)
+        best, penalties = jnp.argmax(worths), jnp.where(drawn.finished, 0.0, worths)
+        imitation = jnp.maximum(worths[best], 0) * likelihoods[best]
+        return -imitation - jnp.mean((penalties - jnp.mean(penalties)) * likelihoods)
+
+    parts = policy, problem, optimizer, shared_baseline()
+    if offers(problem, ProblemWithDeadEnds):
+        return replaying(*parts, with_dead_ends, samples, chunk_size)
+    return replaying(*parts, objective, samples, chunk_size, only_best=True)
 
 
 def _check_several(samples: int) -> None:

@@ -8,7 +8,7 @@ from jax import Array
 from jaxseq._support.batching import default_chunk_size, map_batch, mean_gradient
 from jaxseq._support.trees import rows
 from jaxseq.algorithms.algorithm import descend
-from jaxseq.algorithms.dead_ends import ScoreRange, worth
+from jaxseq.algorithms.dead_ends import IN_SEARCH, ScoreRange, worth
 from jaxseq.decoding import Trajectory, rollout, sample
 from jaxseq.networks import Policy, Shuffled
 from jaxseq.networks.shuffled import can_shuffle
@@ -102,7 +102,7 @@ def active_rounds(
     def prepare(params: Params, instance: PyTree, keys: Array) -> PyTree:
         first = map_batch(lambda params, key: play(params, instance, key), params, keys, chunk)
         if scale := ScoreRange.of(problem):
-            scale = scale.including(first.score, first.finished)
+            scale = scale.including(first.score, first.finished, IN_SEARCH)
         return (params, optimizer.init(params), mean_worth(scale, first), scale), rows(first, 0)
 
     def propose(_: Params, instance: PyTree, carry: PyTree, keys: Array) -> PyTree:
@@ -118,7 +118,7 @@ def active_rounds(
         params, opt_state = descend(optimizer, gradient, params, opt_state)
         baseline = average_decay * baseline + (1 - average_decay) * mean_worth(scale, played)
         if scale:
-            scale = scale.including(played.score, played.finished)
+            scale = scale.including(played.score, played.finished, IN_SEARCH)
         return (params, opt_state, baseline, scale), played
 
     return Search(problem, batch_size, prepare, propose)

@@ -12,7 +12,7 @@ from jaxseq._support.batching import default_chunk_size, map_batch
 from jaxseq._support.errors import InputError
 from jaxseq._support.trees import rows
 from jaxseq.algorithms.algorithm import descend
-from jaxseq.algorithms.dead_ends import ScoreRange, worth
+from jaxseq.algorithms.dead_ends import IN_SEARCH, ScoreRange, worth
 from jaxseq.decoding import Trajectory, given, sample
 from jaxseq.decoding.engine import Cursor, Decoder
 from jaxseq.decoding.starts import first_choices, starting_with
@@ -103,7 +103,7 @@ def efficient_rounds(
 
         learners, first = jax.vmap(begin)(variants_of(problem, instance, max(1, batch_size // 2)))
         if scale := ScoreRange.of(problem):
-            scale = scale.including(first.score, first.finished)
+            scale = scale.including(first.score, first.finished, IN_SEARCH)
         return jax.lax.stop_gradient((learners, best_of(first), scale)), rows(first, 0)
 
     def learn(shared: PyTree, own: tuple[_Learner, Array]) -> tuple[_Learner, Trajectory]:
@@ -147,6 +147,7 @@ def efficient_rounds(
         learners, played = map_batch(learn, shared, (learners, dealt), chunk)
         played = jax.tree.map(lambda x: jnp.concatenate(x.swapaxes(0, 1))[:batch_size], played)
         best = best_of(jax.tree.map(lambda a, b: jnp.concatenate([a[None], b]), best, played))
-        return (learners, best, scale and scale.including(played.score, played.finished)), played
+        scale = scale and scale.including(played.score, played.finished, IN_SEARCH)
+        return (learners, best, scale), played
 
     return Search(problem, batch_size, prepare, propose)

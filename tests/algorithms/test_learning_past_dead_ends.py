@@ -1,9 +1,11 @@
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
-from dead_ends import BareDeadlines, Deadlines, Table
+from dead_ends import BareDeadlines, Deadlines, DueJobs, Table
 from numpy.testing import assert_allclose
 
 from jaxseq import algorithms, networks, training
@@ -98,7 +100,7 @@ def test_active_search_finds_a_solution_where_sampling_finds_none():
 
 def test_every_solution_is_worth_more_than_every_dead_end():
     scale = ScoreRange.of(Deadlines()).including(jnp.array([5.0, 7, 99]), jnp.arange(3) < 2)
-    assert scale == (5, 7)
+    assert (scale.middle, scale.penalty) == (6, 2)
     assert scale.including(jnp.zeros(2), jnp.zeros(2, bool)) == scale
 
     def value(score, finished, steps=4):
@@ -106,6 +108,18 @@ def test_every_solution_is_worth_more_than_every_dead_end():
 
     assert value(7, True) > value(5, True) > value(-1e9, True) > value(1e9, False)
     assert value(0, False) > value(1e9, False, steps=1)
+
+
+def test_the_penalty_follows_the_share_of_dead_ends_within_bounds():
+    scores = jnp.array([[0.0, 1, 0.5], [10, 11, 10.5]])
+
+    def penalty_after(third_is_solved):
+        finished = jnp.array([[True, True, third_is_solved]] * 2)
+        start = ScoreRange(jnp.float32(0), jnp.float32(10))
+        return jax.lax.fori_loop(0, 5000, lambda _, x: x.including(scores, finished), start).penalty
+
+    assert_allclose(penalty_after(True), 2 * np.std([0, 1, 0.5]), rtol=1e-3)
+    assert_allclose(penalty_after(False), 8 * np.std([0, 1, 10, 11]), rtol=1e-3)
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1e9])
@@ -124,3 +138,37 @@ def test_validation_ranks_by_the_share_that_is_solved_and_then_by_score(scale):
     assert np.all(np.diff([x["validation_score"] for x in ranked]) > 0)
     figure = plot_curves([{"step": step, **row} for step, row in enumerate(ranked)])
     assert_allclose(figure.axes[0].lines[0].get_ydata(), means)
+
+
+def least_total_time(jobs, orders):
+    ends = jobs[orders, 0].cumsum(axis=1)
+    return ends.sum(axis=1)[np.all(ends <= jobs[orders, 1], axis=1)].min()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "problem"),
+    [
+        ("reinforce", DueJobs(masked=True, unit=1e3)),
+        ("reinforce", DueJobs(masked=False)),
+        ("self_improvement", DueJobs(masked=True)),
+        ("self_improvement", DueJobs(masked=False, unit=1e-3)),
+    ],
+)
+def test_dead_ends_do_not_drown_the_objective(kind, problem):
+    policy, steps = networks.PointerNetwork(32, glimpses=0), 1000
+    parts = policy, problem, optax.adam(optax.cosine_decay_schedule(5e-3, steps))
+    baseline = [algorithms.moving_average_baseline()] if kind == "reinforce" else []
+    algorithm = getattr(algorithms, kind)(*parts, *baseline)
+    state = algorithm.init(init_params(policy, KEY, problem, problem.generate(KEY)))
+    batches = training.generated_batches(problem.generate, 32)
+    params = training.fit(algorithm, state, batches, steps, KEY, progress=False).params
+
+    unseen = np.asarray(jax.vmap(problem.generate)(jax.random.split(jax.random.key(5), 500)))
+    played = jax.jit(jax.vmap(lambda jobs: rollout(policy, params, problem, jobs)))(unseen)
+    orders = np.array(list(itertools.permutations(range(7))))
+    least = np.array([least_total_time(jobs, orders) for jobs in unseen])
+    gaps = -played.score / problem.unit / least - 1
+    print(np.mean(played.finished), np.mean(gaps[played.finished]))
+    assert np.mean(played.finished) >= 0.97
+    assert -1e-6 <= np.mean(gaps[played.finished]) <= 0.03
