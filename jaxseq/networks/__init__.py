@@ -2,6 +2,7 @@
 
 from jaxseq.networks.attention_model import AttentionModel
 from jaxseq.networks.critics import Critic, DuelingPointer, StateCritic
+from jaxseq.networks.dispatcher import Dispatcher
 from jaxseq.networks.pointer import PointerNetwork
 from jaxseq.networks.pointer_critic import PointerCritic
 from jaxseq.networks.pointwise import PointwisePointer
@@ -23,6 +24,7 @@ from jaxseq.networks.window import NearestNeighbour, WindowPointer
 __all__ = [
     "AttentionModel",
     "Critic",
+    "Dispatcher",
     "DuelingPointer",
     "NearestNeighbour",
     "PointerCritic",

@@ -37,6 +37,8 @@ from jaxseq.problems.python_reward import PythonReward
 from jaxseq.problems.routing.building import routing_instance
 from jaxseq.problems.routing.instance import RoutingInstance
 from jaxseq.problems.routing.problem import Routing, RoutingView
+from jaxseq.problems.shops.instance import Shop, stack_shops
+from jaxseq.problems.shops.problem import JobShop
 from jaxseq.problems.text import Text, TextPair, bucket_texts, corrupt, stack_texts
 from jaxseq.problems.tsp import TSP
 from jaxseq.problems.typos import Typos
@@ -51,6 +53,7 @@ __all__ = [
     "EdgeDelaunay",
     "EdgeHull",
     "Items",
+    "JobShop",
     "Knapsack",
     "LabelledPoints",
     "Orders",
@@ -80,6 +83,7 @@ __all__ = [
     "RoutingInstance",
     "RoutingView",
     "Segments",
+    "Shop",
     "SupervisedTSP",
     "Text",
     "TextPair",
@@ -98,5 +102,6 @@ __all__ = [
     "stack_orders",
     "stack_points",
     "stack_segments",
+    "stack_shops",
     "stack_texts",
 ]
