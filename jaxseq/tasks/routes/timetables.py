@@ -154,7 +154,8 @@ def _plain_windows(source: Input, found: Columns, ends: Rows) -> tuple[np.ndarra
             cause = f"{source}: a time of {latest:g} is over a week, if it is in minutes"
             raise InputError(cause, "name the unit in the heading, as in 'due (s)'")
         units = {1 / 60 if latest < _UNIX_MILLISECONDS else 1 / 60_000}
-    return np.where(np.isnan(windows), NO_TIMES[:2], windows), next(iter(units), None)
+    no_limits = np.nanmin(np.append(windows, NO_TIMES[0])), NO_TIMES[1]  # Times may be negative.
+    return np.where(np.isnan(windows), no_limits, windows), next(iter(units), None)
 
 
 def _service(found: Columns, timetable: Timetable) -> np.ndarray:
