@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import logging
 from collections.abc import Callable, Iterator
 
 import jax
@@ -25,6 +26,7 @@ from jaxseq.tasks.costs import CostCodec
 _ROUNDS = 1000  # By default, unless the codec has a time.
 # With a count of rounds, the answer depends on the lanes, so they must not follow the cores.
 _CPU_LANES, _ACCELERATOR_LANES = 2, 256
+_SMALL, _FEW_ROUNDS = 30, 10  # Places, and rounds for each: a larger instance needs many more.
 _LEAST_SHARE = 0.25  # Of a time limit, which the search gets however long compilation took.
 
 Advance = Callable[[int, tuple[float, float], int], Answers]
@@ -37,6 +39,12 @@ def improvement(job: Job) -> Iterator[Answers]:
         raise InputError(f"{type(problem).__name__} has a method ruin, so it needs a solution too")
     if isinstance(job.codec, CostCodec):
         job = job._replace(codec=dataclasses.replace(job.codec, lenient=True))
+        largest = max(instance.size for instance in job.instances)
+        if largest > _SMALL and (options.samples or np.inf) < _FEW_ROUNDS * largest:
+            logging.getLogger(__name__).warning(
+                f"{options.samples} rounds are few for {largest} places; "
+                "leave out --samples, or give many thousands"
+            )
     group_of, count, firsts = _packer(job), len(job.instances), Answers()
     for place in range(count):
         [answer] = _checked_lanes(job, group_of(place), place)(0, (1.0, 1.0), 1).values()

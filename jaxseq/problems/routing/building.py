@@ -116,7 +116,7 @@ def from_roads(
         return out, out if roads.symmetric else table[:size, rows[0] : rows[-1] + 1].copy().T
 
     def fill_neighbours(rows: np.ndarray) -> None:
-        after, before = (np.float32(x) for x in both_ways(matrix, rows))
+        after, before = (x.astype(np.float32) for x in both_ways(matrix, rows))
         if times and durations is not None and windows is not None:
             delays = remoteness(np, *both_ways(durations, rows), rows, times.service, times.windows)
             worth = np.float32(units.scale / (times.scale * pace))  # Of a tick, as a cost.

@@ -156,7 +156,7 @@ def audited(instance: RoutingInstance, table: Array, head: Array, when: Array) -
 def _recounted(instance: RoutingInstance, table: Array, head: Array) -> Array:
     cell, totals = functools.partial(pick, table), links.totals(table)
 
-    def visit(loop: tuple[Array, ...]) -> tuple[Array, ...]:
+    def visit(loop: tuple) -> tuple:
         _, row, late, length = loop
         after = cell(row, NEXT)
         place, journey = place_of(table, after), cell(row, JOURNEY)

@@ -133,7 +133,8 @@ class Times(NamedTuple):
     def whole(self, times: np.ndarray) -> np.ndarray:
         """Of journeys, stays and openings. The slack keeps a decimal such as 0.3 as it is."""
         ticks = np.clip(times, -_TOO_LONG / self.scale, _TOO_LONG / self.scale) * self.scale
-        return np.int32(np.floor(ticks + 1e-6) if self.lenient else np.ceil(ticks - 1e-6))
+        rounded = np.floor(ticks + 1e-6) if self.lenient else np.ceil(ticks - 1e-6)
+        return rounded.astype(np.int32)
 
 
 def _condensed(windows: np.ndarray, work: float) -> np.ndarray:
@@ -183,8 +184,8 @@ def whole_loads(demands: np.ndarray, capacity: float | None) -> tuple[np.ndarray
         raise InputError("each demand must be a number from 0 up, and the capacity above 0")
     if capacity is None or capacity == np.inf:
         fit = not np.any(demands % 1) and demands.sum(dtype=float) <= MAX_LOAD
-        return np.int32(demands if fit else 0 * demands), MAX_LOAD
-    (*parts, room), _ = whole_numbers([*demands, np.asarray(capacity)[()]])
+        return (demands if fit else 0 * demands).astype(np.int32), MAX_LOAD
+    (*parts, room), _ = whole_numbers([*demands, capacity])
     if room >= MAX_LOAD:
         parts, room = [-(-x * (MAX_LOAD - 1) // room) for x in parts], MAX_LOAD - 1
     return np.array([min(x, MAX_LOAD) for x in parts], np.int32), room

@@ -100,7 +100,8 @@ class Routes(Task[Customers]):
         if path.suffix.lower() == ".sol":
             reading.write_routes(path, customers, routes)
             return
-        more = {"demand": customers.loads([[place] for route in routes for place in route])}
+        demands = customers.loads([[place] for route in routes for place in route])
+        more: dict[str, Any] = {"demand": demands}
         if customers.windows is not None or customers.service is not None or customers.pace != 1:
             more["arrival"] = [time for route in routes for time in customers.schedule(route)]
         rows = stop_rows(customers.cities, routes, "route", **more)
