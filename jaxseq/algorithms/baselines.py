@@ -15,7 +15,7 @@ from jax import Array
 from jax.tree_util import Partial
 
 from jaxseq.algorithms.algorithm import TrainState, descend
-from jaxseq.algorithms.dead_ends import ScoreRange, rewards_of, surprise_bonus
+from jaxseq.algorithms.dead_ends import IN_TRAINING, ScoreRange, rewards_of, surprise_bonus
 from jaxseq.algorithms.q_critic import flat_states
 from jaxseq.decoding import Trajectory
 from jaxseq.problems import Problem
@@ -133,13 +133,15 @@ class BaselineState(NamedTuple):
         batch: PyTree,
         scores: Array,
         finished: Array,
+        wanted: float = IN_TRAINING,
     ) -> Self:
-        """After the step from `state`, whose episodes ended so."""
+        """After the step from `state`, whose episodes ended so. `wanted` is `ScoreRange`'s."""
         followed, counted = self.followed, Partial(rewards_of, self.scale)
         if baseline.follower:
             followed = baseline.follower.update(followed, state, batch, counted)
         moved = descend(baseline.optimizer, gradient, self.params, self.opt_state)
-        return type(self)(*moved, self.scale and self.scale.including(scores, finished), followed)
+        scale = self.scale and self.scale.including(scores, finished, wanted)
+        return type(self)(*moved, scale, followed)
 
 
 def critic_baseline(

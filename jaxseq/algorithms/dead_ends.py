@@ -16,8 +16,8 @@ from jaxseq.decoding.engine import Trajectory, at_last_step
 from jaxseq.problems.problem import Problem, ProblemWithDeadEnds, offers
 
 # The share of sampled episodes that should be solutions. The greedy one is safer than a sample,
-# and a search needs only one.
-IN_TRAINING, IN_SEARCH = 0.94, 0.5
+# though less so in imitation, which has no `surprise_bonus`. A search needs only one.
+IN_TRAINING, IN_IMITATION, IN_SEARCH = 0.94, 0.97, 0.5
 _RATE = 0.003  # The most that the penalty's logarithm moves in a step.
 _LEAST = 2.0  # Penalty, in deviations of the scores that are compared with each other.
 _MOST = 8.0  # In deviations of a batch's scores, since some instances may have no solution.

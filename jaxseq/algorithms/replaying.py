@@ -19,7 +19,7 @@ from jaxseq.algorithms.algorithm import (
     instance_keys,
 )
 from jaxseq.algorithms.baselines import Baseline, BaselineState
-from jaxseq.algorithms.dead_ends import samples_for, worth
+from jaxseq.algorithms.dead_ends import IN_TRAINING, samples_for, worth
 from jaxseq.decoding import Step, Trajectory, replay, running_statistics, sample
 from jaxseq.decoding.engine import Decoder
 from jaxseq.networks import Policy
@@ -50,11 +50,13 @@ def replaying(
     chunk_size: int | None,
     epochs: int = 1,
     only_best: bool = False,
+    wanted: float = IN_TRAINING,
 ) -> Algorithm:
     """Draws episodes, and takes `epochs` steps of the optimiser on them.
 
     `objective` maps one instance's episodes, and their log-probabilities [samples, steps] under the
     weights as they now are, to a loss. With `only_best`, it is given just the best episode.
+    `wanted` is the share of solutions that the penalty for a dead end aims at.
     """
     check_fixed(samples=samples, epochs=epochs, chunk_size=chunk_size)
     if min(samples, epochs) < 1:
@@ -110,7 +112,7 @@ def replaying(
         before = state.params, state.opt_state
         (params, opt_state), norms = jax.lax.scan(epoch, before, length=epochs)
         outcomes = figures["score"], figures["feasible"]
-        extra = kept.after(baseline, baseline_gradient, state, batch, *outcomes).packed()
+        extra = kept.after(baseline, baseline_gradient, state, batch, *outcomes, wanted).packed()
         metrics = {
             name: jnp.mean(x) for name, x in figures.items() if kept.scale or name != "feasible"
         }

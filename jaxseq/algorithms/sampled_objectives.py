@@ -11,6 +11,7 @@ from jax import Array
 
 from jaxseq.algorithms.algorithm import Algorithm
 from jaxseq.algorithms.baselines import Baseline, shared_baseline
+from jaxseq.algorithms.dead_ends import IN_IMITATION
 from jaxseq.algorithms.replaying import Sampled, replaying
 from jaxseq.networks import Policy
 from jaxseq.problems.problem import Problem, ProblemWithDeadEnds, offers
@@ -133,7 +134,7 @@ def self_improvement(
 
     parts = policy, problem, optimizer, shared_baseline()
     if offers(problem, ProblemWithDeadEnds):
-        return replaying(*parts, with_dead_ends, samples, chunk_size)
+        return replaying(*parts, with_dead_ends, samples, chunk_size, wanted=IN_IMITATION)
     return replaying(*parts, objective, samples, chunk_size, only_best=True)
 
 
