@@ -19,6 +19,8 @@ _LONGEST = 2**40  # CP-SAT takes whole numbers, whose sums must not overflow.
 
 def check_jobs(jobs: Jobs) -> None:
     """Refuses what is no shop."""
+    if not any(map(len, jobs)):
+        raise InputError("a shop needs at least one operation")
     for number, job in enumerate(jobs):
         for place, choices in enumerate(job):
             where, machines = f"operation {place} of job {number}", [x for x, _ in choices]

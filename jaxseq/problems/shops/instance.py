@@ -100,8 +100,8 @@ _completed_batch = jax.jit(jax.vmap(completed, (0, 0, 0, None)), static_argnums=
 def _sizes(jobs: Jobs) -> tuple[int, int, int, int]:
     check_jobs(jobs)
     operations = [operation for job in jobs for operation in job]
-    machines = 1 + max((machine for choices in operations for machine, _ in choices), default=0)
-    return len(jobs), len(operations), max(map(len, operations), default=1), machines
+    machines = 1 + max(machine for choices in operations for machine, _ in choices)
+    return len(jobs), len(operations), max(map(len, operations)), machines
 
 
 def _padded(jobs: Jobs, job_count: int, count: int, choices: int) -> tuple[np.ndarray, ...]:
