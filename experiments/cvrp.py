@@ -61,9 +61,9 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     plain = PlainCVRP(config.size, generated_only=not config.data)
     problem = plain if config.network == "attention" else CVRP(config.size)
     run = runs.Run(config, workdir, init_from, problem, make_policy(config), "length", -1)
-    given = (
-        stack_orders([x.for_model() for x in read_routings(config.data)]) if config.data else None
-    )
+    given = None
+    if config.data:
+        given = stack_orders([customers.for_model() for customers in read_routings(config.data)])
     run.fit(make_algorithm, *runs.training_data(config, problem, given))
 
 

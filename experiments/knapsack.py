@@ -56,9 +56,9 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
         raise InputError(f"config key 'min_capacity' must be 0 to the capacity, {capacity}")
     problem = Knapsack(config.size, capacity, least or None, config.show_ratio, config.show_spare)
     run = runs.Run(config, workdir, init_from, problem, make_policy(config), "packed value")
-    given = (
-        stack_items([x.for_model() for x in read_knapsacks(config.data)]) if config.data else None
-    )
+    given = None
+    if config.data:
+        given = stack_items([inventory.for_model() for inventory in read_knapsacks(config.data)])
     _, key = jax.random.split(jax.random.key(config.seed))  # The first is the critic's.
     run.fit(make_algorithm, *runs.training_data(config, problem, given), key)
 

@@ -59,9 +59,8 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     lexicon = Lexicon.from_lines(map(untokenised, lines), (word for word, _ in listed))
     taught = practice(lexicon, lines, config.noise, config.seed, counted=True)
     held_out = practice(lexicon, unseen, config.noise, runs.VALIDATION_SEED)
-    batches = training.resampled_batches(
-        stack_doubts(lexicon, taught, counted=True), config.batch_size
-    )
+    doubts = stack_doubts(lexicon, taught, counted=True)
+    batches = training.resampled_batches(doubts, config.batch_size)
     run.save = runs.model_saver(run.policy, run.problem, lambda to: save_lexicon(to, lexicon))
     run.fit(make_algorithm, batches, stack_doubts(lexicon, held_out[: config.validation_size]))
 

@@ -57,6 +57,8 @@ def start_run(workdir: Path, config: ConfigDict, init_from: Path | None = None) 
     content = {"format": FORMAT, "config": config.to_dict(), "init_from": origin, **environment()}
     if saved := check_folder(workdir, config, init_from):
         content = saved | {"config": content["config"], "last_resumed_on": environment()}
+    elif (workdir / "config.json").exists():  # An earlier phase may have begun under its defaults.
+        content["format"] = read_json(workdir / "config.json")["format"]
     wait_for_all()
     if is_first_host():
         make_folder(workdir)

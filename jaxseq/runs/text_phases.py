@@ -107,9 +107,8 @@ def text_algorithm(config: ConfigDict, actor: Policy, problem: Text, rate: Any) 
     if size := _carry_size(actor, problem):
         baseline = algorithms.linear_baseline(size, optax.adam(1e-3))
     if config.algorithm in LATER_ALGORITHMS:
-        return named_algorithm(
-            config, actor, problem, rate, None if config.samples > 1 else baseline
-        )
+        alone = baseline if config.samples == 1 else None  # Several are each other's baseline.
+        return named_algorithm(config, actor, problem, rate, alone)
     forced = functools.partial(_forced_tokens, config) if config.algorithm == "mixer" else None
     return algorithms.reinforce(
         actor, problem, optimizer, baseline, forced_steps=forced, chunk_size=chunk_size
@@ -153,9 +152,8 @@ def fit_three_phases(
     critic = given = None
     if config.algorithm in _WITH_A_CRITIC:
         values = make_critic(config, task.target.size)
-        values = values._replace(
-            actor_states=values.actor_states and _carry_size(actor, problem) > 0
-        )
+        if values.actor_states and not _carry_size(actor, problem):
+            values = values._replace(actor_states=False)
         fresh = values.init(critic_key, actor, problem, problem.example())
         given = load_critic(run.init_from, fresh) if run.init_from and not run.resuming else None
         critic = values, given or fresh

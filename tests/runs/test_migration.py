@@ -5,6 +5,7 @@ flags in its `flags.txt`. `expected.safetensors` holds the weights that it reach
 """
 
 import json
+import shutil
 import sys
 import tarfile
 from pathlib import Path
@@ -69,9 +70,14 @@ def test_a_released_run_refuses_another_setting(released, capsys, name, flag, ca
     assert snapshot(released) == before
 
 
+@pytest.mark.parametrize("last_phase_began", [True, False])
 @pytest.mark.parametrize(("steps", "decay_steps"), [(4000, 0), (5000, 4000)])
-def test_a_decay_that_took_a_whole_run_follows_more_steps(released, steps, decay_steps):
+def test_only_a_decay_that_took_a_whole_run_follows_more_steps(
+    released, steps, decay_steps, last_phase_began
+):
     run = released / "2/convex_hull"
+    for name in () if last_phase_began else ("checkpoints", "model"):
+        shutil.rmtree(run / name)
     saved = json.loads((run / "config.json").read_text())
     saved["config"]["steps"] = steps
     (run / "config.json").write_text(json.dumps(saved))
