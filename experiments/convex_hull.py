@@ -18,10 +18,10 @@ get_config = runs.presets(runs.IMITATION_KEYS, min_size=5, size=50, steps=(4000,
 
 def make_policy(config: ConfigDict) -> Policy:
     """The pointer network, or one of its two baselines."""
-    scale, attention = config.init_scale or None, config.network == "attention"
+    shared = {"width": config.width, "init_scale": config.init_scale or None}
     if config.network == "pointer":
-        return PointerNetwork(config.width, glimpses=0, init_scale=scale)
-    return Seq2SeqLSTM(config.size + 1, config.width, attention=attention, init_scale=scale)
+        return PointerNetwork(glimpses=0, **shared)
+    return Seq2SeqLSTM(positions=config.size + 1, attention=config.network == "attention", **shared)
 
 
 def make_algorithm(

@@ -48,11 +48,12 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
 def make_policy(config: ConfigDict, reads: int, writes: int) -> Policy:
     """The actor, given the sizes of the two vocabularies. Any policy over tokens will do."""
     shape = {key: config[key] for key in ("width", "encoder", "readout", "hidden")}
-    return Seq2SeqGRU(reads, writes, init_scale=config.init_scale or None, **shape)
+    scale = config.init_scale or None
+    return Seq2SeqGRU(input_size=reads, output_size=writes, init_scale=scale, **shape)
 
 
 def make_algorithm(
-    config: ConfigDict, actor: Policy, problem: Text, rate: float, critic: tuple | None
+    config: ConfigDict, actor: Policy, problem: Text, rate: float, critic: runs.TrainedCritic
 ) -> algorithms.Algorithm:
     """The last phase: the paper's Algorithm 1, unless `algorithm` names one without a critic."""
     if critic is None:

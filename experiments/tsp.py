@@ -28,8 +28,9 @@ def make_policy(config: ConfigDict) -> Policy:
     """The paper's pointer network, unless the key `network` names the Attention Model."""
     if config.network == "attention":
         return runs.attention_model(config)
+    shape = {"width": config.width, "glimpses": config.glimpses}
     scale, clip = config.init_scale or None, config.logit_clip or None
-    return PointerNetwork(config.width, config.glimpses, init_scale=scale, logit_clip=clip)
+    return PointerNetwork(init_scale=scale, logit_clip=clip, **shape)
 
 
 def make_algorithm(

@@ -48,8 +48,9 @@ def make_policy(config: ConfigDict) -> Policy:
     """A Transformer over all the cities, unless the key `network` names the pointer network."""
     if config.network == "attention":
         return runs.attention_model(config)
+    shape = {"width": config.width, "glimpses": config.glimpses}
     scale, clip = config.init_scale or None, config.logit_clip or None
-    return PointerNetwork(config.width, config.glimpses, init_scale=scale, logit_clip=clip)
+    return PointerNetwork(init_scale=scale, logit_clip=clip, **shape)
 
 
 def make_algorithm(

@@ -66,7 +66,7 @@ class PythonReward:
         values = np.zeros(whole.shape, np.float32)
         try:
             for index in filter(whole.__getitem__, np.ndindex(whole.shape)):
-                values[index] = float(self.reward(*rows(episodes, index)))  # type: ignore[arg-type]
+                values[index] = float(self.reward(*rows(episodes, index)))
         except Exception as error:
             report_failure("the reward", error)
         return values

@@ -31,7 +31,13 @@ from jaxseq.runs.reinforcement import (
 from jaxseq.runs.run import Run
 from jaxseq.runs.script import run_script
 from jaxseq.runs.text import load_critic, save_critic, text_model_saver, with_saved_vocabularies
-from jaxseq.runs.text_phases import TEXT_KEYS, critic_options, fit_three_phases, text_algorithm
+from jaxseq.runs.text_phases import (
+    TEXT_KEYS,
+    TrainedCritic,
+    critic_options,
+    fit_three_phases,
+    text_algorithm,
+)
 from jaxseq.runs.tours import CITY_KEYS, draw_tours
 from jaxseq.tasks.text.task import text_validation
 
@@ -47,6 +53,7 @@ __all__ = [
     "VALIDATION_SEED",
     "Key",
     "Run",
+    "TrainedCritic",
     "attention_model",
     "check_choice",
     "check_folder",

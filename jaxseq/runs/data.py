@@ -41,8 +41,8 @@ def training_data(
     commonest, *others = _own_instances(config, problem) if instances is None else [instances]
     held_out = held_out_count(config, len(jax.tree.leaves(commonest)[0]))
     groups = [rows(commonest, slice(-held_out)), *others]
-    batches = training.bucketed_batches(groups, config.batch_size)
-    return batches, rows(commonest, slice(-held_out, None))
+    validation = rows(commonest, slice(-held_out, None))
+    return training.bucketed_batches(groups, config.batch_size), validation
 
 
 def generated_validation(config: ConfigDict, problem: Any) -> PyTree:

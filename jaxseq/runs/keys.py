@@ -100,7 +100,7 @@ def presets(*groups: Mapping[str, Any], **own: Any) -> Callable[..., ConfigDict]
 
     def get_config(preset: str = "quick") -> ConfigDict:
         config = Config(defaults(keys, preset))
-        vars(config)["declared"] = keys  # Setting an attribute would add a key.
+        object.__setattr__(config, "declared", keys)  # Its own `setattr` would add a key.
         return config
 
     return get_config

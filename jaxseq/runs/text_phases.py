@@ -34,6 +34,9 @@ from jaxseq.runs.text import load_critic, save_critic, text_model_saver
 from jaxseq.tasks.text.task import text_validation
 from jaxseq.types import Params
 
+TrainedCritic = tuple[QCritic, Params] | None
+"""A critic and its weights, or None if the key `algorithm` names one without."""
+
 _WITH_A_CRITIC = ("actor_critic", "reinforce_critic")
 _ENCODERS, _CRITICS = ("bidirectional", "convolutional"), ("seq2seq", "pointer", "aligned")
 
@@ -83,7 +86,7 @@ def make_critic(config: ConfigDict, size: int) -> QCritic:
         encoder = config.encoder if config.critic_encoder == "same" else config.critic_encoder
         shape = {key: config[key] for key in ("width", "readout", "hidden")}
         options = {"init_scale": config.init_scale or None, "input_bias": config.critic_bias}
-        network = Seq2SeqGRU(size, size, encoder=encoder, **shape, **options)
+        network = Seq2SeqGRU(input_size=size, output_size=size, encoder=encoder, **shape, **options)
     return QCritic(network.clone(remat=config.remat), config.actor_states)
 
 
@@ -135,13 +138,9 @@ def fit_three_phases(
     task: TextTask,
     splits: Splits,
     batches: training.Buckets,
-    make_algorithm: Callable[..., Algorithm],
+    make_algorithm: Callable[[ConfigDict, Policy, Text, Any, TrainedCritic], Algorithm],
 ) -> None:
-    """Log-likelihood in `likelihood/`, the critic in `critic/`, and then `make_algorithm`.
-
-    That maps (config, actor, problem, rate, critic) to the last phase's algorithm. The critic is a
-    `QCritic` with its weights, or None if the key `algorithm` names one without.
-    """
+    """Log-likelihood in `likelihood/`, the critic in `critic/`, and then `make_algorithm`'s."""
     config, actor, problem = run.config, run.policy, run.problem
     assert isinstance(problem, Text)
     actor_key, critic_key, *phase_keys = jax.random.split(jax.random.key(config.seed), 5)
