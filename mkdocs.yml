@@ -45,6 +45,7 @@ nav:
       - reference: api/reference.md
       - labels: api/labels.md
       - files: api/files.md
+      - tasks: api/tasks.md
       - plots: api/plots.md
       - runs: api/runs.md
       - types: api/types.md

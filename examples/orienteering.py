@@ -78,6 +78,7 @@ class Orienteering:
         axes.scatter(*places.xy.T, s=10 + 150 * places.prizes / (places.prizes.max() + 1e-9))
         axes.plot(*places.xy[[0, *visits, 0]].T, color="tab:orange")
         axes.plot(*places.xy[0], "ks")
+        axes.set_aspect("equal")
 
 
 class Prospector(networks.Policy):

@@ -10,10 +10,10 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 from jaxseq import algorithms, runs
-from jaxseq.files import read_routings
 from jaxseq.networks import Policy, WindowPointer
 from jaxseq.problems import CVRP, PlainCVRP, stack_orders
 from jaxseq.runs import Key
+from jaxseq.tasks.routes import read_routings
 
 get_config = runs.presets(  # A tuple has the values of the presets quick, cpu and paper.
     runs.ATTENTION_KEYS,

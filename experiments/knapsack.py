@@ -9,10 +9,10 @@ import jax
 from ml_collections import ConfigDict
 
 from jaxseq import InputError, algorithms, runs
-from jaxseq.files import read_knapsacks
 from jaxseq.networks import PointerNetwork, Policy
 from jaxseq.problems import Knapsack, paper_capacity, stack_items
 from jaxseq.runs import Key
+from jaxseq.tasks.knapsack import read_knapsacks
 
 get_config = runs.presets(  # A tuple has the values of the presets quick, cpu and paper.
     runs.COMBINATORIAL_KEYS,

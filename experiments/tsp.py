@@ -11,9 +11,9 @@ import jax
 from ml_collections import ConfigDict
 
 from jaxseq import algorithms, runs
-from jaxseq.files import read_dataset
 from jaxseq.networks import PointerNetwork, Policy
 from jaxseq.problems import TSP, stack_points
+from jaxseq.tasks.datasets import read_dataset
 
 get_config = runs.presets(  # A tuple has the values of the presets quick, cpu and paper.
     runs.COMBINATORIAL_KEYS,

@@ -12,10 +12,11 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from jaxseq import InputError, Model, Solution, algorithms, labels, runs, solve, training
-from jaxseq.files import read_dataset, write_dataset
 from jaxseq.networks import Policy, WindowPointer
 from jaxseq.problems import WindowedTSP, random_piece, stack_points
 from jaxseq.runs import Key
+from jaxseq.tasks.datasets import read_dataset, write_dataset
+from jaxseq.tasks.tours.solvers import TOUR_SOLVERS
 
 TRAINING_SEED, SEARCHED_SEED = 0, 2  # The same for every run, so that runs share their labels.
 
@@ -24,7 +25,7 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     runs.LAST_PHASE_KEYS,
     size=Key((50, 100, 100), "cities in a labelled instance", 4, 10_000),
     examples=Key((2000, 12_000, 200_000), "instances to label", 1),
-    labels=Key(("a1", "lkh_once", "lkh_once"), "their solver", choices=list(labels.TOUR_SOLVERS)),
+    labels=Key(("a1", "lkh_once", "lkh_once"), "their solver", choices=list(TOUR_SOLVERS)),
     sub_path_share=Key(0.6, "of the pieces; the others are regions", 0, 1),
     neighbours=Key((14, 14, 46), "in the network's window", 1, 1024),
     imitation_steps=Key((1500, 24_000, 200_000), "of the first phase", 0),

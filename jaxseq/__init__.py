@@ -13,10 +13,10 @@ from jaxseq._support.errors import InputError
 if TYPE_CHECKING:
     from jaxseq.models.saving import Model, load_model, save_model
     from jaxseq.problems import check_problem
-    from jaxseq.solver.evaluating import Evaluation, evaluate
-    from jaxseq.solver.exporting import export_model
-    from jaxseq.solver.solution import Solution
-    from jaxseq.solver.solving import solve
+    from jaxseq.solver.evaluate import evaluate
+    from jaxseq.solver.export import export_model
+    from jaxseq.solver.results import Evaluation, Solution
+    from jaxseq.solver.solve import solve
 
 __all__ = [
     "Evaluation",
@@ -37,11 +37,11 @@ _HOMES = {
     "load_model": "models.saving",
     "save_model": "models.saving",
     "check_problem": "problems",
-    "export_model": "solver.exporting",
-    "Solution": "solver.solution",
-    "solve": "solver.solving",
-    "Evaluation": "solver.evaluating",
-    "evaluate": "solver.evaluating",
+    "export_model": "solver.export",
+    "Solution": "solver.results",
+    "solve": "solver.solve",
+    "Evaluation": "solver.results",
+    "evaluate": "solver.evaluate",
 }
 _SUBPACKAGES = (
     "algorithms", "decoding", "files", "labels", "metrics", "networks", "plots", "problems",

@@ -1,44 +1,16 @@
-"""Labels for many instances, made in blocks ahead of training and cached on disk."""
+"""Sets of points to train on, and their labels, which are made ahead of training."""
 
-import collections
-import functools
-import itertools
-import logging
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
-import jax
 import numpy as np
 
-from jaxseq import reference
-from jaxseq._support.console import usable_cores
+from jaxseq import tasks
 from jaxseq._support.errors import InputError
-from jaxseq._support.hosts import gather_arrays
-from jaxseq.files.cache import cache_path, keep, recall
 from jaxseq.problems import LabelledPoints, stack_labelled
-from jaxseq.problems.pointing import pad_labels
-from jaxseq.reference.tour_solvers import MAX_EXACT_SIZE
+from jaxseq.tasks.labelling import Labeller, labelled
+from jaxseq.tasks.points import PointTask
 
-__all__ = ["TOUR_SOLVERS", "length_buckets", "make_labels", "uniform_instances", "varied_instances"]
-
-TOUR_SOLVERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "exact": reference.optimal_tours,
-    "lkh": reference.lkh_tours,
-    "lkh_once": functools.partial(reference.lkh_tours, runs=1),
-    "ortools": reference.ortools_tours,
-    "christofides": reference.christofides_tours,
-    "nearest": reference.nearest_neighbour_tours,
-    "random": reference.random_tours,
-    "a1": reference.a1_tours,
-    "a2": reference.a2_tours,
-    "a3": reference.a3_tours,
-}
-GEOMETRY_SOLVERS = {"convex_hull": reference.convex_hull, "delaunay": reference.delaunay}
-_VERSION = 1  # Raise it when a solver's answers change, so that cached ones are not used.
-_BLOCK = 500
-_SECONDS_BETWEEN_LINES = 10
-_SECONDS_ALONE = 1.0  # Starting other processes takes about as long.
-_log = logging.getLogger(__name__)
+__all__ = ["length_buckets", "make_labels", "uniform_instances", "varied_instances"]
 
 
 def uniform_instances(seed: int, count: int, min_size: int, size: int) -> list[np.ndarray]:
@@ -99,10 +71,10 @@ def make_labels(
     """Solves each set of points [n, 2]. Work that takes long uses every core, and logs progress.
 
     Args:
-        solver: "convex_hull" or "delaunay"; or for tours, "exact", "lkh", "lkh_once", "ortools",
-            "christofides", "nearest", "random", "a1", "a2" or "a3".
+        solver: a classical solver that `evaluate` has for points, or the name of a problem that has
+            only one.
         instances: of any sizes.
-        exact_up_to: tours of up to this many cities are "exact", whatever the solver.
+        exact_up_to: sets of up to this many points go to the same problem's solver "exact".
         cache: whether to look for the labels on disk, and keep them there.
         all_hosts: the hosts of a run divide the work, and each gets all the labels. Every host
             must then make the same call.
@@ -110,101 +82,15 @@ def make_labels(
     Returns:
         For each instance, indices counted from 0. Triangles come as one flat list of triples.
     """
-    if solver not in (known := [*GEOMETRY_SOLVERS, *TOUR_SOLVERS]):
-        raise InputError(f"the solver must be one of {', '.join(known)}, not {solver!r}")
-    by_size = collections.defaultdict(list)
-    for row, xy in enumerate(instances):
-        by_size[len(xy)].append(row)
-    names = {n: "exact" if solver in TOUR_SOLVERS and n <= exact_up_to else solver for n in by_size}
-    if (most := max((n for n in names if names[n] == "exact"), default=0)) > MAX_EXACT_SIZE:
-        raise InputError(
-            f"exact tours have a limit of {MAX_EXACT_SIZE} cities, and here are {most}"
-        )
+    tables = [task.labellers for task in tasks.every() if isinstance(task, PointTask)]
+    if not (table := next((x for x in tables if solver in x), None)):
+        known = ", ".join(name for table in tables for name in table)
+        raise InputError(f"the solver must be one of {known}, not {solver!r}")
 
-    blocks = [
-        (names[size], rows[i : i + _BLOCK])
-        for size, rows in by_size.items()
-        for i in range(0, len(rows), _BLOCK)
-    ]
-    if all_hosts and (hosts := jax.process_count()) > 1:
-        shares = [blocks[host::hosts] for host in range(hosts)]
-        own = _labelled(shares[jax.process_index()], instances, cache)
-        labels = _of_all_hosts(own, [sorted(r for _, rows in x for r in rows) for x in shares])
-    else:
-        labels = _labelled(blocks, instances, cache)
-    return [labels[row] for row in range(len(instances))]
+    def labeller_for(size: int) -> Labeller:
+        return table["exact" if size <= exact_up_to and "exact" in table else solver]
 
-
-def _labelled(
-    blocks: list[tuple[str, list[int]]], instances: Sequence[np.ndarray], cache: bool
-) -> dict[int, np.ndarray]:
-    """Labels by row. A block is a solver's name and the rows that are cached together."""
-
-    def points(rows: list[int]) -> np.ndarray:
-        return np.array([instances[row] for row in rows], np.float64)
-
-    labels: dict[int, np.ndarray] = {}
-    missing = []
-    for name, rows in blocks:
-        path = cache_path(f"{name}-{_VERSION}", points(rows)) if cache else None
-        if path and (found := recall(path)) is not None:
-            labels |= {row: label[label >= 0] for row, label in zip(rows, found, strict=True)}
-        else:
-            missing.append((name, rows, path))
-
-    total, reported = sum(len(rows) for _, rows in blocks), time.monotonic()
-    piece = min(100, 1 + (total - len(labels)) // (16 * usable_cores()))
-    jobs = (
-        _job(name, points(rows[i : i + piece]))
-        for name, rows, _ in missing
-        for i in range(0, len(rows), piece)
-    )
-    solved = itertools.chain.from_iterable(_on_all_cores(jobs))
-    for name, rows, path in missing:
-        for row in rows:
-            labels[row] = np.ravel(next(solved)).astype(np.int32)
-            if time.monotonic() - reported > _SECONDS_BETWEEN_LINES:
-                _log.info("labels %d/%d  %s, n = %d", len(labels), total, name, len(instances[row]))
-                reported = time.monotonic()
-        if path:
-            keep(path, pad_labels([labels[row] for row in rows]))
-    next(solved, None)  # Lets the processes go.
-    return labels
-
-
-def _job(name: str, points: np.ndarray) -> Callable[[], Iterable[np.ndarray]]:
-    """It names nothing of this module, so the process that runs it need not import JAX."""
-    if name in TOUR_SOLVERS:
-        return functools.partial(TOUR_SOLVERS[name], points)
-    solve = GEOMETRY_SOLVERS[name]
-    return lambda: [solve(xy) for xy in points]
-
-
-def _on_all_cores(jobs: Iterator[Callable[[], Iterable]]) -> Iterator[Iterable]:
-    """Each job's result, in order. Short work stays in this process.
-
-    Joblib's processes are fresh ones, which neither inherit JAX's threads nor run `__main__` again.
-    """
-    began = time.monotonic()
-    for job in jobs:
-        if time.monotonic() - began < _SECONDS_ALONE or usable_cores() == 1:
-            yield job()
-            continue
-        import joblib
-
-        cores = joblib.Parallel(-1, "loky", return_as="generator", idle_worker_timeout=10)
-        yield from cores(joblib.delayed(each)() for each in itertools.chain([job], jobs))
-
-
-def _of_all_hosts(own: dict[int, np.ndarray], shares: list[list[int]]) -> dict[int, np.ndarray]:
-    """Every host's labels by row. `shares` lists each host's rows in ascending order."""
-    ordered = [own[row] for row in sorted(own)]
-    lengths = gather_arrays(np.array([len(label) for label in ordered], np.int32))
-    joined = gather_arrays(np.concatenate([np.zeros(0, np.int32), *ordered]))
-    labels: dict[int, np.ndarray] = {}
-    for rows, sizes, numbers in zip(shares, lengths, joined, strict=True):
-        labels.update(zip(rows, np.split(numbers, np.cumsum(sizes))[:-1], strict=True))
-    return labels
+    return labelled(labeller_for, instances, cache, all_hosts)
 
 
 def length_buckets(

@@ -15,8 +15,8 @@ from jaxseq.files.writing import write_file
 from jaxseq.tasks.datasets import point_task
 from jaxseq.tasks.drawing import MODEL, Names, panels, plot_loops
 from jaxseq.tasks.knapsack.drawing import plot_packings
-from jaxseq.tasks.points import Look
 from jaxseq.tasks.routes.drawing import plot_routes
+from jaxseq.tasks.tours.drawing import plot_tours
 from jaxseq.training.curves import plot_curves
 
 __all__ = [
@@ -30,19 +30,6 @@ __all__ = [
 ]
 
 
-def plot_tours(
-    points: Sequence[ArrayLike],
-    tours: Sequence[ArrayLike],
-    titles: Sequence[str],
-    names: Names = (),
-) -> Figure:
-    """Draws each closed tour [n] over its points [n, 2], with the first city ringed.
-
-    `names` label the points of each instance that has up to 100.
-    """
-    return plot_loops(Look(ringed=True), points, tours, [], titles, names)
-
-
 def plot_answers(
     problem: str,
     points: Sequence[ArrayLike],
@@ -54,7 +41,7 @@ def plot_answers(
     """Draws the truth against a model's answer: hulls overlaid, and the others side by side.
 
     Args:
-        problem: "convex_hull", "delaunay" or "tsp".
+        problem: the name of one on points, as `--problem` has it.
         points: for each instance, [n, 2].
         answers: indices from 0: a hull or a tour without its start repeated, or triples.
         truths: likewise.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jaxseq import tasks
 from jaxseq.files.inputs import Input
-from jaxseq.solver.solving import task_posed
+from jaxseq.solver.preparation import task_posed
 
 
 def posed_problem(source):

@@ -7,7 +7,7 @@ import jax
 import pytest
 
 import jaxseq
-from jaxseq.solver import searchers
+from jaxseq.solver import decoders, samplers
 
 LIMIT = 0.75 * 16 * 2**30  # JAX takes three quarters of a GPU's memory.
 
@@ -40,13 +40,13 @@ def test_a_call_fits_in_16_gb(monkeypatch, model, options):
     def shapes_only(program, *arguments):
         return begin_batch.eval_shape(program, *arguments)
 
-    begin_batch = searchers.begin_batch
+    begin_batch = samplers.begin_batch
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    monkeypatch.setattr(searchers, "batch_mesh", lambda: None)
-    monkeypatch.setattr(searchers, "stand_ins", lambda *_: [])
-    monkeypatch.setattr(searchers, "begin_batch", shapes_only)
-    for name in ("decode_batch", "advance_batch"):
-        monkeypatch.setattr(searchers, name, compiling(getattr(searchers, name)))
+    monkeypatch.setattr(samplers, "begin_batch", shapes_only)
+    for module, name in ((decoders, "decode_batch"), (samplers, "advance_batch")):
+        monkeypatch.setattr(module, "batch_mesh", lambda: None)
+        monkeypatch.setattr(module, "stand_ins", lambda *_: [])
+        monkeypatch.setattr(module, name, compiling(getattr(module, name)))
     with pytest.raises(Compiled) as stop:
         jaxseq.evaluate(model, **options)
     print(f"{stop.value.args[0] / 1e9:.1f} GB")

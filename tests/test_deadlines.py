@@ -11,22 +11,24 @@ import pytest
 from helpers import tiny_model
 
 import jaxseq
-from jaxseq.solver import searchers
+from jaxseq.solver import samplers
 from jaxseq.solver.driver import Job, drive, work_is_left_running
 from jaxseq.solver.options import Options
-from jaxseq.solver.pacing import paced
-from jaxseq.tasks.task import Answer
+from jaxseq.solver.searches import Search
+from jaxseq.solver.stopping import Stop, paced
+from jaxseq.tasks.codec import Answer
 
 
 class Clock:
-    now = 0.0
+    now, asked = 0.0, False
 
     def __call__(self):
         return self.now
 
 
-def job(clock, seconds=None, count=1):
-    return Job([], None, [None] * count, Options("sample", seconds=seconds), clock)
+def job(searcher, clock, seconds=None, count=1):
+    search, stop = Search("made up", searcher, {}, ""), Stop(lambda: clock.asked, clock)
+    return Job(search, Options(seconds=seconds), [], None, None, [None] * count, stop=stop)
 
 
 def found(candidates, place=0):
@@ -41,7 +43,7 @@ def test_a_search_is_stopped_at_its_first_answer_past_the_deadline():
             yield found(count)
             clock.now += 1
 
-    [(first, last)] = drive(searcher, job(clock, 5))
+    [(first, last)] = drive(job(searcher, clock, 5))
     assert first.candidates == 0
     assert last.candidates in (4, 5)  # The driver may look at the clock before the fifth comes.
 
@@ -54,7 +56,7 @@ def test_every_instance_gets_a_first_answer_however_late():
             clock.now += 9
             yield found(int(clock.now), place)
 
-    assert [last.candidates for _, last in drive(searcher, job(clock, 1, 3))] == [9, 18, 27]
+    assert [last.candidates for _, last in drive(job(searcher, clock, 1, 3))] == [9, 18, 27]
 
 
 @pytest.mark.parametrize("how", ["time", "signal", "ctrl-c"])
@@ -63,7 +65,7 @@ def test_nothing_waits_for_work_that_is_stuck(how):
 
     def searcher(job):
         yield found(1)
-        clock.now = {"time": 9, "signal": math.inf}.get(how, 0)
+        clock.now, clock.asked = 9 * (how == "time"), how == "signal"
         if how == "ctrl-c":
             time.sleep(0.1)
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
@@ -73,7 +75,7 @@ def test_nothing_waits_for_work_that_is_stuck(how):
         log.append("went on")
 
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's & ignores it.
-    [(_, last)] = drive(searcher, job(clock, 5))
+    [(_, last)] = drive(job(searcher, clock, 5))
     signal.signal(signal.SIGINT, before)
     assert (last.candidates, log, work_is_left_running()) == (1, [], True)
     release.set()
@@ -84,12 +86,12 @@ def test_nothing_waits_for_work_that_is_stuck(how):
 
 def test_an_error_in_the_work_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
-        drive(lambda _: (found(1 // x) for x in (1, 0)), job(Clock()))
+        drive(job(lambda _: (found(1 // x) for x in (1, 0)), Clock()))
 
 
 def test_calls_are_short_and_use_up_their_share_of_the_time():
     clock, counts = Clock(), [0]
-    for count, _ in paced(job(clock)._replace(deadline=10), math.inf, share=0.5, step=4):
+    for count, _ in paced(Stop(clock=clock, deadline=10), math.inf, share=0.5, step=4):
         clock.now += 0.001 * (count - counts[-1])
         counts.append(count)
     assert counts[-1] == pytest.approx(5000, abs=4)
@@ -102,6 +104,6 @@ def test_evaluate_leaves_out_what_a_stopped_search_never_reached(monkeypatch):
         return iter([(128, 1.0)] * (len(calls) <= 2))
 
     calls = []
-    monkeypatch.setattr(searchers, "paced", two_calls)
+    monkeypatch.setattr(samplers, "paced", two_calls)
     result = jaxseq.evaluate(tiny_model(), size=6, count=5, samples=128)
     assert (len(result.scores), result.summary["candidates"]) == (2, 128)

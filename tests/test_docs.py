@@ -227,7 +227,8 @@ def test_every_experiment_and_flag_is_in_the_manual():
 
 def test_the_api_reference_has_every_public_module():
     shown = re.findall(r"^::: (\S+)$", "\n".join(PAGES.values()), re.MULTILINE)
-    assert sorted(shown) == ["jaxseq", *(f"jaxseq.{name}" for name in MODULES)]
+    families = [f"tasks.{name}" for name in ("datasets", "knapsack", "routes")]
+    assert set(shown) == {"jaxseq", *(f"jaxseq.{name}" for name in MODULES + families)}
 
 
 @functools.cache

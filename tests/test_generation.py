@@ -3,7 +3,6 @@ import pytest
 import sacrebleu
 
 from jaxseq import Model, evaluate, save_model
-from jaxseq.cli import main
 from jaxseq.files import TextTask, Vocabulary, save_text_task
 from jaxseq.networks import Policy
 from jaxseq.problems import Text
@@ -71,10 +70,3 @@ def test_the_error_rate_counts_the_models_errors_and_the_noise(tmp_path):
     unknown = evaluate_text(writer("axt", False, 4), tmp_path / "t")
     assert (unknown["cer_percent"], unknown["lenient_cer_percent"]) == (50, 25)
     assert noisy["input_cer_percent"] == pytest.approx(20 * 3 / 4, abs=3)
-
-
-@pytest.mark.parametrize("model", ["spelling", "spelling_lines"])
-def test_a_shipped_model_corrects_a_line(model, tmp_path, capsys):
-    (tmp_path / "in.txt").write_text("the prxsident of the unitzd states\n$1,250.00 2026-03-15\n")
-    assert main(["generate", model, "--input", str(tmp_path / "in.txt")]) == 0
-    assert capsys.readouterr().out == "the president of the united states\n$1,250.00 2026-03-15\n"

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 
-from jaxseq import Model, problems, tasks
+from jaxseq import tasks
 from jaxseq.files import Cities
-from jaxseq.tasks.task import Answer
+from jaxseq.tasks.codec import Answer
+from jaxseq.tasks.geometry.hulls import parse_corners
+from jaxseq.tasks.geometry.triangulations import parse_triples
+from jaxseq.tasks.tours.codecs import parse_tour
 
 # A square, a point inside it, and a copy of its first corner.
 SQUARE = Cities("", "EUCLIDEAN", np.array([[0, 0], [4, 0], [4, 4], [0, 4], [2, 1], [0, 0.0]]))
@@ -12,14 +15,14 @@ FAN = [0, 1, 4, 1, 2, 4, 2, 3, 4, 0, 3, 4]
 
 def verdict(problem, output, truth):
     task = tasks.named(problem)
-    kind = problems.SupervisedTSP if problem == "tsp" else next(iter(task.codecs))
-    answer = task.codecs[kind](Model(None, {}, kind())).parse(np.array(output or [], int), 6)
+    parse = {"tsp": parse_tour, "convex_hull": parse_corners, "delaunay": parse_triples}[problem]
+    answer = parse(np.array(output or [], int), 6)
     truth = np.reshape(truth, (-1, 3) if problem == "delaunay" else -1)
     return task.judge(SQUARE, answer, Answer(truth))
 
 
 def summarise(problem, rows):
-    return tasks.named(problem).summarise(rows)
+    return tasks.named(problem).measure.summarise(rows)
 
 
 @pytest.mark.parametrize(

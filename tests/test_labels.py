@@ -7,6 +7,8 @@ from helpers import brute_hull
 from numpy.testing import assert_array_equal
 
 from jaxseq import InputError, labels, reference
+from jaxseq.tasks.labelling import Labeller
+from jaxseq.tasks.tours.solvers import TOUR_SOLVERS
 
 
 @pytest.fixture
@@ -34,9 +36,8 @@ def test_labels_keep_their_order_through_blocks_and_buckets(cache):
 
 def test_a_label_is_made_once_and_again_only_if_its_file_is_damaged(cache, monkeypatch):
     calls = []
-    monkeypatch.setitem(
-        labels.TOUR_SOLVERS, "a1", lambda xy: calls.append(xy.shape) or reference.held_karp(xy)
-    )
+    counting = Labeller("a1", lambda xy: calls.append(xy.shape) or reference.held_karp(xy))
+    monkeypatch.setitem(TOUR_SOLVERS, "a1", counting)
     instances = labels.uniform_instances(0, 4, 4, 5)
     first = labels.make_labels("a1", instances, exact_up_to=4)
     assert_array_equal(labels.make_labels("a1", instances, exact_up_to=4)[3], first[3])
@@ -62,17 +63,19 @@ def test_an_unknown_solver_and_too_large_an_exact_tour_are_refused():
 UNGUARDED = """
 import os, jax, numpy as np
 from jaxseq import labels, reference
+from jaxseq.tasks import labelling
+from jaxseq.tasks.tours.solvers import TOUR_SOLVERS
 print("started", jax.numpy.ones(2).sum())
-labels._SECONDS_ALONE, labels.usable_cores = 0, lambda: 2
+labelling._SECONDS_ALONE, labelling.usable_cores = 0, lambda: 2
 import joblib._parallel_backends
 joblib._parallel_backends.cpu_count = lambda: 2
 xy = np.array(labels.uniform_instances(0, 40, 9, 9))
 for name in ("exact", "random", "a1", "a2", "a3", "christofides"):
-    assert np.array_equal(labels.make_labels(name, xy), labels.TOUR_SOLVERS[name](xy)), name
+    assert np.array_equal(labels.make_labels(name, xy), TOUR_SOLVERS[name].solve(xy)), name
 for found, one in zip(labels.make_labels("delaunay", xy), xy, strict=True):
     assert np.array_equal(found, reference.delaunay(one).ravel())
 where = lambda xy: [[os.getpid(), "jax" in __import__("sys").modules]] * len(xy)
-labels.TOUR_SOLVERS["where"] = where
+TOUR_SOLVERS["where"] = labelling.Labeller("where", where)
 workers, loaded = np.transpose(labels.make_labels("where", xy))
 assert os.getpid() not in workers and not loaded.any()
 """

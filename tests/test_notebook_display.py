@@ -14,7 +14,9 @@ import jaxseq
 from jaxseq import plots
 from jaxseq.solver.driver import Job, drive
 from jaxseq.solver.options import Options
-from jaxseq.tasks.task import Answer
+from jaxseq.solver.searches import Search
+from jaxseq.solver.stopping import Stop
+from jaxseq.tasks.codec import Answer
 from jaxseq.training.progress import progress_bar
 
 SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0], [0.4, 0.5]])
@@ -77,10 +79,10 @@ def test_a_search_keeps_one_line_up_to_date(outputs):
     def searcher(job):
         yield from ({0: Answer(None, True, count)} for count in (0, 5, 7))
 
-    job = Job([], None, [None], Options("sample"), lambda: 0.0)
-    drive(searcher, job)
+    job = Job(Search("made up", searcher, {}, ""), Options(), [], None, None, [None])
+    drive(job._replace(stop=Stop(clock=lambda: 0.0)))
     assert not outputs
-    drive(searcher, job._replace(clock=itertools.count().__next__))
+    drive(job._replace(stop=Stop(clock=itertools.count().__next__)))
     [texts] = outputs
     assert texts[0] == "first answers: 1/1 instances"
     assert texts[-1] == "search: 1/1 instances, 7 candidates"

@@ -18,6 +18,8 @@ import jaxseq
 from jaxseq.cli import main
 from jaxseq.files import read_columns
 from jaxseq.problems import TSP
+from jaxseq.tasks.own.answers import write_solutions
+from jaxseq.tasks.own.instances import OwnInstance
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 MODEL = jaxseq.Model(Table(), {"scores": jnp.zeros((5, 4))}, Deadlines(4, slack=0.3))
@@ -213,3 +215,74 @@ def test_the_lead_over_a_baseline_is_paired_by_instance():
     found = result.summary["baselines"]["nearest"]
     assert found["lead"] == pytest.approx(np.mean(leads))
     assert found["lead_standard_error"] == pytest.approx(np.std(leads, ddof=1) / 3)
+
+
+@dataclasses.dataclass(frozen=True)
+class Timed(Deadlines):
+    cost_name = "duration"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "set").mkdir()
+    for name, instance in zip("ab", np.array(BATCH), strict=False):
+        np.save(tmp_path / "set" / f"{name}.npy", instance)
+    return tmp_path / "set"
+
+
+def test_a_folder_is_measured_as_costs_by_name_against_the_best_known(folder):
+    best = list(map(shortest, np.array(BATCH[:2])))
+    (table := folder.with_name("best.csv")).write_text(f"name,best\nb,{best[1] / 2}\na,{best[0]}\n")
+    model = MODEL._replace(problem=Timed(4, slack=0.3))
+    result = jaxseq.evaluate(model, folder, best=table, search="beam", beam=24)
+    assert [row["name"] for row in result.rows] == ["a.npy", "b.npy"]
+    assert [row["duration"] for row in result.rows] == pytest.approx(best)
+    assert (result.summary["gap_percent"], result.mean) == pytest.approx((50, -np.mean(best)))
+    table.write_text("name,best\nc,1\n")
+    with pytest.raises(jaxseq.InputError, match=r"best\.csv: it names none of the instances"):
+        jaxseq.evaluate(model, folder, best=table)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".json"])
+def test_improvement_starts_from_a_written_solution(folder, suffix):
+    def improved(**options):
+        return jaxseq.solve(folder / "a.npy", model=MODEL, start=start, samples=1, **options)
+
+    best, start = jaxseq.solve(folder / "a.npy", model=MODEL, beam=24), folder.with_suffix(suffix)
+    assert jaxseq.solve(folder / "a.npy", model=MODEL).solution != best.solution
+    if suffix == ".csv":
+        write_solutions(start, [OwnInstance(None, 4, "a")], [best.solution])
+    else:
+        start.write_text(json.dumps(best.as_json()))
+    assert (improved().search, improved(heat=(9, 9)).solution) == ("improve", best.solution)
+    (start := folder.with_name("bad.json")).write_text('{"solution": [0, 0]}')
+    with pytest.raises(jaxseq.InputError, match=r"bad\.json: .* does not allow 0 at position"):
+        improved()
+
+
+def test_a_solution_of_rows_is_a_table_that_reads_back_through_state_of(tmp_path):
+    @dataclasses.dataclass(frozen=True)
+    class Rows(Signs):
+        def solution(self, numbers, state):
+            return jnp.stack([jnp.arange(self.size), state], axis=1)
+
+        def state_of(self, numbers, rows):
+            return rows[:, 1]
+
+        def ruin(self, numbers, state, key):
+            return state
+
+    numbers, path = np.float32([-1, -2]), tmp_path / "rows.csv"
+    write_solutions(path, [OwnInstance(numbers, 2, "")], [[[0, 1], [1, -1]]])
+    assert path.read_text() == "instance,solution_0,solution_1,position\n0,0,1,0\n0,1,-1,1\n"
+    model = jaxseq.Model(Table(), {"scores": jnp.zeros((3, 2))}, Rows())
+    found = jaxseq.solve(numbers, model=model, start=path, samples=1)
+    assert (found.solution, found.objective) == ([[0, 1], [1, -1]], 1)
+
+
+def test_a_drawing_gets_axes_that_fit_a_chart():
+    model = with_methods(draw=lambda self, axes, x, solution: axes.barh([0, 1], [900, 1000]))
+    figure = jaxseq.solve(BATCH[0], model=model).plot()
+    figure.draw_without_rendering()
+    assert np.ptp(figure.axes[0].get_ylim()) < 3
+    assert len(figure.axes[0].get_xticks())

@@ -9,8 +9,9 @@ import pytest
 
 import jaxseq
 from jaxseq import InputError
-from jaxseq.files import Cities, Customers, read_cvrplib
+from jaxseq.files import Cities
 from jaxseq.solver import improvement
+from jaxseq.tasks.routes import Customers, read_cvrplib
 
 N = 7
 ORDERS = [[0, *order] for order in itertools.permutations(range(1, N))]

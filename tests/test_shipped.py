@@ -3,27 +3,31 @@
 import dataclasses
 import itertools
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import brute_delaunay, brute_hull, cvrplib_text, length, tsplib_text
+from scipy.spatial import ConvexHull
 
 import jaxseq
 from jaxseq import tasks
 from jaxseq.cli import main
 from jaxseq.experiments import EXPERIMENTS
-from jaxseq.files import Cities, Customers
+from jaxseq.files import Cities, read_tsplib
 from jaxseq.models import shipped
 from jaxseq.reference import nearest_neighbour_routes, optimal_tours
-from jaxseq.solver.choosing import tasks_of
-from jaxseq.solver.options import Options
+from jaxseq.solver.options import read_wishes
+from jaxseq.solver.preparation import tasks_of
+from jaxseq.solver.solve import default_model
+from jaxseq.tasks.routes import Customers
 
 XY = np.random.default_rng(0).random((24, 2))
 
 
 def test_each_has_a_card_and_all_are_small():
     names = "convex_hull convex_hull_edge delaunay delaunay_edge knapsack nearest routing "
-    names += "routing_rule spelling spelling_lines tsp tsp_attention tsp_pointer"
+    names += "routing_rule spelling_lines tsp tsp_attention tsp_pointer"
     assert shipped.shipped_names() == names.split()
     for name in names.split():
         assert (shipped.FOLDER / name / "README.md").read_text("utf-8").startswith(f"# {name}\n")
@@ -63,25 +67,57 @@ def test_the_papers_hulls_and_triangles_of_a_few_points_are_exact():
     assert set(jaxseq.solve(XY[:8], model="convex_hull").solution) == set(brute_hull(XY[:8]))
     found = jaxseq.solve(XY[:5], problem="delaunay", constrained=False)
     assert (found.model, sorted(found.solution)) == ("delaunay", brute_delaunay(XY[:5]))
+    assert found.model_share == 1
 
 
 def test_the_default_hull_is_exact_for_many_points_and_leaves_out_those_inside_an_edge():
     found = jaxseq.solve(XY, problem="convex_hull")
     assert (found.model, found.search) == ("convex_hull_edge", "greedy")
+    assert found.model_share == 1
     assert set(found.solution) == set(brute_hull(XY))
     grid = np.argwhere(np.ones((4, 6)))
-    assert sorted(jaxseq.solve(grid, problem="convex_hull").solution) == [0, 5, 18, 23]
+    assert sorted(jaxseq.solve(grid, model="convex_hull_edge").solution) == [0, 5, 18, 23]
 
 
 def test_the_default_triangulation_is_exact_for_many_points_and_on_a_grid():
     found = jaxseq.solve(XY, problem="delaunay")
     assert (found.model, sorted(found.solution)) == ("delaunay_edge", brute_delaunay(XY))
-    found = jaxseq.solve(np.argwhere(np.ones((4, 6))), problem="delaunay")
+    assert found.model_share == 1
+    found = jaxseq.solve(np.argwhere(np.ones((4, 6))), model="delaunay_edge")
     assert (len(found.solution), found.objective, found.exact) == (30, 15, True)
 
 
+def test_with_no_model_named_a_wrong_hull_gives_way_to_the_true_one(caplog):
+    path = Path(__file__).parent / "files" / "cases" / "thin.csv"
+    true = brute_hull(np.loadtxt(path, delimiter=",", skiprows=1))
+    found = jaxseq.solve(path, problem="convex_hull")
+    assert (found.solution, found.exact) == (true, True)
+    assert found.objective == pytest.approx(6624.58, abs=0.01)
+    assert "wrong" not in caplog.text
+
+    own = jaxseq.solve(path, model="convex_hull_edge")
+    assert (own.exact, own.model_share) == (False, found.model_share)
+    assert set(own.solution) != set(true)
+    assert 0 < own.model_share < 1
+    assert "thin.csv: this answer is wrong" in caplog.text
+    assert jaxseq.evaluate("convex_hull_edge", path).summary["accuracy_percent"] == 0
+    assert "1 of 1 answers are not exact" in caplog.text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["a280", "pcb442"])
+def test_the_default_triangles_of_a_circuit_board_tile_its_hull(data, name):
+    found = jaxseq.solve(path := data / "tsplib" / f"{name}.tsp", problem="delaunay")
+    xy = read_tsplib(path).coordinates
+    corners = xy[np.array(found.solution)]
+    areas = np.abs(np.linalg.det(corners[:, 1:] - corners[:, :1])) / 2
+    assert areas.min() > 0
+    assert areas.sum() == pytest.approx(ConvexHull(xy).volume)
+    assert found.exact
+
+
 def test_points_that_float32_cannot_tell_apart_count_once():
-    found = jaxseq.solve(np.vstack([XY, XY * (1 + 1e-13)]), problem="convex_hull", seconds=600)
+    found = jaxseq.solve(np.vstack([XY, XY * (1 + 1e-13)]), model="convex_hull_edge", seconds=600)
     assert (found.search, set(found.solution)) == ("greedy", set(brute_hull(XY)))
 
 
@@ -100,7 +136,7 @@ def test_routes_are_shorter_than_nearest_neighbours(tmp_path):
 def test_the_default_model_follows_the_instance_and_the_options():
     def default(instance, **asked):
         task = tasks.named("tsp" if isinstance(instance, Cities) else "cvrp")
-        return task.default_model(instance, dict.fromkeys(Options._fields) | asked)
+        return default_model(task, instance, read_wishes(**asked)).name
 
     def on_a_map(size):
         return Cities("", "EUCLIDEAN", np.zeros((size, 2)))

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import jaxseq
 from jaxseq.decoding import beam_search
-from jaxseq.problems import TSP, ConvexHull, Delaunay, SupervisedTSP, stack_labelled
+from jaxseq.problems import TSP, ConvexHull, Delaunay, stack_labelled
 
 XY = np.random.default_rng(0).random((12, 2))
 
@@ -79,12 +79,10 @@ def test_beam_search_gives_the_shortest_tour_that_it_finds():
 
 
 def test_a_hull_is_not_cut_short_at_the_usual_number_of_corners():
-    class AllPoints(ConvexHull):
-        def observe(self, instance, state):
-            return None, SupervisedTSP().observe(instance, state)[1]
-
-    model = pointing_model(ConvexHull())._replace(problem=AllPoints())
-    found = jaxseq.solve(np.random.default_rng(0).random((40, 2)), model=model, beam=2)
+    angles = np.random.default_rng(0).permutation(40) * 2 * np.pi / 40
+    found = jaxseq.solve(
+        np.column_stack([np.cos(angles), np.sin(angles)]), model="convex_hull_edge"
+    )
     assert sorted(found.solution) == list(range(40))
 
 

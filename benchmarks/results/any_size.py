@@ -15,10 +15,11 @@ import numpy as np
 import jaxseq
 from jaxseq import reference
 from jaxseq._support.console import use_all_cores
-from jaxseq.files import Cities, Dataset
+from jaxseq.files import Cities
 from jaxseq.files.writing import write_json
 from jaxseq.problems import EdgeHull
 from jaxseq.runs.folder import environment
+from jaxseq.tasks.datasets import Dataset
 
 # shape, points, instances of hulls, and of triangulations
 SETS = [

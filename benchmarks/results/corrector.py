@@ -31,12 +31,17 @@ TEST = {
 TUNING = {"news": "lm1b/news.en.heldout-00047-of-00050", "captions": "multi30k/raw/val.en"}
 
 Correct = Callable[[Sequence[str]], list[str]]
-Errors = list[tuple[str, str]]  # A line with one misspelling, and the right line.
+Errors = list[tuple[str, str, str]]  # A line with one misspelling, that word, and the right one.
 
 
 def by_word_list(doubts: Sequence[Doubt]) -> list[str]:
-    """The control: the nearest known word, and of several the commonest."""
-    return [next((x for x in d.spellings[1:] if " " not in x), d.spellings[0]) for d in doubts]
+    """The control takes the nearest and commonest known word, and leaves capitalised ones alone."""
+
+    def nearest(doubt: Doubt) -> str:
+        typed, *others = doubt.spellings
+        return next((x for x in others if " " not in x and doubt.word.text == typed), typed)
+
+    return list(map(nearest, doubts))
 
 
 def real_errors(folder: Path, lines: Sequence[str]) -> Errors:
@@ -46,7 +51,7 @@ def real_errors(folder: Path, lines: Sequence[str]) -> Errors:
     for path in sorted(folder.glob("spell-testset*.txt")):
         for right, wrongs in ast.literal_eval(path.read_text().partition("=")[2].strip()).items():
             line, word = homes.get(right, (right, words_of(right)[0]))
-            errors += [(rewritten(line, [(word, wrong)]), line) for wrong in wrongs.split()]
+            errors += [(rewritten(line, [(word, x)]), x, right) for x in wrongs.split()]
     return errors
 
 
@@ -56,7 +61,7 @@ def made_up_errors(lines: Sequence[str]) -> Errors:
     for line in lines:
         pairs = zip(words := words_of(line), mistyped(words, 0.002, rng), strict=True)
         changes = [(word, x.text) for word, (x, meant) in pairs if x != word and " " not in meant]
-        errors += [(rewritten(line, [change]), line) for change in changes]
+        errors += [(rewritten(line, [(word, x)]), x, word.text) for word, x in changes]
     return errors
 
 
@@ -72,10 +77,19 @@ def harm(name: str, correct: Correct, lines: Sequence[str]) -> Figures:
 
 
 def repair(correct: Correct, errors: Errors) -> Figures:
-    """The shares of the lines that come out right, and that are changed and still wrong."""
-    outcomes = list(zip(correct([wrong for wrong, _ in errors]), errors, strict=True))
-    fixed = percent("fixed", [new == right for new, (_, right) in outcomes])
-    return fixed | percent("miscorrected", [new not in pair for new, pair in outcomes])
+    """The shares of the misspellings that become the right word, and that become another."""
+
+    def count(word: str, line: str) -> int:
+        return [x.text.lower() for x in words_of(line)].count(word.lower())
+
+    fixed, changed = [], []
+    for new, (line, wrong, right) in zip(correct([x for x, _, _ in errors]), errors, strict=True):
+        fixed.append(count(right, new) > count(right, line))
+        changed.append(count(wrong, new) < count(wrong, line))
+    other = [
+        is_changed and not is_right for is_changed, is_right in zip(changed, fixed, strict=True)
+    ]
+    return percent("fixed", fixed) | percent("miscorrected", other)
 
 
 def main() -> None:
@@ -95,7 +109,10 @@ def main() -> None:
     )
     lexicon = load_lexicon(model_folder(flags.model))
     choosers = {"network": by_model(load_model(flags.model), lexicon), "word_list": by_word_list}
-    record: dict = {"misspellings": len(errors), "in_sentences": sum(" " in x for x, _ in errors)}
+    record: dict = {
+        "misspellings": len(errors),
+        "in_sentences": sum(" " in x for x, _, _ in errors),
+    }
     for name, choose in choosers.items():
         correct = Corrector(lexicon, choose).lines
         record[name] = repair(correct, errors)

@@ -24,10 +24,11 @@ from jaxseq._support.console import use_all_cores
 from jaxseq.files.writing import write_json
 from jaxseq.reference.tour_solvers import ortools_tour
 from jaxseq.runs.folder import environment
+from jaxseq.tasks.knapsack import Inventory, read_knapsacks
 
 SECONDS, LARGEST, FEWEST_FOR_ORTOOLS = 10, 5000, 200
 PACKING_PIECES = 256
-Posed = files.Cities | files.Inventory
+Posed = files.Cities | Inventory
 Suite = Iterator[tuple[Path, Sequence[Posed], list[float]]]  # Each file, its instances and optima.
 
 
@@ -51,7 +52,7 @@ def knapsacks(data: Path) -> Suite:
     rows = _optima(data / "knapsack")
     for name in dict.fromkeys(row["file"] for row in rows):
         path, optima = data / "knapsack" / name, [row for row in rows if row["file"] == name]
-        found = files.read_knapsacks(path)
+        found = read_knapsacks(path)
         named = {row["name"]: float(row["optimum"]) for row in optima}
         yield path, found, [named[x.name] for x in found] if found[1:] else [*named.values()]
 
@@ -85,7 +86,7 @@ def lkh(cities: files.Cities, path: Path) -> Record:
     return {"objective": cities.tour_length(np.array(tour) - 1)}
 
 
-def by_ratio(x: files.Inventory, _: Path) -> Record:
+def by_ratio(x: Inventory, _: Path) -> Record:
     """Value-by-weight greedy."""
     return {"objective": x.packed_value(reference.greedy_packing(x.weights, x.values, x.capacity))}
 

@@ -22,18 +22,17 @@ from jaxseq import files
 from jaxseq._support.console import installed_version, set_up_jax
 from jaxseq.files.writing import write_json
 from jaxseq.runs.folder import environment
+from jaxseq.tasks.routes import Customers, read_routings
 
 SECONDS = 10
-Posed = files.Cities | files.Customers
+Posed = files.Cities | Customers
 
 
 def instances(data: Path, suite: str) -> Iterator[tuple[str, Posed, float]]:
     """Each file's name, its instance, and its best known cost."""
     for path in sorted(data.glob(SUITES[suite][1])):
         if not path.suffix.endswith("tsp"):
-            [found] = files.read_routings(
-                path, distances="truncated" if suite == "solomon" else None
-            )
+            [found] = read_routings(path, distances="truncated" if suite == "solomon" else None)
             assert found.best_stops is not None
             yield path.name, found, found.tour_length(found.best_stops)
         elif (
@@ -62,7 +61,7 @@ def by_pyvrp(instance: Posed, seconds: float = SECONDS) -> Record:
 
     x, each = instance, np.arange(instance.size)
     if isinstance(x, files.Cities):
-        x = files.Customers(x, each * 0, 1, vehicles=1)
+        x = Customers(x, each * 0, 1, vehicles=1)
     costs = x.cities.distances(each[:, None], each) * (each[:, None] != each)
     unit = 10 if np.any(costs % 1) else 1
     service = np.zeros(x.size) if x.service is None else x.service

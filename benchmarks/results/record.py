@@ -18,7 +18,7 @@ from jaxseq.files.disk import read_json
 from jaxseq.files.vocabulary import load_text_task, save_text_task
 from jaxseq.files.writing import write_json
 from jaxseq.runs.reinforcement import LATER_ALGORITHMS
-from jaxseq.solver.evaluating import measure
+from jaxseq.solver.evaluate import measure
 from jaxseq.training import read_metrics
 
 MODELS = Path(__file__).resolve().parents[1] / "models"

@@ -175,9 +175,11 @@ def mean_gap(suite: str, solver: str) -> str:
 
 
 def shipped_spelling() -> str:
-    rows = []
-    for model in ("spelling_lines", "spelling"):
-        record = load(f"shipped/{model}_errors")
-        rows.append([f"`{model}`", *(figure(record, x) for x in ("input", "windows", "lines"))])
-    header = "model | the noisy input | each 30 characters, corrected alone | by `generate`"
+    record, rows = load("shipped/corrector"), []
+    for name, key in (("`spelling_lines`", "network"), ("its word list alone", "word_list")):
+        harm = [figure(record[key], f"{x}_percent", 3) for x in ("news", "captions")]
+        rows.append(
+            [name, *harm, *(figure(record[key], f"{x}_percent") for x in ("fixed", "miscorrected"))]
+        )
+    header = "corrector | correct words changed: news | captions | errors fixed | miscorrected"
     return table(header, rows)

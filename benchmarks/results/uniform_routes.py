@@ -15,17 +15,18 @@ import jaxseq
 from jaxseq import files
 from jaxseq._support.console import installed_version, set_up_jax
 from jaxseq.files.writing import write_json
-from jaxseq.problems.plain_cvrp import MAX_DEMAND, usual_capacity
+from jaxseq.problems.routes.plain_cvrp import MAX_DEMAND, usual_capacity
+from jaxseq.tasks.routes import Customers
 from jaxseq.tasks.statistics import mean_and_error
 
 SIZE, COUNT, SIDE, PYVRP_SECONDS = 50, 64, 100_000, 1.0
 
 
-def generated(rng: np.random.Generator) -> files.Customers:
+def generated(rng: np.random.Generator) -> Customers:
     """As in Nazari et al. (2018), in units so small that rounded distances lose nothing."""
     cities = files.Cities("uniform", "EUC_2D", rng.integers(SIDE, size=(SIZE + 1, 2)).astype(float))
     demands = np.append(0, rng.integers(1, MAX_DEMAND + 1, SIZE))
-    return files.Customers(cities, demands, usual_capacity(SIZE))
+    return Customers(cities, demands, usual_capacity(SIZE))
 
 
 def main() -> None:

@@ -2,19 +2,19 @@
 
 import argparse
 import json
-import time
 from typing import Any
 
-from jaxseq.cli.finishing import check_plot, deliver, stoppable_clock
+from jaxseq.cli.finishing import check_plot, deliver, stop_signals
 from jaxseq.cli.flags import shared_options
 from jaxseq.files.writing import check_output, write_csv
-from jaxseq.solver.evaluating import Trial, measure, prepare
+from jaxseq.solver.evaluate import BEST_KNOWN, Trial, measure, prepare
+from jaxseq.solver.searches import SEARCHES
 from jaxseq.tasks.task import Task
 
 
 def run(flags: argparse.Namespace) -> None:
     """Measures the model, prints the summary, and writes what was asked for."""
-    inputs = [flags.data] if flags.data else []
+    inputs = [path for path in (flags.data, flags.best) if path]
     if flags.output:
         check_output(flags.output, [".csv"], inputs)
 
@@ -24,7 +24,7 @@ def run(flags: argparse.Namespace) -> None:
         save_figure(result.plot(), flags.plot)
 
     check_plot(flags.plot, inputs, (trial := trial_of(flags)).task)
-    result = measure(trial, stoppable_clock)
+    result = measure(trial, stop_signals())
     writers = [(flags.output, lambda: write_csv(flags.output, result.rows)), (flags.plot, plot)]
     text = json.dumps(result.summary) if flags.json else _report(result.summary, trial.task)
     deliver(text, [write for path, write in writers if path])
@@ -32,25 +32,19 @@ def run(flags: argparse.Namespace) -> None:
 
 def trial_of(flags: argparse.Namespace) -> Trial:
     """The evaluation that the flags ask for."""
-    chosen = {name: getattr(flags, name) for name in ("size", "split", "reference", "length_bonus")}
+    chosen = {name: getattr(flags, name) for name in ("size", "split", "reference", "best")}
     chosen |= {"count": flags.instances, "baselines": flags.baseline or (), "progress": True}
-    return prepare(flags.model, flags.data, clock=time.monotonic, **chosen, **shared_options(flags))
+    return prepare(flags.model, flags.data, **chosen, **shared_options(flags))
 
 
 def _report(summary: dict[str, Any], task: Task) -> str:
-    labels = {"valid_percent": "feasible, %", **task.labels()}
+    labels = {"valid_percent": "feasible, %", **task.measure.labels()}
     labels |= {"reference": "reference", "gap_percent": "gap, %", "lead": "the model's lead"}
-    search = {
-        "greedy": "greedy search" if summary["models"] == 1 else "greedy@{models}",
-        "beam": "beam of {candidates:.4g}",
-        "sample": "best of {candidates:,.0f} samples",
-        "reconstruct": "reconstruction of {candidates:,.0f} pieces",
-        "improve": "improvement for {candidates:,.0f} rounds",
-        "active": "active search with {candidates:,.0f} samples",
-        "multistart": "multistart with {candidates:,.0f} episodes",
-        "eas": "efficient active search with {candidates:,.0f} samples",
-        "eas_layer": "efficient active search of a layer with {candidates:,.0f} samples",
-    }[summary["search"]]
+    search = SEARCHES[summary["search"]].phrase.format(f"{summary['candidates']:,.0f}")
+    if summary["models"] > 1:
+        search = (
+            f"greedy@{summary['models']}, the best of {summary['models']} models on each instance"
+        )
     search += ", constrained," if summary["constrained"] else ", nothing masked,"
     lines = [f"{{data}}: {{instances}} instances, {search} in {{seconds:.1f}} s".format(**summary)]
     lines += [
@@ -60,7 +54,10 @@ def _report(summary: dict[str, Any], task: Task) -> str:
         solver, count = summary["reference_solver"], summary["gap_instances"]
         lines[-1] += "  to the files' solutions" if solver == "file" else f"  to {solver}"
         if count < summary["instances"]:
-            lines[-1] += f", on the first {count}; --reference {solver} takes all"
+            first = f", on the first {count}; --reference {solver} takes all"
+            lines[-1] += (
+                f", on the {count} that have one" if solver in ("file", BEST_KNOWN) else first
+            )
     for solver, baseline in summary["baselines"].items():
         keys = [key for key in labels if key in baseline and key != "reference"]
         figures = [f"{labels[key]} {_figure(baseline, key)}" for key in keys]

@@ -7,11 +7,32 @@ from typing import Any
 
 from jaxseq._support.console import Parser, installed_version
 from jaxseq._support.reading_flags import READING_OPTIONS
-from jaxseq._support.search_flags import SEARCH_OPTIONS
 from jaxseq.experiments import EXPERIMENTS
+from jaxseq.solver.searches import OPTIONS, SEARCHES, Option
 from jaxseq.tasks import TASKS
 
-_SHARED = READING_OPTIONS | SEARCH_OPTIONS
+
+def _flag(option: Option) -> dict[str, Any]:
+    if option.kind is bool:
+        return {"action": "store_true", "help": option.help}
+    return {
+        "type": option.kind,
+        "nargs": option.count,
+        "metavar": option.placeholder,
+        "help": option.help,
+    }
+
+
+# For each flag of both `solve` and `evaluate`, the keyword arguments of `add_argument`.
+_SHARED = {
+    **READING_OPTIONS,
+    "search": {"choices": SEARCHES, "help": "default: the model's usual one"},
+    **{name: _flag(option) for name, option in OPTIONS.items()},
+    "constrained": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "allow only well-formed output; default: as in the model's paper",
+    },
+}
 
 
 def shared_options(flags: argparse.Namespace) -> dict[str, Any]:
@@ -47,16 +68,15 @@ def make_parser() -> argparse.ArgumentParser:
         add("--plot", type=Path, metavar="FILE", help="draw the answer: .png, .svg or .pdf")
 
     models = "a run's or a model's folder, or a shipped model's name; several for greedy@k"
-    bonus = "for text, added to a beam's log-probability for each token; default: 0"
     add = command("evaluate", "Measure a model on a test set.").add_argument
     add("model", type=Path, metavar="DIR", nargs="+", help=models)
     add("--data", type=Path, metavar="FILE", help="instances; default: the standard test set")
     add("--size", type=int, metavar="N", help="of the standard test set; default: the model's")
     add("--instances", type=int, metavar="N", help="use only the first N")
     add("--reference", metavar="SOLVER", help="what the gap is to, such as exact or lkh; or none")
+    add("--best", type=Path, metavar="FILE", help="a table of name and best, which the gap is to")
     add("--baseline", metavar="SOLVER", action="append", help="measure it too; may be repeated")
     add("--split", choices=["test", "validation"], help="of a text model's corpus; default: test")
-    add("--length-bonus", type=float, metavar="B", help=bonus)
     add_shared(add)
     add("--output", type=Path, metavar="FILE", help="write a .csv with a row for each instance")
 
@@ -75,7 +95,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--input", type=Path, metavar="FILE", help="default: standard input")
     add("--encoding", **READING_OPTIONS["encoding"])
     add("--beam", type=int, default=1, metavar="N", help="the beam's width; default: 1, greedy")
-    add("--length-bonus", type=float, default=0.0, metavar="B", help=bonus)
+    add("--length-bonus", **_SHARED["length_bonus"], default=0.0)
     add_code(add)
 
     add = command("models", "List the trained models that come with jaxseq.").add_argument

@@ -1,17 +1,17 @@
 """`jaxseq solve`."""
 
 import argparse
-import dataclasses
 import functools
 import json
 from pathlib import Path
 
 from jaxseq._support.errors import InputError, Unsolved
-from jaxseq.cli.finishing import check_plot, deliver, stoppable_clock
+from jaxseq.cli.finishing import check_plot, deliver, stop_signals
 from jaxseq.cli.flags import shared_options
 from jaxseq.files.writing import check_output, keep_published, write_json
-from jaxseq.solver.solution import Solution, describe, draw
-from jaxseq.solver.solving import Request, answer, heuristic_of, prepare
+from jaxseq.solver.results import Solution, origin_of, picture
+from jaxseq.solver.searches import SEARCHES
+from jaxseq.solver.solve import Request, answer, prepare
 from jaxseq.tasks.task import Task
 
 _MODEL_FILES = ("config.json", "model.json", "model/model.json")
@@ -26,24 +26,21 @@ def run(flags: argparse.Namespace) -> None:
     def check_files(task: Task) -> None:
         check_plot(flags.plot, inputs, task)
         if flags.output:
-            check_output(flags.output, [*task.suffixes, ".json"], inputs)
+            check_output(flags.output, [*task.layouts, ".json"], inputs)
 
-    with stoppable_clock() as clock:
+    with stop_signals() as stop:
         chosen = {name: getattr(flags, name) for name in ("model", "problem", "start")}
         request = prepare(
-            flags.file, clock=clock, on_task=check_files, **chosen, **shared_options(flags)
+            flags.file, stop=stop, on_task=check_files, **chosen, **shared_options(flags)
         )
-        task, writers = request.task, []
+        writers = []
         if flags.output:
-            if flags.output.suffix.lower() != ".json":
-                task.check_output(flags.output, request.job.instances)
+            _check_layout(flags.output, request)
             writers.append(functools.partial(_write, flags.output, flags.file, request))
         if flags.plot:
             writers.append(functools.partial(_plot, flags.plot))
         found = answer(request)
-        lines = [
-            json.dumps(dataclasses.asdict(x)) if flags.json else _report(request, x) for x in found
-        ]
+        lines = [json.dumps(x.as_json()) if flags.json else _report(request, x) for x in found]
         deliver("\n".join(lines), [functools.partial(write, found) for write in writers])
     for solution in found:
         if solution.fault:
@@ -54,25 +51,31 @@ def run(flags: argparse.Namespace) -> None:
             )
 
 
+def _check_layout(path: Path, request: Request) -> None:
+    layouts, instances = request.task.layouts, request.job.instances
+    if layout := layouts.get(path.suffix.lower()):
+        layout.check(path, instances[0])
+        if len(instances) > 1 and not layout.many:
+            others = " or a ".join([".json", *(x for x in layouts if layouts[x].many)])
+            raise InputError(f"{path}: this layout holds one instance; write a {others}")
+
+
 def _report(request: Request, found: Solution) -> str:
-    unit = {"reconstruct": "pieces", "improve": "rounds"}.get(found.search, "candidates")
-    how = f"{found.search} search"
-    how += f" of {found.candidates:,} {unit}" if found.candidates > 1 else ""
+    search, report = request.job.search, origin_of(found).report
+    how = f"{found.search} search" if found.search in SEARCHES else "no search"
+    how += f" of {found.candidates:,} {search.unit}" if found.candidates > 1 else ""
     how += "" if found.unpolished is None else f", polished from {found.unpolished},"
-    how += f" from {rule}" if (rule := heuristic_of(request.job)) else ""
-    if found.search == "improve" or not found.learned:
+    how += f" from {rule}" if (rule := search.heuristic(request.job)) else ""
+    if found.search in SEARCHES and (search.unit == "rounds" or not found.learned):
         how += " by a learned policy" if found.learned else " by a plain rule"
     if found.solution_names is None:
-        listed = " ".join([f"{request.task.counted}:", *map(str, found.solution)])
+        listed = " ".join([f"{report.counted}:", *map(str, found.solution)])
     else:
         listed = f": {_spelt_out(found.solution_names)}"
-    heading = f"{found.name}: {describe(found)}, {how} in {found.seconds:.1f} s"
-    details = (
-        f"{name}: {' '.join(map(str, x))}"
-        for name in ("loads", "arrivals")
-        if (x := getattr(found, name))
-    )
-    return "\n".join([heading, f"{request.task.listed}{listed}", *details])
+    heading = f"{found.name}: {report.description}, {how} in {found.seconds:.1f} s"
+    lists = {name: x for name, x in found.details.items() if x and isinstance(x, list)}
+    details = (f"{name}: {' '.join(map(str, x))}" for name, x in lists.items())
+    return "\n".join([heading, f"{report.listed}{listed}", *details])
 
 
 def _spelt_out(names: list) -> str:
@@ -86,17 +89,20 @@ def _spelt_out(names: list) -> str:
 
 def _write(path: Path, source: Path, request: Request, found: list[Solution]) -> None:
     if path.suffix.lower() == ".json":
-        objects = [dataclasses.asdict(solution) for solution in found]
+        objects = [solution.as_json() for solution in found]
         write_json(path, objects if request.many else objects[0])
     elif unfit := [solution for solution in found if solution.objective is None]:
         if not unfit[0].fault:
-            raise InputError(f"{path}: not written, as the model gave {describe(unfit[0])}")
+            given = origin_of(unfit[0]).report.description
+            raise InputError(f"{path}: not written, as the model gave {given}")
     else:
-        keep_published(path, source, request.task.published)
-        request.task.write(path, request.job.instances, [x.solution for x in found])
+        layout = request.task.layouts[path.suffix.lower()]
+        keep_published(path, source, layout.published)
+        layout.write(path, request.job.instances, [x.solution for x in found])
 
 
 def _plot(path: Path, found: list[Solution]) -> None:
     from jaxseq.plots import save_figure  # Matplotlib is slow to import.
 
-    save_figure(draw(found[:_PLOTTED]), path)
+    origins = list(map(origin_of, found[:_PLOTTED]))
+    save_figure(picture(origins[0].task, [origin.panel for origin in origins]), path)

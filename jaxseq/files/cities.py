@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import importlib
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -28,8 +27,7 @@ from jaxseq.files.distances import (
 if TYPE_CHECKING:
     from scipy.spatial import KDTree
 
-MAX_CITIES = 20_000  # For a search whose time grows with the square of the size.
-MAX_REBUILT = 500_000  # For a windowed model's greedy search and reconstruction, and any file.
+MAX_POINTS = 500_000  # In any file.
 _LANDMARKS = 256
 
 
@@ -76,30 +74,15 @@ class Cities:
             return projected(degrees(self.rule, self.coordinates))
         return self.coordinates
 
-    def for_model(self, limit: int = MAX_CITIES) -> np.ndarray:
+    def for_model(self) -> np.ndarray:
         """The cities [n, 2] moved and scaled into the unit square, keeping their shape.
 
         This is done in float64, because float32 cannot tell apart points that lie close together
         and far from the origin. A matrix is laid out from its distances, not as it is displayed.
-
-        Raises:
-            InputError: if there are fixed edges, or over `limit` cities.
         """
-        self.check_solvable(limit)
         plane = self.plane() if self.matrix is None else self.layout(np.arange(self.size))
         moved = plane - plane.min(axis=0)
         return moved / (moved.max() or 1.0)
-
-    def check_solvable(self, limit: int) -> None:
-        """Raises `InputError` if there are fixed edges, or over `limit` cities."""
-        if self.fixed_edges:
-            raise InputError(f"{self.name}: the model cannot keep to a FIXED_EDGES_SECTION")
-        if self.size > limit:
-            raise InputError(f"{self.name}: {self.size} points is over the limit of {limit}")
-
-    def check_fits(self, problem: str) -> None:
-        """Raises `InputError` if no model of the problem of this name can take these points."""
-        importlib.import_module("jaxseq.tasks").named(problem).check(self)  # It builds on this.
 
     def tour_length(self, tour: ArrayLike) -> int | float:
         """Measures a closed tour [n], counted from 0, after checking that it is one.
@@ -232,8 +215,8 @@ def with_distances(cities: Cities, how: str | None) -> Cities:
 
 
 def check_city_count(count: int, where: str) -> None:
-    """Raises `InputError` unless some search can take this many points."""
+    """Raises `InputError` unless a file may hold this many points."""
     if not count:
         raise InputError(f"{where}: there are no points")
-    if count > MAX_REBUILT:
-        raise InputError(f"{where}: {count} points is over the limit of {MAX_REBUILT}")
+    if count > MAX_POINTS:
+        raise InputError(f"{where}: {count} points is over the limit of {MAX_POINTS}")

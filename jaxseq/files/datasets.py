@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import chex
 import numpy as np
@@ -18,24 +17,6 @@ from jaxseq.files.tsplib import parse_tsplib
 from jaxseq.files.writing import write_file
 
 _TSPLIB = (".tsp", ".atsp")
-
-
-class Dataset(NamedTuple):
-    """Instances, which may differ in size.
-
-    Attributes:
-        instances: in file order.
-        labels: for each, the file's answer counted from 0, or None if it gives none. A tour or a
-            hull lacks its repeated start, and triangles are one flat list of triples.
-    """
-
-    instances: list[Cities]
-    labels: list[np.ndarray | None]
-
-    def for_model(self) -> list[np.ndarray]:
-        """Each instance [n, 2] in the unit square. One that is there already is left as it is."""
-        pairs = ((cities.for_model(), cities.plane()) for cities in self.instances)
-        return [xy if _in_unit_square(xy) else scaled for scaled, xy in pairs]
 
 
 def parse_examples(source: Input) -> list[tuple[Cities, np.ndarray | None]]:
@@ -103,8 +84,3 @@ def _examples(source: Input) -> list[tuple[Cities, np.ndarray | None]]:
 def _is_matrix(source: Input) -> bool:
     square = len(source.lines) == len(source.lines[0][1].split())
     return square and find_square(source.table) is not None
-
-
-def _in_unit_square(xy: np.ndarray) -> bool:
-    """A speck there does not count: float32 could not tell its points apart."""
-    return bool(xy.min() >= 0 and xy.max() <= 1 and np.ptp(xy, axis=0).max() > 0.05)

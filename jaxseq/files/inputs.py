@@ -20,12 +20,12 @@ from jaxseq._support.errors import InputError
 from jaxseq._support.reading_flags import READING_OPTIONS
 from jaxseq.files.arrays import checked_floats, parse_npy
 from jaxseq.files.disk import STANDARD_INPUT, Lines, naming, read_chunks, shown
-from jaxseq.files.nested import nested_table
 from jaxseq.files.npz import parse_npz, split_places
-from jaxseq.files.numerals import Rows, parse_capacity
-from jaxseq.files.tables import MAX_ROWS, Table, as_line, find_separator
+from jaxseq.files.tables.cells import MAX_ROWS, Table, as_line, find_separator
+from jaxseq.files.tables.nested import nested_table
+from jaxseq.files.tables.numerals import Rows, parse_capacity
+from jaxseq.files.tables.workbooks import workbook_lines
 from jaxseq.files.text import read_lines
-from jaxseq.files.workbooks import workbook_lines
 
 MAX_INSTANCE_BYTES = 2**29
 MAX_LINES = 10_000_000

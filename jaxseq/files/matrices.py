@@ -12,10 +12,10 @@ import numpy as np
 from jaxseq._support.errors import InputError
 from jaxseq.files.arrays import in_range
 from jaxseq.files.cities import Cities, named_cities
-from jaxseq.files.columns import UNIT, Columns, Roles, as_flag, remark_on_rows
 from jaxseq.files.disk import MAX_MAGNITUDE, excerpt, listed, parse_numbers
-from jaxseq.files.numerals import Rows, count_numbers, is_number
-from jaxseq.files.tables import MAX_TITLE_LINES, Table, as_names, counts_up, is_word, trimmed
+from jaxseq.files.tables.cells import MAX_TITLE_LINES, Table, as_names, counts_up, is_word, trimmed
+from jaxseq.files.tables.columns import UNIT, Columns, Roles, as_flag, remark_on_rows
+from jaxseq.files.tables.numerals import Rows, count_numbers, is_number
 
 _KEY = r"[\W_]?([a-z]+[\W_]?)?(id|name|city|node|stop|code|no)"  # As in from_site_id.
 _FROM, _TO = "(from|origin|orig|source|src|start|input)", "(to|dest(ination)?|target|dst|end)"

@@ -7,13 +7,13 @@ import re
 import numpy as np
 
 from jaxseq._support.errors import InputError
-from jaxseq.files import columns
 from jaxseq.files.cities import Cities, check_city_count, named_cities
-from jaxseq.files.columns import GLOBE, LABELS, PLANE, Columns, is_heading
 from jaxseq.files.disk import excerpt, parse_numbers
 from jaxseq.files.inputs import Input
-from jaxseq.files.numerals import DEGREES, count_numbers, is_number, parse_degrees
-from jaxseq.files.tables import Table, counts_up, is_word, trimmed
+from jaxseq.files.tables import columns
+from jaxseq.files.tables.cells import Table, counts_up, is_word, trimmed
+from jaxseq.files.tables.columns import GLOBE, LABELS, PLANE, Columns, is_heading
+from jaxseq.files.tables.numerals import DEGREES, count_numbers, is_number, parse_degrees
 
 _MAX_UNNAMED = 100  # Columns, of a table whose header does not say which are x and y.
 _REGION = 15  # Degrees across.

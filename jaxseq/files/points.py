@@ -10,8 +10,12 @@ import numpy as np
 from jaxseq._support.errors import InputError
 from jaxseq.files import matrices, places
 from jaxseq.files.arrays import as_floats, checked_floats
-from jaxseq.files.cities import MAX_REBUILT, Cities, check_city_count, with_distances
-from jaxseq.files.columns import (
+from jaxseq.files.cities import MAX_POINTS, Cities, check_city_count, with_distances
+from jaxseq.files.disk import excerpt, listed, parse_numbers
+from jaxseq.files.inputs import Input
+from jaxseq.files.matrices import PAIRS
+from jaxseq.files.tables.cells import as_names, is_word
+from jaxseq.files.tables.columns import (
     GLOBE,
     PLANE,
     Columns,
@@ -20,11 +24,7 @@ from jaxseq.files.columns import (
     named_columns,
     named_layouts,
 )
-from jaxseq.files.disk import excerpt, listed, parse_numbers
-from jaxseq.files.inputs import Input
-from jaxseq.files.matrices import PAIRS
-from jaxseq.files.numerals import is_number
-from jaxseq.files.tables import as_names, is_word
+from jaxseq.files.tables.numerals import is_number
 from jaxseq.files.tsplib import is_tsplib, parse_tsplib
 
 _SQUARE = "a square of the distances from each row to each column"
@@ -87,8 +87,8 @@ def has_example_lines(source: Input) -> bool:
 def parse_example(line: str, where: str) -> tuple[Cities, np.ndarray | None]:
     """The points on a data set's line, and the numbers after `output`, unchecked."""
     points, labelled, label = line.lower().partition("output")
-    if len(words := points.split(maxsplit=2 * MAX_REBUILT)) > 2 * MAX_REBUILT:
-        raise InputError(f"{where}: the points are over the limit of {MAX_REBUILT}")
+    if len(words := points.split(maxsplit=2 * MAX_POINTS)) > 2 * MAX_POINTS:
+        raise InputError(f"{where}: the points are over the limit of {MAX_POINTS}")
     numbers = parse_numbers(words, where)
     if not numbers or len(numbers) % 2:
         raise InputError(f"{where}: expected pairs of coordinates, found {len(numbers)} numbers")

@@ -5,7 +5,7 @@ from typing import Any
 
 from jaxseq._support.errors import InputError
 from jaxseq.files.disk import excerpt, listed
-from jaxseq.files.tables import Table, as_line
+from jaxseq.files.tables.cells import Table, as_line
 
 
 def service_table(name: str, root: dict[str, Any]) -> Table:

@@ -7,9 +7,9 @@ import numpy as np
 
 from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
-from jaxseq.files.columns import named_columns
 from jaxseq.files.disk import excerpt, read_json
 from jaxseq.files.inputs import Input
+from jaxseq.files.tables.columns import named_columns
 from jaxseq.files.tsplib import is_tsplib, read_tour
 
 

@@ -33,8 +33,8 @@ def stop_rows(
 
 
 def check_on_globe(path: Path, cities: Cities) -> None:
-    """Raises `InputError` if the file is to be GeoJSON, and these places cannot go into it."""
-    if path.suffix.lower() == ".geojson" and cities.rule not in GLOBE_RULES:
+    """Raises `InputError` if these places cannot go into a GeoJSON file."""
+    if cities.rule not in GLOBE_RULES:
         raise InputError(f"{path}: GeoJSON holds latitudes and longitudes, and these are not")
 
 

@@ -9,10 +9,8 @@ from jaxseq.networks.pointwise import PointwisePointer
 from jaxseq.networks.policy import (
     Policy,
     PolicyWithAdapters,
-    PolicyWithBfloat16,
-    PolicyWithLogitClip,
-    PolicyWithRemat,
     PolicyWithUnroll,
+    Settings,
 )
 from jaxseq.networks.ruin import RuinPolicy, RuinRule
 from jaxseq.networks.seq2seq import Seq2SeqLSTM
@@ -32,14 +30,12 @@ __all__ = [
     "PointwisePointer",
     "Policy",
     "PolicyWithAdapters",
-    "PolicyWithBfloat16",
-    "PolicyWithLogitClip",
-    "PolicyWithRemat",
     "PolicyWithUnroll",
     "RuinPolicy",
     "RuinRule",
     "Seq2SeqGRU",
     "Seq2SeqLSTM",
+    "Settings",
     "Shuffled",
     "SpellingPointer",
     "StateCritic",

@@ -1,6 +1,6 @@
 """The Attention Model of Kool et al. (2019), which with other fields is POMO's network."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import chex
 import flax.linen as nn
@@ -72,6 +72,7 @@ class AttentionModel(Policy):
     normalisation: str = "batch"
     graph_context: bool = True
     coordinates: int = 0
+    input_counts: ClassVar[range] = range(2001)  # It keeps a float for each pair and head.
 
     def setup(self) -> None:
         if self.normalisation not in NORMALISATIONS:

@@ -1,12 +1,13 @@
 """The interface of a policy."""
 
 import dataclasses
+import numbers
 from typing import NamedTuple, Protocol
 
 import flax.linen as nn
+import numpy as np
 from jax import Array
 
-from jaxseq.problems.problem import offers
 from jaxseq.types import PyTree
 
 STATISTICS = "batch_stats"  # Flax's collection, and the entry of `params` that holds it.
@@ -17,8 +18,8 @@ class Policy(nn.Module):
 
     It returns raw scores; `rollout` turns them into probabilities.
 
-    Any Flax module with `encode` and `step` will do. Each optional member has a protocol of its
-    own, named `PolicyWith...`, and this class declares the three that are fields.
+    Any Flax module with `encode` and `step` will do. Each optional method has a protocol of its
+    own, named `PolicyWith...`, and `Settings` lists the optional attributes.
 
     Attributes:
         logit_clip: C in `C * tanh(scores)` (Bello et al., 2016, equation 16), or None. `rollout`
@@ -93,42 +94,25 @@ class PolicyWithAdapters(Protocol):
         """The memory for `step`. With the first adapter, the scores must be as without one."""
 
 
-class PolicyWithLogitClip(Protocol):
-    """A policy whose scores are to be bounded."""
-
-    @property
-    def logit_clip(self) -> float:
-        """C in `C * tanh(scores)`. At 0 nothing is clipped."""
-
-
-class PolicyWithBfloat16(Protocol):
-    """A policy that may compute in half precision."""
-
-    @property
-    def bfloat16(self) -> bool:
-        """Whether its weights and arguments are narrowed for each call."""
-
-
-class PolicyWithRemat(Protocol):
-    """A policy that may trade time for memory."""
-
-    @property
-    def remat(self) -> bool:
-        """Whether a gradient computes each decoding step again."""
-
-
 class Settings(NamedTuple):
-    """The fields of `Policy`, as any module has or lacks them."""
+    """The attributes that the library reads on any policy, with the values for one that lacks them.
 
-    logit_clip: float | None
-    bfloat16: bool
-    remat: bool
+    The first three are the fields of `Policy`.
+
+    Attributes:
+        input_counts: how many inputs the policy can take, as a range.
+    """
+
+    logit_clip: float | None = None
+    bfloat16: bool = False
+    remat: bool = False
+    input_counts: range = range(2**31)
 
 
 def settings_of(policy: object) -> Settings:
-    """Reads them, for the engine."""
+    """Reads them. An attribute of another type, such as a method `remat`, switches nothing on."""
+    kinds = numbers.Real | Array, bool | np.bool_, bool | np.bool_, range
+    found = zip(Settings._fields, kinds, strict=True)
     return Settings(
-        policy.logit_clip if offers(policy, PolicyWithLogitClip) else None,
-        offers(policy, PolicyWithBfloat16) and policy.bfloat16,
-        offers(policy, PolicyWithRemat) and policy.remat,
+        **{x: getattr(policy, x) for x, kind in found if isinstance(getattr(policy, x, None), kind)}
     )

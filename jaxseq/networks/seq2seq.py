@@ -38,6 +38,11 @@ class Seq2SeqLSTM(Policy):
     attention: bool = False
     init_scale: float | None = None
 
+    @property
+    def input_counts(self) -> range:
+        """Only that of training."""
+        return range(self.positions, self.positions + 1)
+
     def setup(self) -> None:
         self.lstms = EncoderDecoder(self.width, self.init_scale)
         nn.share_scope(self, self.lstms)

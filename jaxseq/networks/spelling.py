@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxseq.networks.policy import Policy
-from jaxseq.problems.typos import SYMBOLS
+from jaxseq.problems.text.typos import SYMBOLS
 
 
 class SpellingPointer(Policy):

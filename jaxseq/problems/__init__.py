@@ -1,19 +1,19 @@
 """What may be chosen, and what it earns."""
 
 from jaxseq.problems.checking import check_problem
-from jaxseq.problems.cvrp import CVRP, Orders, stack_orders
-from jaxseq.problems.cycles import ConvexHull, SupervisedTSP
-from jaxseq.problems.delaunay import Delaunay
+from jaxseq.problems.geometry.delaunay import Delaunay
+from jaxseq.problems.geometry.edge_delaunay import EdgeDelaunay
+from jaxseq.problems.geometry.edge_hull import EdgeHull
+from jaxseq.problems.geometry.hull import ConvexHull
 from jaxseq.problems.host_members import (
+    ProblemWithConstraint,
+    ProblemWithCost,
     ProblemWithDrawing,
     ProblemWithReader,
     ProblemWithRules,
-    ProblemWithSize,
+    ProblemWithStates,
 )
-from jaxseq.problems.knapsack import Items, Knapsack, paper_capacity, stack_items
-from jaxseq.problems.open_edge.delaunay import EdgeDelaunay
-from jaxseq.problems.open_edge.hull import EdgeHull
-from jaxseq.problems.plain_cvrp import PlainCVRP
+from jaxseq.problems.knapsack.problem import Items, Knapsack, paper_capacity, stack_items
 from jaxseq.problems.pointing import LabelledPoints, random_symmetry, stack_labelled
 from jaxseq.problems.points import Points, stack_points
 from jaxseq.problems.problem import (
@@ -34,15 +34,18 @@ from jaxseq.problems.problem import (
     ProblemWithUnorderedInputs,
 )
 from jaxseq.problems.python_reward import PythonReward
-from jaxseq.problems.routing.building import routing_instance
-from jaxseq.problems.routing.instance import RoutingInstance
-from jaxseq.problems.routing.problem import Routing, RoutingView
+from jaxseq.problems.routes.building import routing_instance
+from jaxseq.problems.routes.instance import RoutingInstance
+from jaxseq.problems.routes.plain_cvrp import PlainCVRP
+from jaxseq.problems.routes.problem import Routing, RoutingView
+from jaxseq.problems.routes.windowed_cvrp import CVRP, Orders, stack_orders
 from jaxseq.problems.shops.instance import Shop, stack_shops
 from jaxseq.problems.shops.problem import JobShop
-from jaxseq.problems.text import Text, TextPair, bucket_texts, corrupt, stack_texts
-from jaxseq.problems.tsp import TSP
-from jaxseq.problems.typos import Typos
-from jaxseq.problems.windowed_tsp import Segments, WindowedTSP, random_piece, stack_segments
+from jaxseq.problems.text.problem import Text, TextPair, bucket_texts, corrupt, stack_texts
+from jaxseq.problems.text.typos import Typos
+from jaxseq.problems.tours.masked import TSP
+from jaxseq.problems.tours.supervised import SupervisedTSP
+from jaxseq.problems.tours.windowed import Segments, WindowedTSP, random_piece, stack_segments
 from jaxseq.problems.windows import Window
 
 __all__ = [
@@ -61,6 +64,8 @@ __all__ = [
     "Points",
     "Problem",
     "ProblemWithAnswerInScore",
+    "ProblemWithConstraint",
+    "ProblemWithCost",
     "ProblemWithCriticInputs",
     "ProblemWithDeadEnds",
     "ProblemWithDrawing",
@@ -72,8 +77,8 @@ __all__ = [
     "ProblemWithRuin",
     "ProblemWithRules",
     "ProblemWithScoreCaveat",
-    "ProblemWithSize",
     "ProblemWithSolution",
+    "ProblemWithStates",
     "ProblemWithSymmetries",
     "ProblemWithTargets",
     "ProblemWithUndo",

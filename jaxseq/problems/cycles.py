@@ -1,10 +1,8 @@
-"""The two tasks whose answer is a closed walk: the convex hull, and the TSP with labels."""
+"""What the problems share whose answer is a closed walk through some of the points."""
 
 import dataclasses
-from typing import ClassVar
 
 import jax.numpy as jnp
-import optax
 from jax import Array
 
 from jaxseq.problems.pointing import (
@@ -14,12 +12,13 @@ from jaxseq.problems.pointing import (
     Pointing,
     allowed_actions,
     empty_output,
-    overlap,
 )
 
 
 @dataclasses.dataclass(frozen=True)
-class _Cycle(Pointing):
+class Cycle(Pointing):
+    """A subclass says which points may come next, and what the walk earns."""
+
     def max_steps(self, instance: LabelledPoints) -> int:
         """Every point, the first again, and the end token."""
         return len(instance.mask) + 2
@@ -37,67 +36,7 @@ class _Cycle(Pointing):
         return jnp.select([t <= corners, t == corners + 1], [walk + 1, END], -1)
 
 
-@dataclasses.dataclass(frozen=True)
-class ConvexHull(_Cycle):
-    """Name the corners of the convex hull in order. An instance is `LabelledPoints`.
-
-    Well-formed output is three or more different points, the first again, and the end token. No
-    geometry enters that rule.
-
-    Attributes:
-        size: the most points in training. The methods take any number.
-        center: show the policy the points moved and scaled to fit [-1, 1]².
-        constrained: allow only well-formed output. In the paper only the padding is masked.
-        sort: show the policy the points from left to right, so that the hull starts at the left.
-    """
-
-    def observe(self, instance: LabelledPoints, state: Output) -> tuple[None, Array]:
-        """No view, and the actions [n + 1] that are allowed."""
-        if not self.constrained:
-            return None, allowed_actions(state, True, instance.mask)
-        return None, _simple_cycle(state, instance.mask, jnp.minimum(jnp.sum(instance.mask), 3))
-
-    def score(self, instance: LabelledPoints, state: Output) -> Array:
-        """Intersection over union of the edges so far and the label's: 1 for the true hull."""
-        return overlap(path_edges(state), cycle_edges(jnp.asarray(self.arranged(instance).label)))
-
-
-@dataclasses.dataclass(frozen=True)
-class SupervisedTSP(_Cycle):
-    """The TSP as Vinyals et al. (2015) pose it. An instance is `LabelledPoints`.
-
-    Well-formed output is the first city, every other city once, the first again, and the end token.
-
-    Attributes:
-        size: the most cities in training. The methods take any number.
-        center: show the policy the cities moved and scaled to fit [-1, 1]².
-        constrained: allow only well-formed output, as the paper does when it decodes.
-        sort: show the policy the cities from left to right, so that the tour starts at the left.
-    """
-
-    size: int = 20
-    constrained: bool = True
-    score_reads_answer: ClassVar[bool] = False
-
-    def observe(self, instance: LabelledPoints, state: Output) -> tuple[None, Array]:
-        """No view, and the actions [n + 1] that are allowed."""
-        if not self.constrained:
-            return None, allowed_actions(state, True, instance.mask)
-        cities = instance.mask & ((state.length > 0) | (jnp.arange(len(instance.mask)) == 0))
-        return None, _simple_cycle(state, cities, jnp.sum(instance.mask))
-
-    def score(self, instance: LabelledPoints, state: Output) -> Array:
-        """Minus the length so far. That compares tours only if `constrained` makes them tours."""
-        edges = path_edges(state)
-        here, there = jnp.asarray(self.arranged(instance).xy)[edges.T]
-        return -jnp.sum(optax.safe_norm(there - here, 0.0, axis=1), where=edges[:, 1] >= 0)
-
-    def score_caveat(self) -> str | None:
-        """An output that is no tour may well be short."""
-        return None if self.constrained else "a search that chooses by score must be constrained"
-
-
-def _simple_cycle(state: Output, points: Array, fewest: Array) -> Array:
+def simple_cycle(state: Output, points: Array, fewest: Array) -> Array:
     """Allows new points, or after `fewest` of them the first again, and then only the end."""
     closed = state.length > jnp.sum(state.chosen)
     closing = (jnp.arange(len(points)) == state.indices[0]) & (state.length >= fewest)

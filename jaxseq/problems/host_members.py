@@ -10,12 +10,27 @@ from jaxseq.problems.problem import Problem
 from jaxseq.types import PyTree
 
 
-class ProblemWithSize(Problem, Protocol):
-    """A dataclass whose test set can be drawn at another size, as `evaluate --size` asks."""
+class ProblemWithCost(Problem, Protocol):
+    """A problem whose score is minus a cost. The commands then print and write the cost."""
 
     @property
-    def size(self) -> int:
-        """A field: how large an instance `generate` draws."""
+    def cost_name(self) -> str:
+        """What the cost is called, such as "makespan"."""
+
+
+class ProblemWithConstraint(Problem, Protocol):
+    """A dataclass whose mask can be switched off, as `--no-constrained` asks."""
+
+    @property
+    def constrained(self) -> bool:
+        """A field: whether `observe` allows only well-formed output."""
+
+
+class ProblemWithStates(Problem, Protocol):
+    """A problem with a `ruin` that takes `--start`, though its `solution` is not its actions."""
+
+    def state_of(self, instance: Any, solution: Array) -> PyTree:
+        """Undoes `solution`: the final state that holds it."""
 
 
 class ProblemWithReader(Problem, Protocol):
@@ -29,7 +44,7 @@ class ProblemWithDrawing(Problem, Protocol):
     """A problem whose answers can be drawn."""
 
     def draw(self, axes: Any, instance: Any, solution: Any) -> None:
-        """Draws on Matplotlib's axes. The instance and the solution hold NumPy arrays."""
+        """Draws on plain axes of Matplotlib. The instance and the solution hold NumPy arrays."""
 
 
 class ProblemWithRules(Problem, Protocol):

@@ -193,9 +193,9 @@ def warn_of_misfits(part: object, *protocols: Any) -> None:
 
 def _fits(found: Any, declared: Any) -> bool:
     if isinstance(declared, property):
-        if inspect.get_annotations(declared.fget)["return"] is bool:  # type: ignore[arg-type]
-            return isinstance(found, bool | np.bool_)
-        return isinstance(found, numbers.Real | Array)
+        kind = inspect.get_annotations(declared.fget)["return"]  # type: ignore[arg-type]
+        accepted = {bool: bool | np.bool_, float: numbers.Real | Array}
+        return isinstance(found, accepted.get(kind, kind))
     try:
         inspect.signature(found).bind(*list(inspect.signature(declared).parameters)[1:])
     except (TypeError, ValueError):

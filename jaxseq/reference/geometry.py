@@ -1,5 +1,7 @@
 """Exact convex hulls and Delaunay triangulations, from Qhull."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import spatial
@@ -31,6 +33,11 @@ def delaunay(points: ArrayLike) -> np.ndarray:
         return np.sort(indices[spatial.Delaunay(xy).simplices], axis=1)
     except spatial.QhullError:  # There is no area.
         return np.zeros((0, 3), int)
+
+
+def of_each(solve: Callable[[ArrayLike], np.ndarray], points: np.ndarray) -> list[np.ndarray]:
+    """One of those two for each set of points [k, n, 2]."""
+    return list(map(solve, points))
 
 
 def _distinct(points: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

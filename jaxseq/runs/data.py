@@ -13,7 +13,7 @@ from jaxseq._support.trees import rows
 from jaxseq.files.inputs import Input
 from jaxseq.problems import Problem, ProblemWithExample, ProblemWithGenerator
 from jaxseq.problems.problem import offers
-from jaxseq.tasks.own import OwnTask
+from jaxseq.tasks.own.instances import read_own
 from jaxseq.types import PyTree
 
 VALIDATION_SEED = 2**31
@@ -70,7 +70,7 @@ def any_instance(config: ConfigDict, problem: Any) -> PyTree:
 def _own_instances(config: ConfigDict, problem: Problem) -> list[PyTree]:
     """A stack for each shape, with the commonest first."""
     groups: dict[str, list[PyTree]] = {}
-    for instance in OwnTask(problem).read(Input(Path(config.data))):
+    for instance in read_own(problem, Input(Path(config.data))):
         groups.setdefault(str(jax.tree.map(np.shape, instance.tree)), []).append(instance.tree)
     ordered = sorted(groups.values(), key=len, reverse=True)
     if not 1 <= len(ordered) <= _MOST_SHAPES or len(ordered[0]) == 1 < len(ordered):

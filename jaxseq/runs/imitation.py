@@ -10,11 +10,12 @@ from jaxseq._support.errors import InputError
 from jaxseq._support.hosts import is_first_host
 from jaxseq._support.trees import rows
 from jaxseq.decoding import rollout
-from jaxseq.files import Cities, Dataset, read_dataset
+from jaxseq.files import Cities
 from jaxseq.problems import random_symmetry, stack_labelled
 from jaxseq.runs.config import Key, check_range
 from jaxseq.runs.data import held_out_count
 from jaxseq.runs.run import Run
+from jaxseq.tasks.datasets import Dataset, read_dataset
 
 Labeller = Callable[[Sequence[np.ndarray]], list[np.ndarray]]
 Examples = tuple[list[np.ndarray], list[np.ndarray]]  # Sets of points, and their labels.

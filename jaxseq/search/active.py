@@ -14,7 +14,7 @@ from jaxseq.networks import Policy, Shuffled
 from jaxseq.networks.shuffled import can_shuffle
 from jaxseq.problems.problem import Problem, ProblemWithUnorderedInputs, offers
 from jaxseq.rl import policy_gradient_loss
-from jaxseq.search.rounds import Search, check_counts, check_selectable
+from jaxseq.search.rounds import Rounds, check_counts, check_selectable
 from jaxseq.types import Params, PyTree
 
 
@@ -77,7 +77,7 @@ def active_rounds(
     optimizer: optax.GradientTransformation,
     average_decay: float = 0.99,
     shuffle: bool | None = None,
-) -> Search:
+) -> Rounds:
     """`active_search`, a batch at a time.
 
     The carry is the weights, their optimiser's state, b, and with dead ends, the range of scores.
@@ -121,4 +121,4 @@ def active_rounds(
             scale = scale.including(played.score, played.finished, IN_SEARCH)
         return (params, opt_state, baseline, scale), played
 
-    return Search(problem, batch_size, prepare, propose)
+    return Rounds(problem, batch_size, prepare, propose)

@@ -18,7 +18,7 @@ from jaxseq.decoding.engine import Cursor, Decoder
 from jaxseq.decoding.starts import first_choices, starting_with
 from jaxseq.networks import Policy, PolicyWithAdapters
 from jaxseq.problems.problem import Problem, ProblemWithSymmetries, offers
-from jaxseq.search.rounds import Search, best_of, check_counts, check_selectable
+from jaxseq.search.rounds import Rounds, best_of, check_counts, check_selectable
 from jaxseq.search.starts import on_instance, variants_of
 from jaxseq.types import Params, PyTree
 
@@ -86,7 +86,7 @@ def efficient_rounds(
     optimizer: optax.GradientTransformation,
     part: str,
     imitation_weight: float | Array = 0.01,
-) -> Search:
+) -> Rounds:
     """A batch at a time. The carry is the learners, the best episode, and the range of scores."""
     check_selectable(problem)
     check_adaptable(policy)
@@ -150,4 +150,4 @@ def efficient_rounds(
         scale = scale and scale.including(played.score, played.finished, IN_SEARCH)
         return (learners, best, scale), played
 
-    return Search(problem, batch_size, prepare, propose)
+    return Rounds(problem, batch_size, prepare, propose)

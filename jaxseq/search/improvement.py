@@ -100,6 +100,8 @@ def improve(
     -10.0
     """
     check_selectable(problem)
+    if state is not None and not offers(problem, ProblemWithRuin):
+        raise ValueError("only a problem with a method ruin can start from a state")
     previous = previous or unbegun(problem, instance, state)
     greedily = offers(problem, ProblemWithGreedyRebuild) and problem.rebuilt_greedily
     if temperature is None and not greedily:
@@ -118,16 +120,16 @@ def improve(
     return as_one_kernel(search, key, *jax.lax.stop_gradient(arguments))
 
 
-def unbegun(problem: Problem, instance: PyTree, state: PyTree = None) -> Improvement:
-    """A `previous` from before the first solution, which is made as round -1."""
-    if state is not None and not offers(problem, ProblemWithRuin):
-        raise ValueError("only a problem with a method ruin can start from a state")
-    actions = (
-        None
-        if offers(problem, ProblemWithRuin)
-        else jnp.full(problem.max_steps(instance), -1, jnp.int32)
-    )
-    state = problem.reset(instance) if state is None else state
+def unbegun(problem: Problem, instance: PyTree, start: PyTree = None) -> Improvement:
+    """A `previous` from before the first solution, which is made as round -1.
+
+    That goes on from `start`: a state, or for a problem without a `ruin`, actions [steps].
+    """
+    state, actions = problem.reset(instance), None
+    if offers(problem, ProblemWithRuin):
+        state = state if start is None else start
+    else:
+        actions = jnp.full(problem.max_steps(instance), -1 if start is None else start, jnp.int32)
     blank = Attempt(jnp.full((), -jnp.inf, float), state, jnp.bool_(False), actions)
     return Improvement(*blank, jnp.int32(-1), blank)
 
@@ -161,7 +163,9 @@ def _improve(
             )
             tried = _finished(decoder, start._replace(state=ruined), choose, choice_key)
         else:
-            tried = _replayed(decoder, start, current.actions, choose, ruin_key, choice_key)
+            taken = jnp.sum(current.actions >= 0)  # type: ignore[operator]
+            kept = jnp.where(first, taken, jax.random.randint(ruin_key, (), 0, taken))
+            tried = _replayed(decoder, start, current.actions, kept, choose, choice_key)
         warmth = jnp.exp(hot + (cold - hot) * jnp.minimum(number / jnp.maximum(horizon, 1), 1))
         allowance = (
             warmth * jnp.abs(best.score - origin) / inputs * jax.random.exponential(luck_key)
@@ -226,10 +230,9 @@ def _first_best(scores: Array) -> Array:
 
 
 def _replayed(
-    decoder: Decoder, start: Cursor, actions: Any, choose: Chooser, prefix_key: Array, key: Array
+    decoder: Decoder, start: Cursor, actions: Any, kept: Array, choose: Chooser, key: Array
 ) -> Attempt:
-    """The policy reads a random prefix of the actions as if it had chosen them, and goes on."""
-    kept = jax.random.randint(prefix_key, (), 0, jnp.sum(actions >= 0))
+    """The policy reads the first `kept` actions as if it had chosen them, and goes on."""
 
     def after_prefix(key: Array | None, t: Array, log_probs: Array) -> Array:
         return jnp.where(t < kept, actions[t], choose(key, t, log_probs))

@@ -8,7 +8,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jax import Array
 
 from jaxseq._support.batching import batch_mesh, default_chunk_size, map_batch, map_weights
@@ -17,17 +16,33 @@ from jaxseq.decoding import Trajectory, beam_search, rollout, sample
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem, ProblemWithSolution
 from jaxseq.problems.problem import offers
-from jaxseq.search.active import active_rounds
-from jaxseq.search.efficient import efficient_rounds
-from jaxseq.search.ensembles import ensemble_search
 from jaxseq.search.improvement import Improvement, improve, unbegun
-from jaxseq.search.rounds import Progress, Search, best_index, best_of
-from jaxseq.search.sampling import sampling_rounds
-from jaxseq.search.starts import multistart
+from jaxseq.search.rounds import Progress, best_index, best_of
 from jaxseq.types import Params, PyTree
 
-MAX_BEAM = 1000
 Found = tuple[Array, Array, Array]  # A solution, whether it is finished, and its score.
+
+
+def greedy_episode(program: "Program", params: Params, instance: PyTree) -> Trajectory:
+    """The default `method` of a program."""
+    return rollout(program.policy, params, program.problem, instance, steps=program.steps)
+
+
+def best_beam(program: "Program", params: Params, instance: PyTree) -> Trajectory:
+    """The `method` that gives the beam with the highest score."""
+    return best_of(_beams(program, params, instance))
+
+
+def likeliest_beam(program: "Program", params: Params, instance: PyTree) -> Trajectory:
+    """The `method` that gives the most probable beam."""
+    beams = _beams(program, params, instance)
+    # With all its steps taken, a beam that has not ended never will.
+    return rows(beams, jnp.argmax(beams.finished) if program.steps is None else 0)
+
+
+def _beams(program: "Program", params: Params, instance: PyTree) -> Trajectory:
+    parts = program.policy, params, program.problem, instance, program.width
+    return beam_search(*parts, steps=program.steps, length_bonus=program.length_bonus)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,20 +50,19 @@ class Program:
     """What a compiled search is cached under.
 
     Attributes:
-        search: "greedy", "ensemble", or another of those that `solve` offers.
+        method: for `decode_batch`, it maps (program, params, instance) to a trajectory. For
+            `begin_batch` and `advance_batch`, it maps the program to its `Rounds`.
         width: of the beam, or the first choices, or the samples in a round.
-        by_score: whether a beam search gives its best beam, and not its most probable one.
     """
 
     policy: Policy
     problem: Problem
-    search: str
+    method: Callable[..., Any] = greedy_episode
     width: int = 1
     steps: int | None = None
     temperature: float = 1.0
     learning_rate: float = 0.0
     length_bonus: float = 0.0
-    by_score: bool = True
 
     def __hash__(self) -> int:
         return hash(type(self.policy))  # A user's policy may have a list among its fields.
@@ -58,17 +72,6 @@ class Program:
             return isinstance(other, Program) and vars(self) == vars(other)
         except ValueError:  # Or an array.
             return False
-
-    def rounds(self) -> Search:
-        """Sampling or active search, a round at a time."""
-        shared = self.policy, self.problem, self.width, self.temperature, self.steps
-        if self.search == "sample":
-            return sampling_rounds(*shared)
-        if self.search != "active":
-            part = "layer" if self.search == "eas_layer" else "embeddings"
-            return efficient_rounds(*shared, optax.adam(self.learning_rate), part)
-        optimizer = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(self.learning_rate))
-        return active_rounds(*shared, optimizer)
 
 
 def solution_of(problem: Problem, instance: PyTree, played: Any) -> Array:
@@ -88,25 +91,12 @@ def _compiled(function: Callable[..., Any]) -> Any:
 
 @_compiled
 def decode_batch(program: Program, params: Params, batch: PyTree) -> Found:
-    """Greedy search, by one model or by stacked ones, multistart or beam search."""
-    policy, problem, steps = program.policy, program.problem, program.steps
-
-    def search(params: Params, instance: PyTree) -> Trajectory:
-        parts = policy, params, problem, instance
-        if program.search == "ensemble":
-            return ensemble_search(*parts, steps=steps)
-        if program.search == "multistart":
-            return multistart(*parts, starts=program.width, steps=steps)
-        if program.width == 1:
-            return rollout(*parts, steps=steps)
-        beams = beam_search(*parts, program.width, steps=steps, length_bonus=program.length_bonus)
-        if program.by_score:
-            return best_of(beams)
-        # With all its steps taken, a beam that has not ended never will.
-        return rows(beams, jnp.argmax(beams.finished) if steps is None else 0)
+    """Runs a search that cannot stop halfway. A beam of one is greedy search."""
+    is_narrow = program.width == 1 and program.method in (best_beam, likeliest_beam)
+    method = greedy_episode if is_narrow else program.method
 
     def solve(params: Params, instance: PyTree) -> Found:
-        return _found(problem, instance, search(params, instance))
+        return _found(program.problem, instance, method(program, params, instance))
 
     return map_batch(solve, params, batch, default_chunk_size(program.width))
 
@@ -125,8 +115,8 @@ def solve_pieces(
     policy, params, problem = model
     with jax.set_mesh(batch_mesh() if len(batch.mask) > 1 else None):
         if rng is None:
-            return np.asarray(decode_batch(Program(policy, problem, "greedy"), params, batch)[0])
-        program, seed = Program(policy, problem, "sample", samples), np.uint32(rng.integers(2**31))
+            return np.asarray(decode_batch(Program(policy, problem), params, batch)[0])
+        program, seed = Program(policy, problem, width=samples), np.uint32(rng.integers(2**31))
         low, high = np.log(temperatures)
         drawn = np.exp(rng.uniform(low, high, len(batch.mask)), dtype=np.float32)
         return np.asarray(_sample_batch(program, params, batch, drawn, seed))
@@ -151,7 +141,7 @@ def _sample_batch(
 @_compiled
 def begin_batch(program: Program, params: Params, batch: PyTree, keys: Array) -> Progress:
     """Starts sampling or active search on each instance."""
-    return map_weights(functools.partial(program.rounds().begin, params), batch, keys)
+    return map_weights(functools.partial(program.method(program).begin, params), batch, keys)
 
 
 @_compiled
@@ -161,16 +151,16 @@ def advance_batch(
     """Goes on until each instance has had `samples` in all."""
 
     def advance(progress: Progress, instance: PyTree, key: Array) -> tuple[Progress, Found]:
-        progress = program.rounds().advance_to(progress, params, instance, key, samples)
+        progress = program.method(program).advance_to(progress, params, instance, key, samples)
         return progress, _found(program.problem, instance, progress.best)
 
     return map_weights(advance, progress, batch, keys)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def begin_lanes(program: Program, lanes: int, instance: PyTree, state: PyTree) -> Improvement:
+def begin_lanes(program: Program, lanes: int, instance: PyTree, start: PyTree) -> Improvement:
     """Starts that many independent improvement searches on one instance."""
-    blank = unbegun(program.problem, instance, state)
+    blank = unbegun(program.problem, instance, start)
     return jax.tree.map(lambda x: jnp.broadcast_to(x, (lanes, *jnp.shape(x))), blank)
 
 

@@ -29,7 +29,7 @@ class Progress(NamedTuple):
     carry: PyTree
 
 
-class Search(NamedTuple):
+class Rounds(NamedTuple):
     """A source of candidates, which can be stopped after any round.
 
     Attributes:

@@ -11,7 +11,7 @@ from jaxseq.decoding import Trajectory, sample
 from jaxseq.decoding.engine import Decoder
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
-from jaxseq.search.rounds import Search, best_index, check_counts, check_selectable
+from jaxseq.search.rounds import Rounds, best_index, check_counts, check_selectable
 from jaxseq.types import Params, PyTree
 
 
@@ -56,7 +56,7 @@ def sample_search(
 
 def sampling_rounds(
     policy: Policy, problem: Problem, batch_size: int, temperature: float | Array, steps: int | None
-) -> Search:
+) -> Rounds:
     """`sample_search`, a batch at a time. The carry is the encoded instance."""
     check_selectable(problem)
 
@@ -74,7 +74,7 @@ def sampling_rounds(
         chunk_size = default_sample_chunk_size(len(problem.inputs(instance)[1]))
         return encoded, map_batch(play, (params, instance, encoded), keys, chunk_size)
 
-    return Search(problem, batch_size, prepare, propose)
+    return Rounds(problem, batch_size, prepare, propose)
 
 
 def tune_temperature(

@@ -1,18 +1,19 @@
 """The one driver: it runs any search against a clock, and keeps the best answers so far."""
 
 import logging
-import math
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from jaxseq._support.callbacks import raising_failures
 from jaxseq._support.notebook import LiveLine, in_notebook
 from jaxseq.models.saving import Model
 from jaxseq.solver.options import Options
-from jaxseq.tasks.task import Answer, Codec
+from jaxseq.solver.searches import Search
+from jaxseq.solver.stopping import Stop
+from jaxseq.tasks.codec import Answer, Codec, Support
 
-Clock = Callable[[], float]  # Seconds, from any origin. Infinity means "stop now".
 Answers = dict[int, Answer]  # By the instance's place in the list.
 
 _THREAD_NAME = "jaxseq-search"
@@ -22,30 +23,26 @@ _log = logging.getLogger(__name__)
 
 
 class Job(NamedTuple):
-    """What a search is given.
+    """A search, and all that it is given.
 
     Attributes:
         models: one, or k for greedy@k.
+        support: the task's, for their problem.
         codec: of the first of them.
         starts: for each instance, the user's own answer to improve; or none at all.
-        deadline: by the clock; it may be infinite.
     """
 
-    models: Sequence[Model]
-    codec: Codec
-    instances: Sequence[Any]
+    search: Search
     options: Options
-    clock: Clock
+    models: Sequence[Model]
+    support: Support
+    codec: Codec
+    instances: Sequence[Any] = ()
     starts: Sequence[Answer] = ()
-    deadline: float = math.inf
+    stop: Stop = Stop()
 
 
-# It yields answers as it finds them, each of which replaces that instance's last. It must come to
-# an answer for every instance soon, since it is not stopped before that.
-Searcher = Callable[[Job], Iterator[Answers]]
-
-
-def drive(searcher: Searcher, job: Job, show: bool = False) -> list[tuple[Answer, Answer]]:
+def drive(job: Job, show: bool = False) -> list[tuple[Answer, Answer]]:
     """Each instance's first answer and its last, once the search ends or is stopped.
 
     `options.seconds` and Ctrl-C stop it. Neither compilation nor a compiled program can be
@@ -54,50 +51,52 @@ def drive(searcher: Searcher, job: Job, show: bool = False) -> list[tuple[Answer
 
     Progress is logged; with `show`, it goes to standard error if the log does not.
     """
-    count, clock = len(job.instances), job.clock
-    deadline = clock() + (job.options.seconds or math.inf)
-    work, first, last = searcher(job._replace(deadline=deadline)), Answers(), Answers()
-    report = _reporter(last, count, clock, show)
+    count, stop = len(job.instances), job.stop.after(job.options.seconds)
+    work, first, last = job.search.run(job._replace(stop=stop)), Answers(), Answers()
+    report = _reporter(last, count, stop.clock, show)
     while len(first) < count:
-        last |= (found := next(work))
+        if stop.asked():
+            raise KeyboardInterrupt
+        with raising_failures():
+            last |= (found := next(work))
         first = found | first
         report(False)
-        if math.isinf(clock()) and len(first) < count:
-            raise KeyboardInterrupt
-    stop, done = threading.Event(), threading.Event()
+    abandoned, done = threading.Event(), threading.Event()
     failures: list[Exception] = []
 
     def consume() -> None:
         try:
-            for found in work:
-                if stop.is_set():
+            while stop.left() > 0:
+                with raising_failures():
+                    found = next(work, None)
+                if found is None or abandoned.is_set():
                     break
                 last.update(found)
-                if clock() >= deadline:
-                    break
         except Exception as error:
             failures.append(error)
         finally:
             done.set()
 
     try:
-        if clock() < deadline:
+        if stop.left() > 0:
             threading.Thread(target=consume, name=_THREAD_NAME).start()
-            while not done.wait(_POLL_SECONDS) and clock() < deadline:
+            while not done.wait(_POLL_SECONDS) and stop.left() > 0:
                 report(False)
-        if math.isinf(clock()):
+        if stop.asked():
             raise KeyboardInterrupt
     except KeyboardInterrupt:
         _log.warning("interrupted: this is the best so far")
     finally:
-        stop.set()
+        abandoned.set()
     if failures:
         raise failures[0]
     report(True)
     return [(first[row], last[row]) for row in range(count)]
 
 
-def _reporter(found: Answers, count: int, clock: Clock, show: bool) -> Callable[[bool], None]:
+def _reporter(
+    found: Answers, count: int, clock: Callable[[], float], show: bool
+) -> Callable[[bool], None]:
     """A notebook gets one line that is kept up to date. A brief search reports nothing."""
     line, began = LiveLine() if in_notebook() else None, clock()
     reported = began
@@ -105,7 +104,7 @@ def _reporter(found: Answers, count: int, clock: Clock, show: bool) -> Callable[
     def report(ended: bool) -> None:
         nonlocal reported
         pause = _SECONDS_BETWEEN_FRAMES if line else _SECONDS_BETWEEN_LINES
-        if not (line and reported > began if ended else pause < clock() - reported < math.inf):
+        if not (line and reported > began if ended else pause < clock() - reported):
             return
         reported, counts = clock(), [answer.candidates for answer in list(found.values())]
         reached = sum(map(bool, counts))

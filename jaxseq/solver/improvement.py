@@ -1,7 +1,6 @@
 """Improvement search on each instance in turn, with a lane on each core."""
 
 import contextlib
-import dataclasses
 import functools
 import logging
 from collections.abc import Callable, Iterator
@@ -18,86 +17,103 @@ from jaxseq.problems import ProblemWithRuin, ProblemWithSolution, ProblemWithUnd
 from jaxseq.problems.problem import offers
 from jaxseq.search.programs import begin_lanes, improve_lanes
 from jaxseq.solver.driver import Answers, Job
-from jaxseq.solver.options import MAX_SAMPLES
-from jaxseq.solver.pacing import paced
-from jaxseq.solver.searchers import Group, grouped, program_of
-from jaxseq.tasks.costs import CostCodec
+from jaxseq.solver.groups import Group, grouped, program_of
+from jaxseq.solver.searches import MAX_SAMPLES
+from jaxseq.solver.stopping import paced
 
-_ROUNDS = 1000  # By default, unless the codec has a time.
+_ROUNDS = 1000  # By default, unless the task has a time.
 # With a count of rounds, the answer depends on the lanes, so they must not follow the cores.
 _CPU_LANES, _ACCELERATOR_LANES = 2, 256
-_SMALL, _FEW_ROUNDS = 30, 10  # Places, and rounds for each: a larger instance needs many more.
+_SMALL, _FEW_ROUNDS = 30, 10  # Inputs, and rounds for each: a larger instance needs many more.
 _LEAST_SHARE = 0.25  # Of a time limit, which the search gets however long compilation took.
 
 Advance = Callable[[int, tuple[float, float], int], Answers]
+Packer = Callable[[int], Group]  # Maps an instance's place to its group.
 
 
-def improvement(job: Job) -> Iterator[Answers]:
-    """The time that the first solutions leave is shared evenly among the instances."""
-    options, problem = job.options, job.models[0].problem
+def check(job: Job) -> None:
+    """Refuses a problem whose answer could not be read from the state that is found."""
+    problem = job.models[0].problem
     if offers(problem, ProblemWithRuin) and not offers(problem, ProblemWithSolution):
         raise InputError(f"{type(problem).__name__} has a method ruin, so it needs a solution too")
-    if isinstance(job.codec, CostCodec):
-        job = job._replace(codec=dataclasses.replace(job.codec, lenient=True))
+
+
+def first_solutions(job: Job, candidates: int = 0) -> Iterator[Answers]:
+    """Where improvement starts: the user's answers, or else greedy search's."""
+    return _first_solutions(job, _packer(job), candidates)
+
+
+def improve(job: Job) -> Iterator[Answers]:
+    """The time that the first solutions leave is shared evenly among the instances."""
+    group_of, firsts = _packer(job), Answers()
+    if job.support.annealing.seconds and (rounds := job.options.samples):
         largest = max(instance.size for instance in job.instances)
-        if largest > _SMALL and (options.samples or np.inf) < _FEW_ROUNDS * largest:
+        if largest > _SMALL and rounds < _FEW_ROUNDS * largest:
+            advice = "leave out --samples, or give many thousands"
             logging.getLogger(__name__).warning(
-                f"{options.samples} rounds are few for {largest} places; "
-                "leave out --samples, or give many thousands"
+                f"{rounds} rounds are few for {largest} places; {advice}"
             )
-    group_of, count, firsts = _packer(job), len(job.instances), Answers()
-    for place in range(count):
-        [answer] = _checked_lanes(job, group_of(place), place)(0, (1.0, 1.0), 1).values()
-        firsts[place] = answer._replace(candidates=int(options.search == "greedy"))
-        if place < count - 1:
-            yield {place: firsts[place]}
-    least = job.clock() + _LEAST_SHARE * (options.seconds or 0)
-    if options.search == "improve" and job.deadline < least < np.inf:
-        for found in _annealed(job._replace(deadline=least), group_of):
+    for found in _first_solutions(job, group_of, 0):
+        firsts |= found
+        if len(firsts) < len(job.instances):  # With the last one, the driver could stop the search.
+            yield found
+    least = _LEAST_SHARE * (job.options.seconds or 0)
+    is_late = job.stop.left() < least and not job.stop.asked()
+    if is_late:
+        stop = job.stop.after(least)
+        for found in _annealed(job._replace(stop=stop), group_of):
             firsts |= found
-            if job.clock() >= least:
+            if stop.left() <= 0:
                 break
     yield firsts
-    if options.search == "improve" and job.deadline >= least:
+    if not is_late:
         yield from _annealed(job, group_of)
 
 
-def _packer(job: Job) -> Callable[[int], Group]:
-    """Maps an instance's place to its group. One whose state is large is packed when it is due."""
+def _first_solutions(job: Job, group_of: Packer, candidates: int) -> Iterator[Answers]:
+    for place in range(len(job.instances)):
+        answer = _checked_lanes(job, group_of(place), place)(0, (1.0, 1.0), 1)[place]
+        yield {place: answer._replace(candidates=candidates)}
+
+
+def _packer(job: Job) -> Packer:
+    """An instance whose state is large is packed when it is due."""
+    if lenient := job.support.annealing.lenient_codec:
+        job = job._replace(codec=lenient(job.models[0]))
     if offers(job.models[0].problem, ProblemWithUndo):
         return functools.lru_cache(1)(lambda i: Group([i], job.codec.pack([job.instances[i]])))
     return {place: group for group in grouped(job) for place in group.places}.__getitem__
 
 
-def _annealed(job: Job, group_of: Callable[[int], Group]) -> Iterator[Answers]:
+def _annealed(job: Job, group_of: Packer) -> Iterator[Answers]:
     options, count = job.options, len(job.instances)
     for place, instance in enumerate(job.instances):
         advance, seconds = _checked_lanes(job, group_of(place), place), _seconds(job, place)
         rounds = options.samples or (MAX_SAMPLES if seconds else _ROUNDS)
-        hot, cold = heat = job.codec.heat(instance)
-        for reached, used in paced(job, rounds, 1 / (count - place), 1, seconds or np.inf):
+        hot, cold = heat = options.heat or job.support.annealing.heat(instance)
+        for reached, used in paced(job.stop, rounds, 1 / (count - place), 1, seconds or np.inf):
             yield advance(reached, (hot * (cold / hot) ** used,) * 2 if seconds else heat, rounds)
 
 
 def _seconds(job: Job, place: int) -> float | None:
     """The most that an instance gets; None if only rounds count."""
-    options = job.options
-    return options.seconds or (None if options.samples else job.codec.seconds(job.instances[place]))
+    options, usual = job.options, job.support.annealing.seconds
+    return options.seconds or (
+        usual(job.instances[place]) if usual and not options.samples else None
+    )
 
 
 def _checked_lanes(job: Job, group: Group, place: int) -> Advance:
-    """Should lenient rounding ever let a late answer through, the lanes begin again without it."""
-    codec, instance, lanes = job.codec, job.instances[place], _lanes(job, group, place)
+    """Should lenient rounding ever let a wrong answer through, the lanes begin again without it."""
+    annealing, instance = job.support.annealing, job.instances[place]
+    lanes, lenient = _lanes(job, group, place), bool(annealing.lenient_codec)
 
     def advance(reached: int, heat: tuple[float, float], horizon: int) -> Answers:
-        nonlocal codec, lanes
+        nonlocal lanes, lenient
         found = lanes(reached, heat, horizon)
-        if not (isinstance(codec, CostCodec) and codec.lenient and found[place].well_formed):
+        if not (lenient and found[place].well_formed) or annealing.accepts(instance, found[place]):
             return found
-        if codec.accepts(instance, found[place]):
-            return found
-        codec = dataclasses.replace(codec, lenient=False)
-        lanes = _lanes(job, Group([place], codec.pack([instance])), place)
+        lanes, lenient = _lanes(job, Group([place], job.codec.pack([instance])), place), False
         return lanes(reached, heat, horizon)
 
     return advance
@@ -124,15 +140,15 @@ def _placed_lanes(job: Job, group: Group, place: int) -> Advance:
     options, program = job.options, program_of(job)
     mesh, row = batch_mesh(), group.places.index(place)
     placed = functools.partial(jax.device_put, device=NamedSharding(mesh, jax.P()))
-    (params, instance), state = placed((job.models[0].params, rows(group.packed.batch, row))), None
-    if job.starts:
-        state = job.codec.state_of(instance, job.instances[place], job.starts[place])
+    (params, instance), start = placed((job.models[0].params, rows(group.packed.batch, row))), None
+    if job.starts and (start_of := job.support.annealing.start):
+        start = start_of(program.problem, instance, job.instances[place], job.starts[place])
     if platform() == "cpu":
         count = mesh.size if _seconds(job, place) else _CPU_LANES
     else:
-        need = 8 * share_of_memory(functools.partial(begin_lanes, program, 1), instance, state)
+        need = 8 * share_of_memory(functools.partial(begin_lanes, program, 1), instance, start)
         count = max(1, min(_ACCELERATOR_LANES, int(1 / need)))
-    lanes = placed(begin_lanes(program, options.batch_size or count, instance, state))
+    lanes = placed(begin_lanes(program, options.batch_size or count, instance, start))
 
     def advance(reached: int, heat: tuple[float, float], horizon: int) -> Answers:
         nonlocal lanes

@@ -6,26 +6,37 @@ from collections.abc import Iterator
 import jax
 import numpy as np
 
+from jaxseq._support.errors import InputError
 from jaxseq.solver.driver import Answers, Job
-from jaxseq.tasks.task import Answer
+from jaxseq.tasks.codec import Answer
 
 # Pieces in a round. The answer depends on this, so it must not follow the number of devices.
 _CPU_PIECES, _ACCELERATOR_PIECES = 16, 256
 _BLOCK = 32  # Instances whose first solutions are found at once.
 
 
-def first_solutions(job: Job) -> Iterator[Answers]:
-    """Those of the codec's rebuilder. They are greedy search's, if that is what was asked for."""
-    assert job.codec.rebuilder
-    candidates = int(job.options.search == "greedy")
+def check(job: Job) -> None:
+    """Refuses a model whose task has no `Rebuilder` for it."""
+    if not job.support.rebuilder:
+        raise InputError("this model has no pieces to reconstruct", "use --search improve")
+
+
+def first_solutions(job: Job, candidates: int = 0) -> Iterator[Answers]:
+    """Where reconstruction starts, unless the user says."""
+    assert job.support.rebuilder
     for first in range(0, len(job.instances), _BLOCK):
-        found = job.codec.rebuilder.first(job.models[0], job.instances[first : first + _BLOCK])
+        found = job.support.rebuilder.first(job.models[0], job.instances[first : first + _BLOCK])
         yield {place: Answer(x, True, candidates) for place, x in enumerate(found, first)}
 
 
-def reconstruction(job: Job) -> Iterator[Answers]:
+def reconstruct(job: Job) -> Iterator[Answers]:
     """The time that the first solutions leave is shared evenly among the instances."""
-    options, rebuilder, starts = job.options, job.codec.rebuilder, Answers()
+    options, rebuilder, starts, clock = (
+        job.options,
+        job.support.rebuilder,
+        Answers(),
+        job.stop.clock,
+    )
     assert rebuilder
     given = [{place: start._replace(candidates=0) for place, start in enumerate(job.starts)}]
     for found in given if job.starts else first_solutions(job):
@@ -34,15 +45,15 @@ def reconstruction(job: Job) -> Iterator[Answers]:
     usual = _CPU_PIECES if jax.default_backend() == "cpu" else _ACCELERATOR_PIECES
     pieces = options.batch_size or usual
     for place, instance in enumerate(job.instances):
-        rng, began, stop = np.random.default_rng([options.seed or 0, place]), job.clock(), None
+        rng, began, end = np.random.default_rng([options.seed or 0, place]), clock(), None
         arguments = job.models[0], instance, starts[place].indices, pieces, options.temperature, rng
         for rounds, solution in enumerate(rebuilder.better(*arguments), 1):
             yield {place: Answer(solution, True, rounds * pieces)}
-            now = job.clock()
-            if stop is None:
+            now = clock()
+            if end is None:
                 began = began if place else now  # The very first round compiles the program.
-                stop = began + (job.deadline - began) / (len(job.instances) - place)
+                end = began + (job.stop.deadline - began) / (len(job.instances) - place)
                 if not (options.seconds or options.samples):
-                    stop = began + rebuilder.seconds(instance)
-            if now >= stop or rounds * pieces >= (options.samples or math.inf):
+                    end = began + rebuilder.seconds(instance)
+            if now >= end or rounds * pieces >= (options.samples or math.inf):
                 break

@@ -20,6 +20,8 @@ TASKS = {
     "delaunay": "geometry.triangulations:Triangulations",
     "text": "text.task:Texts",
 }
+# The fields of a `Solution` that only some tasks fill in. For the others they are None.
+DETAILS = ("exact", "model_share", "loads", "arrivals")
 
 
 def named(name: str) -> "Task":
@@ -27,3 +29,8 @@ def named(name: str) -> "Task":
     if name not in TASKS:
         raise InputError(f"problem must be one of {', '.join(TASKS)}, not {name!r}")
     return pkgutil.resolve_name(f"{__name__}.{TASKS[name]}")()
+
+
+def every() -> list["Task"]:
+    """In the order of the table."""
+    return list(map(named, TASKS))

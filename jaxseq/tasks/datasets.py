@@ -1,4 +1,4 @@
-"""Data sets of any task on points, by its name. `jaxseq.files` exports these two functions."""
+"""Data sets of any task on points, by its name."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 from jaxseq import tasks
 from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
-from jaxseq.files.datasets import Dataset, write_examples
+from jaxseq.files.datasets import write_examples
 from jaxseq.files.inputs import Input
-from jaxseq.tasks.points import PointTask
+from jaxseq.tasks.points import Dataset, PointTask
+
+__all__ = ["Dataset", "read_dataset", "write_dataset"]
 
 
 def read_dataset(
@@ -49,5 +51,5 @@ def point_task(name: str) -> PointTask:
     """The task of this name, which must be one on points."""
     if name in tasks.TASKS and isinstance(task := tasks.named(name), PointTask):
         return task
-    known = [name for name in tasks.TASKS if isinstance(tasks.named(name), PointTask)]
+    known = [task.name for task in tasks.every() if isinstance(task, PointTask)]
     raise InputError(f"problem must be one of {', '.join(known)}, not {name!r}")

@@ -60,14 +60,19 @@ def _draw(
         axes.plot(*loops[0, 0], "o", color="tab:red", markersize=9, markerfacecolor="none")
 
 
-def panels(count: int, most_columns: int, inches: int = 3) -> tuple[Figure, list[Axes]]:
-    """Square panels with no ticks, at equal scale in x and y."""
+def plain_panels(count: int, most_columns: int, inches: int = 3) -> tuple[Figure, list[Axes]]:
+    """Square panels with Matplotlib's usual axes."""
     columns = min(count, most_columns)
     rows, inches = math.ceil(count / columns), 6 if count <= 2 else inches
     figure = Picture((inches * columns, inches * rows), layout="constrained")
-    each = [figure.add_subplot(rows, columns, i + 1, xticks=[], yticks=[]) for i in range(count)]
+    return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+
+
+def panels(count: int, most_columns: int, inches: int = 3) -> tuple[Figure, list[Axes]]:
+    """For maps: with no ticks, at equal scale in x and y."""
+    figure, each = plain_panels(count, most_columns, inches)
     for axes in each:
-        axes.set_aspect("equal", adjustable="datalim")
+        axes.set(xticks=[], yticks=[], aspect="equal", adjustable="datalim")
     return figure, each
 
 

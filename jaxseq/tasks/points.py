@@ -1,36 +1,60 @@
 """What the tasks share whose instance is a set of places, and whose answer lists some of them."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 
 from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
-from jaxseq.files.datasets import Dataset, check_planar, parse_examples, write_examples
+from jaxseq.files.datasets import check_planar, parse_examples, write_examples
 from jaxseq.files.disk import MAX_FILE_BYTES
 from jaxseq.files.inputs import Input
 from jaxseq.files.points import parse_points
-from jaxseq.files.stops import check_on_globe, stop_rows
 from jaxseq.files.writing import write_csv
-from jaxseq.networks import Seq2SeqLSTM
-from jaxseq.problems import LabelledPoints, Problem, stack_labelled
-from jaxseq.tasks.task import (
-    Answer,
-    Codec,
-    Drawn,
-    Packed,
-    Signature,
-    Task,
-    TestSet,
-    standard_test_set,
-)
+from jaxseq.tasks.codec import Answer
+from jaxseq.tasks.labelling import Labeller
+from jaxseq.tasks.measure import TestSet
+from jaxseq.tasks.task import Layout, Panel, Task, standard_test_set
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+MAX_CITIES = 20_000  # For a search whose time grows with the square of the size.
+
+
+def solvable(cities: Cities, limit: int = MAX_CITIES) -> Cities:
+    """The same cities, unless they have fixed edges or are over the limit of a model."""
+    if cities.fixed_edges:
+        raise InputError(f"{cities.name}: the model cannot keep to a FIXED_EDGES_SECTION")
+    if cities.size > limit:
+        raise InputError(f"{cities.name}: {cities.size} points is over the limit of {limit}")
+    return cities
+
+
+class Dataset(NamedTuple):
+    """Instances, which may differ in size.
+
+    Attributes:
+        instances: in file order.
+        labels: for each, the file's answer counted from 0, or None if it gives none. A tour or a
+            hull lacks its repeated start, and triangles are one flat list of triples.
+    """
+
+    instances: list[Cities]
+    labels: list[np.ndarray | None]
+
+    def for_model(self) -> list[np.ndarray]:
+        """Each instance [n, 2] in the unit square. One that is there already is left as it is."""
+        pairs = ((solvable(cities).for_model(), cities.plane()) for cities in self.instances)
+        return [xy if _in_unit_square(xy) else scaled for scaled, xy in pairs]
+
+
+def _in_unit_square(xy: np.ndarray) -> bool:
+    """A speck there does not count: float32 could not tell its points apart."""
+    return bool(xy.min() >= 0 and xy.max() <= 1 and np.ptp(xy, axis=0).max() > 0.05)
 
 
 class Look(NamedTuple):
@@ -50,28 +74,27 @@ class Look(NamedTuple):
 
 
 class PointTask(Task[Cities]):
-    """A task on `Cities`.
+    """A task on `Cities`, whose data sets have the layout of Vinyals et al. (2015).
 
     Attributes:
         fewest: points in an instance.
         look: of its pictures.
         wanted: what a data set's label must be, in words.
+        labellers: the solvers that `labels.make_labels` has from it, by name.
     """
 
     instance_type = Cities
-    suffixes: Sequence[str] = (".csv", ".txt")
-    options: Sequence[str] = ("size",)
     fewest: int = 1
     look: Look
     wanted: str
+    labellers: Mapping[str, Labeller]
+
+    def check(self, cities: Cities) -> None:
+        """Raises `InputError` if these places do not pose the task."""
 
     def is_label(self, cities: Cities, label: np.ndarray) -> bool:
         """Whether a data set's indices, all of which exist, are an answer."""
         raise NotImplementedError
-
-    def columns(self, cities: Cities, solution: Any) -> list[dict[str, Any]]:
-        """The rows of a `.csv` file."""
-        return stop_rows(cities, solution)
 
     def read(self, source: Input) -> list[Cities]:
         if source.is_folder:
@@ -96,116 +119,40 @@ class PointTask(Task[Cities]):
             raise InputError(f"{cities.name}: the output is not {self.wanted} 1 to {cities.size}")
         return label
 
-    def read_tests(self, source: Input, count: int | None) -> TestSet:
-        instances, labels = self.read_dataset(_without_capacity(source))
-        return TestSet(
-            str(source), instances[:count], [Answer(x) for x in labels[:count] if x is not None]
-        )
-
-    def test_set(self, problem: Any, count: int | None, **options: Any) -> TestSet:
-        points = standard_test_set(size := options.get("size", problem.size), count, self.fewest)
+    def test_set(
+        self, problem: Any, source: Input | None, count: int | None, size: int | None = None
+    ) -> TestSet:
+        if source is not None:
+            instances, labels = self.read_dataset(_without_capacity(source))
+            answers = [Answer(label) for label in labels[:count] if label is not None]
+            return TestSet(str(source), instances[:count], answers)
+        size = problem.size if size is None else size
+        points = standard_test_set(size, count, self.fewest)
         instances = [Cities("test", "EUCLIDEAN", xy) for xy in points]
-        return TestSet(f"standard test set, n = {size}", instances, [])
+        return TestSet(f"standard test set, n = {size}", instances)
 
-    def draw(
-        self,
-        instances: Sequence[Cities],
-        answers: Sequence[np.ndarray],
-        truths: Drawn,
-        titles: Sequence[str],
-    ) -> "Figure":
+    def draw(self, panels: Sequence[Panel]) -> "Figure":
         from jaxseq.tasks.drawing import plot_loops  # Matplotlib is slow to import.
 
+        instances, answers, truths, titles = zip(*panels, strict=True)
         points, names = [x.plane() for x in instances], [x.names for x in instances]
-        known = [] if any(truth is None for truth in truths) else truths
+        known = () if any(truth is None for truth in truths) else truths
         return plot_loops(self.look, points, answers, known, titles, names)
 
-    def check_output(self, path: Path, instances: Sequence[Cities]) -> None:
-        check_on_globe(path, instances[0])
-        if path.suffix.lower() == ".txt":
-            check_planar(path, instances[0])
-        elif len(instances) > 1:
-            raise InputError(f"{path}: this layout holds one instance; write a .json or a .txt")
 
-    def write(self, path: Path, instances: Sequence[Cities], solutions: Sequence[Any]) -> None:
-        if path.suffix.lower() == ".txt":
-            write_examples(path, instances, solutions, closed=not self.look.corners)
-        else:
-            write_csv(path, self.columns(instances[0], solutions[0]))
+def point_layouts(rows: Callable[[Cities, Any], list[dict]], closed: bool) -> dict[str, Layout]:
+    """A table of a solution's `rows`, and a data set, in which a `closed` one ends as it began."""
+
+    def write_table(path: Path, instances: Sequence[Cities], solutions: Sequence[Any]) -> None:
+        write_csv(path, rows(instances[0], solutions[0]))
+
+    def write_lines(path: Path, instances: Sequence[Cities], solutions: Sequence[Any]) -> None:
+        write_examples(path, instances, solutions, closed)
+
+    return {".csv": Layout(write_table), ".txt": Layout(write_lines, check_planar, many=True)}
 
 
 def _without_capacity(source: Input) -> Input:
     if source.capacity is not None:
         raise InputError(f"{source}: a capacity cannot go with the problem {source.problem}")
     return source
-
-
-class PointCodec(Codec[Cities]):
-    """For a model that reads points in the unit square."""
-
-    def shown(self, cities: Cities) -> tuple[np.ndarray, np.ndarray]:
-        """The points [k, 2] that the model reads, and which of the cities [k] they are."""
-        [xy] = Dataset([cities], []).for_model() if self.in_training_units else [cities.for_model()]
-        order = self.reading_order(cities.size)
-        return xy[order], order
-
-    def pack_points(
-        self,
-        instances: Sequence[Cities],
-        stack: Callable[[list[np.ndarray]], Any],
-        unpack: Callable[[np.ndarray, np.ndarray, bool], Answer],
-        end_token: bool = False,
-    ) -> Packed:
-        """`unpack` is given the order in which the points were shown, in place of their row."""
-        points, orders = zip(*map(self.shown, instances), strict=True)
-        if isinstance(policy := self.model.policy, Seq2SeqLSTM):
-            fits = policy.positions - end_token
-            if other := set(map(len, points)) - {fits}:
-                raise InputError(
-                    f"this baseline model takes exactly {fits} points, not {min(other)}"
-                )
-        size = max(map(len, points))
-        return Packed(stack(list(points)), size, lambda row, *found: unpack(orders[row], *found))
-
-    def blanks(self, size: int | None) -> dict[str, np.ndarray]:
-        """The arguments of an exported program."""
-        size = size or self.model.problem.size  # type: ignore[attr-defined]
-        return {"xy": np.zeros((size, 2), np.float32), "mask": np.ones(size, bool)}
-
-
-class PointingCodec(PointCodec):
-    """For the problems of Vinyals et al. (2015), whose output may be ill-formed."""
-
-    searches: ClassVar[tuple[str, ...]] = ("beam", "sample", "active", "improve")
-    greedy_by_default = False
-
-    @property
-    def by_score(self) -> bool:
-        return False
-
-    def constrained(self, wish: bool | None) -> tuple[Problem, bool]:
-        problem: Any = self.model.problem
-        wish = problem.constrained if wish is None else bool(wish)
-        return dataclasses.replace(problem, constrained=wish), wish
-
-    def parse(self, output: np.ndarray, size: int) -> Answer:
-        """Reads the points that were chosen before the end token, of `size` in all."""
-        raise NotImplementedError
-
-    def pack(self, instances: Sequence[Cities]) -> Packed:
-        def unpack(order: np.ndarray, solution: np.ndarray, finished: bool) -> Answer:
-            answer = self.parse(solution[(solution >= 0) & finished], len(order))
-            return answer._replace(indices=order[answer.indices])
-
-        return self.pack_points(instances, stack_labelled, unpack, end_token=True)
-
-    def signature(self, size: int | None) -> Signature:
-        return Signature(self.blanks(size), lambda *x: LabelledPoints(*x, jnp.full(3, -1)))  # type: ignore[call-arg]
-
-
-def parse_cycle(output: np.ndarray, size: int, fewest: int) -> Answer:
-    """It is well formed if it has `fewest` different points or more, and then the first again."""
-    output = output if len(output) <= size + 1 else output[:0]  # Only padding gave it room to end.
-    closed = len(output) > 1 and output[0] == output[-1]
-    cycle = output[:-1] if closed else output
-    return Answer(cycle, bool(closed and len(set(cycle.tolist())) == len(cycle) >= fewest))

@@ -26,15 +26,3 @@ def gap(found: float | None, reference: float | None, sign: int) -> float | None
     if found is None or reference is None or (found and not reference):
         return None
     return sign * (reference - found) / abs(reference) if reference else 0.0
-
-
-def summarise_objective(name: str, sign: int, rows: Sequence[Row]) -> Figures:
-    """The mean of the rows that have an objective, and their gap to the reference."""
-    solved = [row for row in rows if row[name] is not None]
-    summary = mean_and_error(name, [row[name] for row in solved])
-    if len(solved) < len(rows):
-        summary |= percent("valid", [row[name] is not None for row in rows])
-    gaps = [x for row in rows if (x := gap(row[name], row["reference"], sign)) is not None]
-    if gaps and len(gaps) == len(solved):
-        summary |= mean_and_error("reference", [row["reference"] for row in solved])
-    return summary | percent("gap", gaps) | {"gap_instances": len(gaps)} if gaps else summary

@@ -44,8 +44,8 @@ def test_solve_prints_writes_and_draws_one_checked_tour(capsys):
     assert main(command.split()) == 0
     found = json.loads(capsys.readouterr().out)
     assert " ".join(found) == (
-        "problem size solution objective model search seconds exact name candidates unpolished "
-        "solution_names learned fault loads arrivals"
+        "problem size solution objective model search seconds name candidates unpolished "
+        "solution_names learned fault exact model_share loads arrivals"
     )
     tour = found["solution"]
     assert sorted(tour) == list(range(9))

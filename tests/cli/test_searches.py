@@ -52,13 +52,20 @@ def test_sampling_finds_the_optimum_and_a_time_limit_ends_it(capsys):
     assert found["objective"] == pytest.approx(SHORTEST)
 
     [found] = printed(capsys, f"{command} --seconds 2")
-    assert found["search"] == "sample"
+    assert (found["search"], found["candidates"] > 1) in (("sample", True), ("greedy", False))
 
 
-def test_a_search_with_no_time_gives_the_greedy_tour():
+@pytest.mark.parametrize("search", ["beam", "sample", "active", "multistart"])
+def test_a_search_with_no_time_gives_the_greedy_tour_under_that_name(search):
     greedy = jaxseq.solve(XY, model="tsp")
-    found = jaxseq.solve(XY, model="tsp", search="beam", seconds=0.001)
-    assert (found.solution, found.candidates) == (greedy.solution, 1)
+    found = jaxseq.solve(XY, model="tsp", search=search, seconds=0.001)
+    assert (found.solution, found.search, found.candidates) == (greedy.solution, "greedy", 1)
+
+
+def test_an_answer_of_the_starting_rule_is_not_credited_to_the_model():
+    arguments = {"model": "knapsack", "search": "reconstruct", "seconds": 0.001, "capacity": 4}
+    found = jaxseq.solve([[2, 2], [2, 2], [3, 4]] * 2000, **arguments)
+    assert (found.search, found.learned, found.objective) == ("none", False, 4)
 
 
 def test_active_search_fills_each_knapsack_best_and_leaves_the_model(folder, capsys):

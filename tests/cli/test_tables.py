@@ -12,7 +12,9 @@ from helpers import cvrplib_text, knapsack_model, snapshot
 import jaxseq
 from jaxseq import plots, tasks
 from jaxseq.cli import main
-from jaxseq.files import read_cvrplib, read_points, write_dataset
+from jaxseq.files import read_points
+from jaxseq.tasks.datasets import write_dataset
+from jaxseq.tasks.routes import read_cvrplib
 
 PLACES = {"=1+1": (0, 0), r"$\bad{$": (3, 0), "Zürich, HB": (3, 4), "@東京": (0, 4), "Ayr": (1, 2)}
 NAMES = list(PLACES)

@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull
 import jaxseq
 from jaxseq import labels
 from jaxseq.cli import main
-from jaxseq.files import read_dataset, write_dataset
+from jaxseq.tasks.datasets import read_dataset, write_dataset
 from jaxseq.training import read_metrics
 
 SMALL = {"size": 4, "width": 8, "batch_size": 4, "examples": 8, "validation_size": 2, "steps": 2}

@@ -2,7 +2,7 @@ import pytest
 
 import jaxseq
 from jaxseq.cli import main
-from jaxseq.files import read_dataset
+from jaxseq.tasks.datasets import read_dataset
 from jaxseq.training import read_metrics
 
 SMALL = {"size": 8, "width": 8, "layers": 1, "validation_size": 16, "log_every": 20}

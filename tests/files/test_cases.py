@@ -12,7 +12,8 @@ from inputs import read
 
 from jaxseq import InputError
 from jaxseq.cli import main
-from jaxseq.files import Customers, Inventory
+from jaxseq.tasks.knapsack import Inventory
+from jaxseq.tasks.routes import Customers
 
 FOLDER = Path(__file__).parent / "cases"
 CASES = list(csv.reader((FOLDER / "cases.csv").read_text().splitlines()))[1:]

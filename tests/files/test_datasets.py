@@ -4,7 +4,7 @@ from helpers import tsplib_text
 from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxseq import InputError
-from jaxseq.files import read_dataset, write_dataset
+from jaxseq.tasks.datasets import read_dataset, write_dataset
 
 
 def test_lines_of_any_size_with_their_tours(tmp_path):

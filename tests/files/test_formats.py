@@ -12,8 +12,9 @@ from helpers import cvrplib_text, tsplib_text
 from inputs import posed_problem, read
 
 from jaxseq import InputError, tasks
-from jaxseq.files import read_dataset, read_routings
 from jaxseq.files.inputs import Input
+from jaxseq.tasks.datasets import read_dataset
+from jaxseq.tasks.routes import read_routings
 
 XY, INF = [[0, 0], [3, 0], [3, 4], [0, 4]], np.inf
 TSP, VRP = tsplib_text(XY), cvrplib_text(XY, [0, 5, 5, 7], 10)

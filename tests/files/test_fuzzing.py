@@ -16,6 +16,9 @@ from jaxseq import InputError, files
 from jaxseq.files.corpora import read_pairs
 from jaxseq.files.inputs import Input
 from jaxseq.files.starts import read_start
+from jaxseq.tasks.datasets import read_dataset
+from jaxseq.tasks.knapsack import read_knapsacks
+from jaxseq.tasks.routes import read_cvrplib, read_routings
 
 XY = [[0, 0], [3, 0], [3, 4.5], [-2, 1]]
 SQUARE = files.Cities("", "EUCLIDEAN", np.array(XY))
@@ -91,9 +94,9 @@ def check(path, content, columns=None, decimal=None):
     for attempt in (
         lambda: posed_problem(Input(path, **options)),
         lambda: is_finite(files.read_points(path, **options)),
-        lambda: all(map(is_finite, files.read_knapsacks(path, 9, **options))),
-        lambda: all(map(is_finite, files.read_dataset(path, "convex_hull", **options).instances)),
-        lambda: is_finite(files.read_cvrplib(path)),
+        lambda: all(map(is_finite, read_knapsacks(path, 9, **options))),
+        lambda: all(map(is_finite, read_dataset(path, "convex_hull", **options).instances)),
+        lambda: is_finite(read_cvrplib(path)),
         lambda: is_finite(read(path, "cvrp", capacity="9", **options)),
         lambda: sorted(read_start(path, SQUARE)) == [0, 1, 2, 3],
         lambda: sorted(files.read_tour(path, SQUARE)) == [0, 1, 2, 3],
@@ -142,7 +145,7 @@ def test_any_routes_beside_an_instance(path, text):
     path.with_suffix(".vrp").write_text(TEXTS[2])
     path.with_suffix(".sol").write_text(f"Route #1: 1 2\nRoute #2: {text}")
     try:
-        outcome = sorted(files.read_routings(path.with_suffix(".vrp"))[0].best_stops)
+        outcome = sorted(read_routings(path.with_suffix(".vrp"))[0].best_stops)
     except InputError as error:
         outcome = len(str(error).splitlines())
     assert outcome in ([0, 0, 1, 2, 3], 1)

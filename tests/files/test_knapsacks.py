@@ -1,7 +1,7 @@
 import pytest
 
 from jaxseq import InputError
-from jaxseq.files import Inventory, read_knapsacks
+from jaxseq.tasks.knapsack import Inventory, read_knapsacks
 
 BLOCK = "one\nn 3\nc 10\nz 12\ntime 0.00\n1,5,4,1\n2,7,6,1\n3,1,9,0\n-----\n\n"
 LAYOUTS = {

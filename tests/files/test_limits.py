@@ -8,8 +8,10 @@ import pytest
 from helpers import cvrplib_text, tsplib_text
 
 from jaxseq import InputError
-from jaxseq.files import inputs, read_cvrplib, read_knapsacks, read_points
+from jaxseq.files import inputs, read_points
 from jaxseq.files.inputs import Input
+from jaxseq.tasks.knapsack import read_knapsacks
+from jaxseq.tasks.routes import read_cvrplib
 
 BILLION = "1000000000"
 

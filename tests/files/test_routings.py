@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from inputs import posed_problem, read
 
 from jaxseq import InputError
-from jaxseq.files import Cities, Customers, read_cvrplib, read_routings, starts, write_tour
+from jaxseq.files import Cities, starts, write_tour
 from jaxseq.files.inputs import Input
 from jaxseq.reference import nearest_neighbour_routes
+from jaxseq.tasks.routes import Customers, read_cvrplib, read_routings
 from jaxseq.tasks.routes.reading import read_start
 
 CLEAN = cvrplib_text([(0, 0), (3, 0), (3, 4), (0, 4)], [0, 5, 5, 7], 10)

@@ -16,9 +16,10 @@ from hypothesis import strategies as st
 from inputs import posed_problem, read
 
 from jaxseq import InputError
-from jaxseq.files import matrices, read_knapsacks, read_points
+from jaxseq.files import matrices, read_points
 from jaxseq.files.inputs import Input
 from jaxseq.files.points import parse_points
+from jaxseq.tasks.knapsack import read_knapsacks
 
 ROADS = [[0, 5, 7, 2], [5, 0, 3, 8], [7, 3, 0, 4], [2, 8, 4, 0]]
 PLACES = [[48.5, 2.25], [-33.75, -70.5]]

@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from inputs import posed_problem
 
 from jaxseq import InputError
-from jaxseq.files import read_dataset, read_knapsacks, read_points
+from jaxseq.files import read_points
 from jaxseq.files.inputs import Input
+from jaxseq.tasks.datasets import read_dataset
+from jaxseq.tasks.knapsack import read_knapsacks
 
 NAMES = ("São Tomé", "Ayr", "St. John's, NL", "=Cork")
 PLACES = [[0.34, 6.73], [55.46, -4.63], [47.56, -52.71], [51.9, -8.47]]

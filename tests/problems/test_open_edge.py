@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from jaxseq.decoding import given, init_params, replay, rollout, sample
 from jaxseq.networks import PointwisePointer
 from jaxseq.problems import EdgeDelaunay, EdgeHull, stack_labelled
-from jaxseq.problems.open_edge.view import seen_from
+from jaxseq.problems.geometry.edge_view import seen_from
 
 RNG = np.random.default_rng(0)
 POINTS = [RNG.random((n, 2)) for n in (3, 4, 5, 6, 7, 8, 9, 9)]

@@ -7,7 +7,7 @@ import pytest
 from jaxseq import InputError
 from jaxseq.networks import RuinRule
 from jaxseq.problems import Routing, check_problem, routing_instance
-from jaxseq.problems.routing.instance import FORBIDDEN
+from jaxseq.problems.routes.instance import FORBIDDEN
 from jaxseq.search import improve
 
 PROBLEM, KEY, SIZE = Routing(), jax.random.key(0), 40

@@ -11,10 +11,11 @@ from numpy.testing import assert_allclose
 import jaxseq
 from jaxseq.cli import main
 from jaxseq.decoding import init_params
-from jaxseq.files import Cities, read_routings
+from jaxseq.files import Cities
 from jaxseq.networks import WindowPointer
 from jaxseq.problems import CVRP
 from jaxseq.reference import optimal_tours
+from jaxseq.tasks.routes import read_routings
 from jaxseq.tasks.tours import first_tours
 from jaxseq.tasks.tours.polish import polished
 

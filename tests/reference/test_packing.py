@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jaxseq import reference
-from jaxseq.files import read_knapsacks
+from jaxseq.tasks.knapsack import read_knapsacks
 
 SLOW = ("c_100000000_", "c_10000000000_")
 

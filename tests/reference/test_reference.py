@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxseq import reference
-from jaxseq.files import read_dataset
+from jaxseq.tasks.datasets import read_dataset
 
 HEURISTICS = [
     reference.a1_tours,

@@ -1,39 +1,51 @@
 """The task `convex_hull`."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
 from jaxseq.files.cities import Cities
+from jaxseq.files.stops import stop_rows
 from jaxseq.metrics.polygons import area_fails, is_simple, polygon_area, same_polygon
 from jaxseq.problems import ConvexHull, EdgeHull
-from jaxseq.reference.geometry import rescaled
-from jaxseq.tasks.geometry.open_edge import FromAnEdge
-from jaxseq.tasks.geometry.task import DistinctPoints, Geometry, covers_hull
-from jaxseq.tasks.points import Look, parse_cycle
+from jaxseq.reference.geometry import convex_hull, of_each, rescaled
+from jaxseq.tasks.codec import Answer
+from jaxseq.tasks.geometry.task import Exactness, Geometry, covers_hull, support
+from jaxseq.tasks.labelling import Labeller
+from jaxseq.tasks.point_codecs import parse_cycle
+from jaxseq.tasks.points import MAX_CITIES, Look, point_layouts
 from jaxseq.tasks.statistics import Figures, Row, percent
-from jaxseq.tasks.task import Answer, Packed
+
+parse_corners = functools.partial(parse_cycle, fewest=3)
 
 
-class _Corners(DistinctPoints):
-    def parse(self, output: np.ndarray, size: int) -> Answer:
-        return parse_cycle(output, size, fewest=3)
-
-    def pack(self, instances: Sequence[Cities]) -> Packed:
-        packed = super().pack(instances)
-        usual = max(32, round(4 * packed.size ** (1 / 3)))  # Even a disc has fewer corners.
-        return packed._replace(usual_steps=usual) if packed.size > usual else packed
+def _most_corners(size: int) -> int:
+    """In nearly every set of so many points: even a disc has fewer."""
+    return max(32, round(4 * size ** (1 / 3)))
 
 
-class _Wrapped(FromAnEdge, _Corners):
-    pass
+class _Areas(Exactness):
+    def title(self, row: Row) -> str:
+        wrong = "not a simple polygon" if row["area"] is None else f"area {row['area']:.2%}"
+        return "exact" if row["exact"] else wrong
+
+    def summarise(self, rows: Sequence[Row]) -> Figures:
+        simple = [row["area"] is not None for row in rows]
+        shares = [] if area_fails(simple) else [row["area"] for row in rows if row["area"]]
+        return super().summarise(rows) | percent("simple", simple) | percent("area", shares)
 
 
 class Hulls(Geometry):
     """Name the corners of the convex hull in order."""
 
-    name, listed, fault = "convex_hull", "corners", "no simple polygon"
-    codecs = {ConvexHull: _Corners, EdgeHull: _Wrapped}
+    name, listed, fault, limit = "convex_hull", "corners", "no simple polygon", MAX_CITIES
+    measure = _Areas(qhull=Labeller(name, functools.partial(of_each, convex_hull)))
+    problems = {
+        ConvexHull: support(parse_corners, limit, usual_steps=_most_corners),
+        EdgeHull: support(parse_corners, limit, from_an_edge=True, usual_steps=_most_corners),
+    }
+    layouts = point_layouts(stop_rows, closed=True)
     look, wanted = Look(overlaid=True), "the convex hull of points"
 
     def is_label(self, cities: Cities, label: np.ndarray) -> bool:
@@ -47,14 +59,8 @@ class Hulls(Geometry):
             "area": polygon_area(xy[found.indices]) / polygon_area(xy[true]) if simple else None,
         }
 
-    def title(self, row: Row) -> str:
-        wrong = "not a simple polygon" if row["area"] is None else f"area {row['area']:.2%}"
-        return "exact" if row["exact"] else wrong
-
-    def summarise(self, rows: Sequence[Row]) -> Figures:
-        exact, simple = [row["exact"] for row in rows], [row["area"] is not None for row in rows]
-        shares = [] if area_fails(simple) else [row["area"] for row in rows if row["area"]]
-        return percent("accuracy", exact) | percent("simple", simple) | percent("area", shares)
-
     def area(self, corners: np.ndarray) -> float | None:
         return polygon_area(corners) if is_simple(rescaled(corners)) else None
+
+    def pieces(self, answer: np.ndarray) -> np.ndarray:
+        return np.column_stack([answer, np.roll(answer, 1)])

@@ -1,18 +1,24 @@
 """What hulls and triangulations share: points that enclose an area, and one true answer."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+import dataclasses
+import functools
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
-from jaxseq.labels import make_labels
 from jaxseq.metrics import polygon_area
 from jaxseq.reference.geometry import convex_hull, first_copies, rescaled
-from jaxseq.tasks.points import PointingCodec, PointTask
-from jaxseq.tasks.statistics import Row
-from jaxseq.tasks.task import Answer, Drawn, TestSet, Truths
+from jaxseq.tasks.codec import Answer, Packed, Support
+from jaxseq.tasks.labelling import Labeller, labelled
+from jaxseq.tasks.measure import Measure, TestSet, Truths
+from jaxseq.tasks.point_codecs import PointCodec, pointing, pointing_signature
+from jaxseq.tasks.points import PointTask, solvable
+from jaxseq.tasks.statistics import Figures, Row, percent
+from jaxseq.tasks.task import DefaultModel, Panel, Report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,24 +26,96 @@ if TYPE_CHECKING:
 _TOLERANCE = 1e-4  # A share of the area, since a file's coordinates may be rounded.
 
 
-class DistinctPoints(PointingCodec):
-    """No model has seen a point twice, so it reads only the first copy."""
+def check_area(cities: Cities, limit: int) -> None:
+    """Raises `InputError` unless these are up to `limit` points that enclose an area."""
+    name = solvable(cities, limit).name
+    if cities.matrix is not None:
+        raise InputError(f"{name}: its distances are a matrix; this problem needs points")
+    if cities.size < 3:
+        raise InputError(f"{name}: this needs 3 points or more, and there are {cities.size}")
+    unit, plane = cities.for_model(), cities.plane()
+    moved = unit - unit[0]
+    far = moved[np.abs(moved).max(axis=1).argmax()]
+    # What rounding the coordinates may have moved a point by, as a share of their extent.
+    rounding = 1e-15 * np.abs(plane).max() / (np.ptp(plane, axis=0).max() or 1.0)
+    if np.abs(moved @ [far[1], -far[0]]).max() <= 1e-9 + rounding:
+        raise InputError(f"{name}: all points lie on one line, so they enclose no area")
 
-    def shown(self, cities: Cities) -> tuple[np.ndarray, np.ndarray]:
-        xy, order = super().shown(cities)
-        kept = first_copies(xy)
-        return xy[kept], order[kept]
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _AreaCodec(PointCodec):
+    limit: int
+    usual_steps: Callable[[int], int] | None
+
+    def pack(self, instances: Sequence[Cities]) -> Packed:
+        for cities in instances:
+            check_area(cities, self.limit)
+        packed = super().pack(instances)
+        usual = self.usual_steps(packed.size) if self.usual_steps else packed.size
+        return packed._replace(usual_steps=usual) if packed.size > usual else packed
+
+
+def support(
+    parse: Callable[[np.ndarray, int], Answer],
+    limit: int,
+    from_an_edge: bool = False,
+    usual_steps: Callable[[int], int] | None = None,
+) -> Support:
+    """For the paper's network; or for one that works from an open edge, and needs no beam.
+
+    No model has seen a point twice, so it reads only the first copy. From an edge, points that
+    float32 cannot tell apart have no direction from each other, and count as copies too.
+    """
+    precision = np.float32 if from_an_edge else np.float64
+    fields = pointing(parse) | {"kept": lambda xy: first_copies(xy.astype(precision))}
+    codec = functools.partial(_AreaCodec, **fields, limit=limit, usual_steps=usual_steps)
+    searches = ("greedy", "beam", "sample", "active", "improve")[0 if from_an_edge else 1 :]
+    return Support(codec, pointing_signature, searches, greedy_first=False)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Exactness(Measure):
+    """The share of the answers that are the true one, which `qhull` gives."""
+
+    qhull: Labeller
+    name: str = "exact"
+
+    def truths(self, tests: TestSet) -> tuple[str | None, Truths]:
+        """Never a file's labels, which may count a point inside an edge as a corner."""
+        points = [cities.plane() for cities in tests.instances]
+        return None, list(map(Answer, labelled(lambda _: self.qhull, points)))
+
+    def summarise(self, rows: Sequence[Row]) -> Figures:
+        if wrong := sum(not row["exact"] for row in rows):
+            logging.getLogger(__name__).warning(f"{wrong} of {len(rows)} answers are not exact")
+        return percent("accuracy", [row["exact"] for row in rows])
+
+    def labels(self) -> Mapping[str, str]:
+        return {f"{x}_percent": f"{x}, %" for x in ("accuracy", "simple", "area", "coverage")}
 
 
 class Geometry(PointTask):
-    """A task whose name is also that of its solver in `make_labels`.
+    """A task with one true answer.
 
     Attributes:
+        listed: what an answer lists.
         fault: what an answer with no area is called.
+        limit: the most points that any of its models takes.
     """
 
-    measure, fewest = "exact", 3
+    fewest = 3
+    measure: Exactness
+    listed: str
     fault: str
+    limit: int
+
+    def __init__(self) -> None:
+        """Only the paper's network can be decoded with nothing masked."""
+        self.labellers = {self.name: self.measure.qhull}
+        self.default_models = (
+            DefaultModel(f"{self.name}_edge", constrained=True, report=self.exact_report),
+            DefaultModel(self.name, report=self.exact_report),
+        )
 
     def compare(self, xy: np.ndarray, found: Answer, true: np.ndarray) -> Row:
         """`judge`, once each index stands for the first copy of its point."""
@@ -47,61 +125,73 @@ class Geometry(PointTask):
         """Of a well-formed answer, from its points [..., 2]."""
         raise NotImplementedError
 
-    def check(self, instance: Cities) -> None:
-        name = instance.name
-        if instance.matrix is not None:
-            raise InputError(f"{name}: its distances are a matrix; {self.name} needs points")
-        unit, plane = instance.for_model(), instance.plane()
-        if instance.size < self.fewest:
-            raise InputError(f"{name}: this needs 3 points or more, and there are {instance.size}")
-        moved = unit - unit[0]
-        far = moved[np.abs(moved).max(axis=1).argmax()]
-        # What rounding the coordinates may have moved a point by, as a share of their extent.
-        rounding = 1e-15 * np.abs(plane).max() / (np.ptp(plane, axis=0).max() or 1.0)
-        if np.abs(moved @ [far[1], -far[0]]).max() <= 1e-9 + rounding:
-            raise InputError(f"{name}: all points lie on one line, so they enclose no area")
+    def pieces(self, answer: np.ndarray) -> np.ndarray:
+        """An answer's edges or triangles [k, corners]."""
+        raise NotImplementedError
 
-    def labels(self) -> Mapping[str, str]:
-        return {f"{x}_percent": f"{x}, %" for x in ("accuracy", "simple", "area", "coverage")}
-
-    def default_model(self, instance: Cities, asked: Mapping[str, Any]) -> str:
-        """Only the paper's network can be decoded with nothing masked."""
-        return f"{self.name}_edge" if asked["constrained"] in (None, True) else self.name
-
-    def truths(self, tests: TestSet) -> tuple[str | None, Truths]:
-        """Never a file's labels, which may count a point inside an edge as a corner."""
-        return None, list(map(Answer, make_labels(self.name, [x.plane() for x in tests.instances])))
-
-    def _truth(self, instance: Cities, known: np.ndarray | None) -> np.ndarray:
-        return (
-            make_labels(self.name, [instance.plane()], cache=False)[0] if known is None else known
-        )
+    def check(self, cities: Cities) -> None:
+        check_area(cities, self.limit)
 
     def judge(self, instance: Cities, answer: Answer, truth: Answer | None) -> Row:
-        xy = rescaled(instance.plane())
-        _, first, copy_of = np.unique(xy @ [1, 1j], return_index=True, return_inverse=True)
-        found = answer._replace(indices=first[copy_of[answer.indices]])
-        return self.compare(
-            xy, found, first[copy_of[self._truth(instance, truth and truth.indices)]]
+        firsts, true = _first_copy_of_each(instance), truth or self._truth(instance)
+        found = answer._replace(indices=firsts[answer.indices])
+        return self.compare(rescaled(instance.plane()), found, firsts[true.indices])
+
+    def report(self, instance: Cities, answer: Answer) -> Report:
+        truth, share = self._truth(instance), 1.0
+        if not (exact := self.judge(instance, answer, truth)["exact"]):
+            found = _first_copy_of_each(instance)[answer.indices]
+            share = _share_in_common(self.pieces(found), self.pieces(truth.indices))
+        area = self.area(instance.plane()[answer.indices]) if answer.well_formed else None
+        measured = self.fault if area is None else f"area {area:.6g}"
+        return Report(
+            answer.indices.tolist(),
+            area,
+            f"{instance.size} points, {measured}, {'exact' if exact else 'not exact'}",
+            self.listed,
+            details={"exact": exact, "model_share": share},
+            warning=None if exact else f"this answer is wrong: {_share_in_words(share)}",
         )
 
-    def fields(self, instance: Cities, answer: Answer) -> dict[str, Any]:
-        area = self.area(instance.plane()[answer.indices]) if answer.well_formed else None
-        exact = self.judge(instance, answer, None)["exact"]
-        return {"solution": answer.indices.tolist(), "objective": area, "exact": exact}
+    def exact_report(self, instance: Cities, answer: Answer) -> Report:
+        """With Qhull's answer in place of a wrong one."""
+        own = self.report(instance, answer)
+        if own.details["exact"]:
+            return own._replace(description=f"{own.description}, found by the network")
+        true = self.report(instance, truth := self._truth(instance))
+        note = _share_in_words(own.details["model_share"])
+        return true._replace(
+            description=f"{true.description}, from Qhull ({note})",
+            details={**own.details, "exact": True},
+            replacement=truth,
+        )
 
-    def describe(self, instance: Cities, fields: Mapping[str, Any]) -> str:
-        area = self.fault if fields["objective"] is None else f"area {fields['objective']:.6g}"
-        return f"{instance.size} points, {area}, {'exact' if fields['exact'] else 'not exact'}"
+    def draw(self, panels: Sequence[Panel]) -> "Figure":
+        def with_truth(panel: Panel) -> Panel:
+            known = panel.truth is not None
+            return panel if known else panel._replace(truth=self._truth(panel.instance).indices)
 
-    def draw(
-        self,
-        instances: Sequence[Cities],
-        answers: Sequence[np.ndarray],
-        truths: Drawn,
-        titles: Sequence[str],
-    ) -> "Figure":
-        return super().draw(instances, answers, list(map(self._truth, instances, truths)), titles)
+        return super().draw(list(map(with_truth, panels)))
+
+    def _truth(self, instance: Cities) -> Answer:
+        [true] = self.measure.qhull.solve(instance.plane()[None])
+        return Answer(true)
+
+
+def _first_copy_of_each(cities: Cities) -> np.ndarray:
+    numbers = rescaled(cities.plane()) @ [1, 1j]
+    _, first, copy_of = np.unique(numbers, return_index=True, return_inverse=True)
+    return first[copy_of]
+
+
+def _share_in_common(found: np.ndarray, true: np.ndarray) -> float:
+    """The true pieces that were found, as a share of the longer of the two lists."""
+    right = set(map(frozenset, found.tolist())) & set(map(frozenset, true.tolist()))
+    return len(right) / max(len(found), len(true))
+
+
+def _share_in_words(share: float) -> str:
+    return f"the network had {np.floor(1000 * share) / 10:g}% of it right"
 
 
 def covers_hull(xy: np.ndarray, area: float) -> bool:

@@ -1,1 +1,6 @@
-"""The 0/1 knapsack, in the exact numbers of its file."""
+"""The 0/1 knapsack."""
+
+from jaxseq.tasks.knapsack.instance import Inventory
+from jaxseq.tasks.knapsack.reading import read_knapsacks
+
+__all__ = ["Inventory", "read_knapsacks"]

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
-from jaxseq.files import columns as tables
-from jaxseq.files.columns import GLOBE, PLANE, UNIT
 from jaxseq.files.disk import excerpt
 from jaxseq.files.inputs import Input
-from jaxseq.files.numerals import Rows, count_numbers, parse_amount, plain_numbers
-from jaxseq.files.tables import trimmed
+from jaxseq.files.tables import columns as tables
+from jaxseq.files.tables.cells import trimmed
+from jaxseq.files.tables.columns import GLOBE, PLANE, UNIT
+from jaxseq.files.tables.numerals import Rows, count_numbers, parse_amount, plain_numbers
 from jaxseq.files.tsplib import is_tsplib
 from jaxseq.files.writing import write_csv
 from jaxseq.tasks.knapsack.instance import Inventory, check_item_count

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jaxseq.files import Inventory
 from jaxseq.models.saving import Model
 from jaxseq.problems import stack_items
 from jaxseq.search.programs import solve_pieces
+from jaxseq.tasks.knapsack.instance import Inventory
 
 _PIECE, _SAMPLES = 24, 16  # The most items in a piece, and how often it is packed.
 

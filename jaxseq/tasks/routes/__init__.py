@@ -1,1 +1,6 @@
-"""Routes of vehicles that serve customers from a depot."""
+"""Vehicle routes."""
+
+from jaxseq.tasks.routes.instance import Customers
+from jaxseq.tasks.routes.reading import read_cvrplib, read_routings, write_routes
+
+__all__ = ["Customers", "read_cvrplib", "read_routings", "write_routes"]

@@ -4,12 +4,13 @@ import re
 from fractions import Fraction
 
 from jaxseq._support.errors import InputError
-from jaxseq.files import columns, places
+from jaxseq.files import places
 from jaxseq.files.cities import check_city_count, with_distances
-from jaxseq.files.columns import GLOBE, PLANE, UNIT, Columns, Roles
 from jaxseq.files.disk import listed
 from jaxseq.files.inputs import Input
-from jaxseq.files.numerals import parse_amount
+from jaxseq.files.tables import columns
+from jaxseq.files.tables.columns import GLOBE, PLANE, UNIT, Columns, Roles
+from jaxseq.files.tables.numerals import parse_amount
 from jaxseq.tasks.routes.demands import countable
 from jaxseq.tasks.routes.instance import Customers
 from jaxseq.tasks.routes.timetables import TIMES, WINDOW, Timetable, read_timetable

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
 from jaxseq.files.cities import Cities
-from jaxseq.problems.routing.units import JOURNEY_NOISE, TIME_NOISE
+from jaxseq.problems.routes.units import JOURNEY_NOISE, TIME_NOISE
 from jaxseq.reference.packing import Number, Numbers, whole_numbers
 
 MAX_CAPACITY = 2**31 - 1

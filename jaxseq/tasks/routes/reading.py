@@ -17,8 +17,8 @@ from jaxseq.files import tsplib
 from jaxseq.files.cities import Cities, check_city_count, with_distances
 from jaxseq.files.disk import excerpt, parse_numbers
 from jaxseq.files.inputs import Input
-from jaxseq.files.numerals import count_numbers, parse_amount
 from jaxseq.files.starts import read_parts
+from jaxseq.files.tables.numerals import count_numbers, parse_amount
 from jaxseq.files.writing import write_file
 from jaxseq.tasks.routes.arrays import read_arrays
 from jaxseq.tasks.routes.deliveries import has_demands, poses_routes, read_deliveries

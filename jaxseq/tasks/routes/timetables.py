@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxseq._support.errors import InputError
-from jaxseq.files import times
 from jaxseq.files.cities import Cities
-from jaxseq.files.columns import Columns, Roles, as_flag
 from jaxseq.files.disk import parse_numbers
 from jaxseq.files.inputs import Input
-from jaxseq.files.numerals import Rows
 from jaxseq.files.places import in_degrees
+from jaxseq.files.tables import times
+from jaxseq.files.tables.columns import Columns, Roles, as_flag
+from jaxseq.files.tables.numerals import Rows
 from jaxseq.tasks.routes.instance import NO_TIMES
 
 # A heading may have a word before its key word, as in "order deadline", and a unit after it.

@@ -14,7 +14,7 @@ from jaxseq.tasks.text.lexicon import Lexicon
 from jaxseq.tasks.text.words import Word, rewritten, words_of
 
 _BLOCK = 64  # Words in a call, so that one program serves every input.
-_MOST_STRANGE = 0.2  # The share of a line's words that may stay unknown if it is to be English.
+_MOST_STRANGE = 0.25  # The share of a line's words that may stay unknown if it is to be English.
 
 Chooser = Callable[[Sequence[Doubt]], list[str]]
 
@@ -46,7 +46,7 @@ def _corrected_line(line: str, words: list[Word], chosen: list[tuple[Word, str]]
 
 def by_model(model: Model, lexicon: Lexicon) -> Chooser:
     """The choice of a model for `Typos`."""
-    program = Program(model.policy, model.problem, "greedy")
+    program = Program(model.policy, model.problem)
 
     def choose(doubts: Sequence[Doubt]) -> list[str]:
         spellings = []

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import OSA, Levenshtein
 
-from jaxseq.problems.typos import COLUMNS, FACTS, SPELLINGS, Spellings
+from jaxseq.problems.text.typos import COLUMNS, FACTS, SPELLINGS, Spellings
 from jaxseq.tasks.text.lexicon import Lexicon
 from jaxseq.tasks.text.mistyping import mistyped
 from jaxseq.tasks.text.words import Word, untokenised, words_of
@@ -41,10 +41,13 @@ def practice(
     rng = random.Random(seed)
     typed = (x for line in lines for x in mistyped(words_of(untokenised(line)), rate, rng))
 
-    def rare(word: Word, meant: str) -> bool:
-        return counted and word.editable and word.text == meant and lexicon.counts[meant] == 1
+    def is_doubted(word: Word, meant: str) -> bool:
+        if counted and not lexicon.counts[meant.partition(" ")[0]]:  # A typo of the corpus's own.
+            return False
+        is_rare = counted and word.editable and word.text == meant and lexicon.counts[meant] == 1
+        return is_rare or lexicon.doubts(word)
 
-    return doubts_of(lexicon, [x for x in typed if lexicon.doubts(x[0]) or rare(*x)])
+    return doubts_of(lexicon, [pair for pair in typed if is_doubted(*pair)])
 
 
 def stack_doubts(lexicon: Lexicon, doubts: Sequence[Doubt], counted: bool = False) -> Spellings:

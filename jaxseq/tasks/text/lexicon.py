@@ -21,6 +21,7 @@ from jaxseq.tasks.text.words import Word, words_of
 FORMAT, FILE_NAME = 1, "lexicon.npz"
 _ARRAYS = ("format", "words", "counts", "capitals", "listed", "pair_steps", "pair_counts")
 _COMMON = 20  # A word that is in no dictionary is known once the corpus has it so often.
+_FAR_COMMONER = 30
 _EDIT_COST = 5  # In the ranking of near words, as a logarithm of their count.
 _BLOCK = 512  # Typed words that are compared with the known ones at once.
 
@@ -54,7 +55,24 @@ class Lexicon:
         counts[""] = sum(count for (first, _), count in pairs.items() if not first)
         listed = frozenset(x.text.lower() for line in dictionary for x in words_of(line))
         repeated = collections.Counter({pair: n for pair, n in pairs.items() if n > 1})
-        return cls(counts, capitals, listed, repeated)
+        return cls(counts, capitals, listed, repeated)._without_errors()
+
+    def _without_errors(self) -> Self:
+        """A corpus has its own typos: unknown words, one edit from a word that is far commoner."""
+        unknown = [x for x, n in self.counts.items() if n > self.capitals[x] and not self.knows(x)]
+        errors = {
+            word
+            for word, near in self.near([x for x in unknown if len(x) > 1], 2).items()
+            for other in near
+            if OSA.distance(word, other) == 1
+            and self.counts[other] >= _FAR_COMMONER * self.counts[word]
+        }
+        counts, capitals = (
+            collections.Counter({word: n for word, n in counter.items() if word not in errors})
+            for counter in (self.counts, self.capitals)
+        )
+        pairs = collections.Counter({x: n for x, n in self.pairs.items() if errors.isdisjoint(x)})
+        return type(self)(counts, capitals, self.listed, pairs)
 
     def knows(self, word: str) -> bool:
         """Whether a word in lower case is surely one."""

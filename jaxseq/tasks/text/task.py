@@ -1,5 +1,6 @@
 """The task of a text model: spelling, measured by rapidfuzz, or translation, by sacrebleu."""
 
+import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,14 +11,18 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from jaxseq._support.errors import InputError
-from jaxseq.files.corpora import Pairs, Splits, read_pairs, read_splits
+from jaxseq.files.corpora import Pairs, Splits
 from jaxseq.files.inputs import Input
 from jaxseq.files.vocabulary import UNKNOWN_WORD, TextTask, normalised
 from jaxseq.models.saving import Model
 from jaxseq.networks import Policy
-from jaxseq.problems import Text, TextPair, corrupt, stack_texts
+from jaxseq.problems import Text, TextPair, Typos, corrupt, stack_texts
+from jaxseq.tasks.codec import Answer, Codec, Packed, Signature, Support
+from jaxseq.tasks.measure import Measure, TestSet
 from jaxseq.tasks.statistics import Figures, Row, mean_and_error
-from jaxseq.tasks.task import Answer, Codec, Packed, Signature, Task, TestSet
+from jaxseq.tasks.task import Task
+from jaxseq.tasks.text import typos
+from jaxseq.tasks.text.splits import test_pairs
 from jaxseq.tasks.text.writer import (
     MAX_WORDS,
     Writer,
@@ -28,6 +33,7 @@ from jaxseq.tasks.text.writer import (
 from jaxseq.types import Params
 
 _NOISE_SEED, _EXPORTED_SIZE, _ORDERS = 1234, 50, range(1, 5)
+_NO_FOLDER = "text needs the model's vocabularies: give its folder as the model"
 
 
 class Line(NamedTuple):
@@ -39,12 +45,6 @@ class Line(NamedTuple):
 
 
 class _Tokens(Codec[Line]):
-    searches = ("beam",)
-
-    @property
-    def by_score(self) -> bool:
-        return False
-
     def group(self, instance: Line) -> Hashable:
         return instance.size
 
@@ -52,67 +52,74 @@ class _Tokens(Codec[Line]):
         batch = padded_sources([line.source for line in instances], instances[0].size)
         return Packed(batch, instances[0].size, lambda _, tokens, __: Answer(tokens[tokens >= 0]))
 
-    def signature(self, size: int | None) -> Signature:
-        blanks = {"source": np.zeros(size or _EXPORTED_SIZE, np.int32)}
-        return Signature(blanks, lambda source: TextPair(source, jnp.full(3, -1)))
+
+def _signature(problem: Text, size: int | None) -> Signature:
+    blanks = {"source": np.zeros(size or _EXPORTED_SIZE, np.int32)}
+    return Signature(blanks, lambda source: TextPair(source, jnp.full(3, -1)))
+
+
+def _saved_task(model: Model, folder: Path) -> Task:
+    return _task_of(load_vocabularies(folder, model))
 
 
 class Texts(Task[Line]):
-    """Until `for_model` has found the vocabularies, it is not known which of the two this is."""
+    """Any text model's task, until the files in its folder have said which one it is."""
 
-    name, measure, instance_type = "text", "", Line
-    codecs = {Text: _Tokens}
-    options = ("split", "length_bonus")
-    draws = False
-    text: TextTask
-    headline: str  # The figure of `summarise` that validation follows.
-
-    def for_model(self, model: Model, folder: Path | None) -> Task:
-        return self if folder is None else _task_of(load_vocabularies(folder, model))
+    name, instance_type, measure = "text", Line, Measure("")
+    problems = {
+        Text: Support(_Tokens, _signature, ["beam"], task=_saved_task),
+        Typos: Support(typos.DoubtCodec, searches=["beam"], task=typos.saved_task),
+    }
 
     def read(self, source: Input) -> list[Line]:
         raise InputError("this model is for text; use jaxseq generate")
+
+    def judge(self, instance: Line, answer: Answer, truth: Answer | None) -> Row:
+        raise InputError(_NO_FOLDER)
+
+    def test_set(
+        self, problem: Any, source: Input | None, count: int | None, split: str = "test"
+    ) -> TestSet:
+        raise InputError(_NO_FOLDER)
+
+
+class _Pairs(Texts):
+    """A task that is measured on a corpus."""
+
+    headline: str  # The figure of the summary that validation follows.
+
+    def __init__(self, text: TextTask) -> None:
+        self.text = text
 
     def lines(self, pairs: Pairs) -> list[Line]:
         """Poses each pair to the model."""
         raise NotImplementedError
 
-    def read_tests(self, source: Input, count: int | None) -> TestSet:
-        for option in set(source.chosen_options()) - {"encoding"}:
-            raise InputError(f"--{option} cannot go with a text model")
-        pairs = read_pairs(source.path, self._text().languages, source.encoding)
-        return self._tests(str(source), pairs[:count])
-
-    def test_set(self, problem: Any, count: int | None, **options: Any) -> TestSet:
-        text, split = self._text(), options.get("split", "test")
-        if split not in ("test", "validation"):
-            raise InputError(f"split must be test or validation, not {split!r}")
-        pairs = getattr(read_splits(text.data, text.languages), split)
-        return self._tests(f"{text.data or 'toy corpus'}, {split} split", pairs[:count])
-
-    def _text(self) -> TextTask:
-        if type(self) is Texts:
-            raise InputError("text needs the model's vocabularies: give its folder as the model")
-        return self.text
-
-    def _tests(self, name: str, pairs: Pairs) -> TestSet:
-        if not pairs:
-            raise InputError(f"{name}: there is no text")
-        lines = self.lines(pairs)
+    def test_set(
+        self, problem: Any, source: Input | None, count: int | None, split: str = "test"
+    ) -> TestSet:
+        name, pairs = test_pairs(self.text.data, self.text.languages, source, split)
+        lines = self.lines(pairs[:count])
         if (most := max(len(line.source) for line in lines)) > MAX_WORDS:
             raise InputError(f"{name}: a line of {most} words is over the limit of {MAX_WORDS}")
-        return TestSet(name, lines, [])
-
-    def row(self, instance: Line, answer: Answer, truth: Answer | None) -> Row:
-        return self.judge(instance, answer, truth)
+        return TestSet(name, lines)
 
 
-class _Spelling(Texts):
-    name, measure, sign, headline = "spelling", "cer_percent", -1, "cer_percent"
-
+class _ErrorRates(Measure):
     def labels(self) -> Mapping[str, str]:
         others = {"input_cer_percent": "of the input", "lenient_cer_percent": "lenient, %"}
         return {"cer_percent": "CER, %", **others}
+
+    def summarise(self, rows: Sequence[Row]) -> Figures:
+        figures: Figures = {}
+        for name in self.labels():
+            figures |= mean_and_error(name, [row[name] for row in rows])
+        return figures
+
+
+class _Spelling(_Pairs):
+    name, headline = "spelling", "cer_percent"
+    measure = _ErrorRates("cer_percent", -1, lists_answers=False)
 
     def lines(self, pairs: Pairs) -> list[Line]:
         """Every model gets the same noise on a line, so that two can be compared line by line."""
@@ -139,24 +146,31 @@ class _Spelling(Texts):
             "lenient_cer_percent": min(errors(output), 100.0),
         }
 
-    def summarise(self, rows: Sequence[Row]) -> Figures:
-        names = "cer_percent", "input_cer_percent", "lenient_cer_percent"
-        strict, before, lenient = (mean_and_error(x, [row[x] for row in rows]) for x in names)
-        return strict | before | lenient
+
+@functools.cache
+def _bleu() -> Any:
+    from sacrebleu.metrics import BLEU  # It is slow to import.
+
+    return BLEU(tokenize="none", effective_order=True)
 
 
-class _Translation(Texts):
-    """BLEU is on the text's own tokens. An empty output counts, and `<unk>` never matches."""
-
-    name, measure, headline = "translation", "sentence_bleu", "bleu"
-
-    def __init__(self) -> None:
-        from sacrebleu.metrics import BLEU  # It is slow to import.
-
-        self.bleu = BLEU(tokenize="none", effective_order=True)
-
+class _CorpusBleu(Measure):
     def labels(self) -> Mapping[str, str]:
         return {"bleu": "BLEU", "length_ratio": "length ratio"}
+
+    def summarise(self, rows: Sequence[Row]) -> Figures:
+        matches = [sum(row[f"matches_{order}"] for row in rows) for order in _ORDERS]
+        totals = [sum(max(row["length"] + 1 - order, 0) for row in rows) for order in _ORDERS]
+        wanted = sum(row["reference_length"] for row in rows)
+        corpus = _bleu().compute_bleu(matches, totals, totals[0], wanted, smooth_method="exp")
+        return {"bleu": corpus.score, "length_ratio": totals[0] / wanted}
+
+
+class _Translation(_Pairs):
+    """BLEU is on the text's own tokens. An empty output counts, and `<unk>` never matches."""
+
+    name, headline = "translation", "bleu"
+    measure = _CorpusBleu("sentence_bleu", lists_answers=False)
 
     def lines(self, pairs: Pairs) -> list[Line]:
         sources = (self.text.source.encode(self.text.source.split(line)) for line, _ in pairs)
@@ -166,23 +180,14 @@ class _Translation(Texts):
 
     def judge(self, instance: Line, answer: Answer, truth: Answer | None) -> Row:
         output = self.text.target.decode(answer.indices.tolist())
-        line = self.bleu.sentence_score(output, [instance.reference])
+        line = _bleu().sentence_score(output, [instance.reference])
         lengths = {"length": line.sys_len, "reference_length": line.ref_len}
         matches = {f"matches_{order}": line.counts[order - 1] for order in _ORDERS}
         return {"sentence_bleu": line.score} | lengths | matches
 
-    def summarise(self, rows: Sequence[Row]) -> Figures:
-        matches = [sum(row[f"matches_{order}"] for row in rows) for order in _ORDERS]
-        totals = [sum(max(row["length"] + 1 - order, 0) for row in rows) for order in _ORDERS]
-        wanted = sum(row["reference_length"] for row in rows)
-        corpus = self.bleu.compute_bleu(matches, totals, totals[0], wanted, smooth_method="exp")
-        return {"bleu": corpus.score, "length_ratio": totals[0] / wanted}
 
-
-def _task_of(text: TextTask) -> Texts:
-    task = _Spelling() if text.length else _Translation()
-    task.text = text
-    return task
+def _task_of(text: TextTask) -> _Pairs:
+    return _Spelling(text) if text.length else _Translation(text)
 
 
 def text_validation(
@@ -196,6 +201,6 @@ def text_validation(
         outputs = Writer(Model(actor, params, problem), task).tokens([x.source for x in lines])
         answers = (Answer(np.array(tokens, int)) for tokens in outputs)
         rows = [judge.judge(*pair, None) for pair in zip(lines, answers, strict=True)]
-        return judge.sign * judge.summarise(rows)[judge.headline]  # type: ignore[operator]
+        return judge.measure.sign * judge.measure.summarise(rows)[judge.headline]  # type: ignore[operator]
 
     return lambda params: {name: score(params, judge.lines(x)) for name, x in sets.items()}

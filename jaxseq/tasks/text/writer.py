@@ -17,7 +17,7 @@ from jaxseq.files.vocabulary import TextTask, load_text_task, normalised
 from jaxseq.models.saving import Model, load_model, model_folder
 from jaxseq.networks import Seq2SeqGRU
 from jaxseq.problems import Text, TextPair, Typos
-from jaxseq.search.programs import MAX_BEAM, Program, decode_batch
+from jaxseq.search.programs import Program, decode_batch, likeliest_beam
 from jaxseq.tasks.text.corrector import Corrector, by_model
 from jaxseq.tasks.text.lexicon import load_lexicon
 
@@ -87,7 +87,7 @@ class Writer:
         """Each source's output, cut off if it never ends. Few shapes are compiled."""
         (policy, params, problem), outputs = self.model, dict[int, list[int]]()
         program = Program(
-            policy, problem, "beam", self.beam, length_bonus=self.length_bonus, by_score=False
+            policy, problem, likeliest_beam, self.beam, length_bonus=self.length_bonus
         )
         lengths = {row: padded_length(self.task, x) for row, x in enumerate(sources) if x}
         for length in set(lengths.values()):
@@ -105,10 +105,6 @@ def load_writer(
     directory: Path, beam: int = 1, length_bonus: float = 0.0, code: Path | None = None
 ) -> Writer | Corrector:
     """Reads a model's or a run's folder. A corrector makes one choice, so no beam changes it."""
-    if not 1 <= beam <= MAX_BEAM:
-        raise InputError(f"beam must be 1 to {MAX_BEAM} and whole, not {beam}")
-    if not math.isfinite(length_bonus) or (length_bonus and beam == 1):
-        raise InputError("the length bonus must be finite, and needs a beam of 2 or more")
     model, folder = load_model(directory, code=code), model_folder(directory)
     if isinstance(model.problem, Typos):
         return Corrector(lexicon := load_lexicon(folder), by_model(model, lexicon))

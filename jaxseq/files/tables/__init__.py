@@ -1,0 +1,1 @@
+"""Tables as people save them: their cells, numbers, times and named columns."""

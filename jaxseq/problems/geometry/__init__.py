@@ -1,0 +1,1 @@
+"""Convex hulls and Delaunay triangulations: as the paper poses them, and edge by edge."""

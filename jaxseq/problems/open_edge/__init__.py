@@ -1,1 +1,0 @@
-"""Hulls and triangulations that grow from an open edge, so that one policy serves every size."""

@@ -1,0 +1,1 @@
+"""Vehicle routes: built stop by stop, or ruined and rebuilt."""

@@ -1,1 +1,0 @@
-"""Routing on costs: tours, capacities, fleets, time windows and limits on length."""

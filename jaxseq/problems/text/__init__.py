@@ -1,0 +1,1 @@
+"""Text: written token by token, or corrected word by word."""

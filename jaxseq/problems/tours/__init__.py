@@ -1,0 +1,1 @@
+"""Tours: masked, as the supervised paper poses them, and through a window."""

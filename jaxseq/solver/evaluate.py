@@ -1,0 +1,288 @@
+"""Measures a model on a test set."""
+
+import dataclasses
+import functools
+import inspect
+import logging
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxseq._support.errors import InputError
+from jaxseq._support.reading_flags import READING_OPTIONS
+from jaxseq.files.inputs import Input
+from jaxseq.files.tables.best_known import read_best_known
+from jaxseq.models.saving import Model, Models, first_folder, load_models
+from jaxseq.solver import preparation
+from jaxseq.solver.driver import Job, drive
+from jaxseq.solver.options import Options, read_wishes
+from jaxseq.solver.polishing import Polishing, polished_rivals
+from jaxseq.solver.results import Evaluation
+from jaxseq.solver.searches import GREEDY
+from jaxseq.solver.stopping import Stop
+from jaxseq.tasks.codec import Answer
+from jaxseq.tasks.measure import TestSet, Truths
+from jaxseq.tasks.own.instances import own_instances, resized
+from jaxseq.tasks.own.task import OwnTask
+from jaxseq.tasks.points import Dataset
+from jaxseq.tasks.statistics import Row, mean_and_error
+from jaxseq.tasks.task import Panel, Task
+
+_PLOTTED, _GIVEN = 4, "the given instances"
+BEST_KNOWN = "the best known values"
+_log = logging.getLogger(__name__)
+
+
+def evaluate(
+    model: Models,
+    instances: Any = None,
+    *,
+    count: int | None = None,
+    size: int | None = None,
+    split: str | None = None,
+    reference: str | None = None,
+    best: str | Path | None = None,
+    baselines: Sequence[str] = (),
+    code: str | Path | None = None,
+    progress: bool = True,
+    stop: Callable[[], bool] = bool,
+    **options: Any,
+) -> Evaluation:
+    """Runs a search on each instance, and judges its answer.
+
+    Args:
+        model: as in `solve`.
+        instances: a file or a folder; a batch or a list of the problem's own pytrees; a `Dataset`;
+            or a list of what `solve` takes. By default, the standard test set, or for a problem of
+            your own, 1,000 instances from its `generate`.
+        count: use only the first so many.
+        size: of the default test set's instances; by default, as in training.
+        split: "test" or "validation", of the corpus that a text model was trained on.
+        reference: the classical solver or rule that the gap is to, or "none". By default it is to
+            the file's solutions, or to the best solver at hand on the first instances.
+        best: a table of instances' names and best known objectives, which the gap is then to.
+        baselines: classical solvers, or your problem's `rules`, to measure on the same instances.
+        code: as in `solve`.
+        progress: whether a long search shows its progress on standard error.
+        stop: as in `solve`.
+        **options: those of `solve` for the search and for reading, such as `search="sample"`,
+            `samples=128` or `seconds=10`, which is for all instances together. The default
+            search is greedy, or that of the model's paper.
+
+    >>> from jaxseq import evaluate
+    >>> evaluate("nearest", size=5, count=3, reference="none").feasible.tolist()
+    [True, True, True]
+    """
+    arguments = {name: value for name, value in locals().items() if name not in ("options", "stop")}
+    return measure(prepare(**arguments, **options), nullcontext(stop))
+
+
+class Trial(NamedTuple):
+    """All that `evaluate` was given, read and checked. `best` has a value or None for each test."""
+
+    task: Task
+    tests: TestSet
+    job: Job
+    reference: str | None
+    best: Sequence[float | None]
+    baselines: Sequence[str]
+    progress: bool
+
+
+def prepare(
+    model: Models,
+    instances: Any,
+    count: int | None,
+    size: int | None,
+    split: str | None,
+    reference: str | None,
+    best: str | Path | None,
+    baselines: Sequence[str],
+    code: str | Path | None,
+    progress: bool,
+    **asked: Any,
+) -> Trial:
+    """The first half of `evaluate`."""
+    if count is not None and count < 1:
+        raise InputError(f"the number of instances must be at least 1, not {count}")
+    if best and reference:
+        raise InputError("--best and --reference both say what the gap is to; give one")
+    baselines = [baselines] if isinstance(baselines, str) else baselines
+    reading = {name: asked.pop(name, None) for name in READING_OPTIONS}
+    models = load_models(model, code)[1]
+    task, source = _task_and_source(models[0], first_folder(model), instances, reading)
+    if isinstance(task, OwnTask) and size is not None and source is None:
+        models = [x._replace(problem=resized(x.problem, size)) for x in models]
+        task, size = OwnTask(models[0].problem), None
+    job = preparation.plan(task, models, read_wishes(**asked), testing=True)
+    for solver in {*baselines, reference or "none"} - {"none", *task.solvers}:
+        known = f"must be one of {', '.join(task.solvers)}" if task.solvers else "does not exist"
+        raise InputError(f"the solver for {task.name} {known}, and {solver!r} was asked for")
+
+    if source is None:
+        tests = _standard_tests(task, models[0], count, {"size": size, "split": split, **reading})
+    elif size is not None or split is not None:
+        raise InputError("--size and --split choose a test set, so they cannot go with --data")
+    elif isinstance(source, Input):
+        source = dataclasses.replace(source, problem=task.name)
+        tests = task.test_set(models[0].problem, source, count)
+    else:
+        tests = TestSet(source.name, source.instances[:count], source.labels[:count])
+    if not tests.instances:
+        raise InputError(f"{tests.name}: there is no instance")
+    values = read_best_known(Path(best), [x.name for x in tests.instances]) if best else []
+    job = job._replace(instances=tests.instances)
+    return Trial(task, tests, job, reference, values, baselines, progress)
+
+
+def _standard_tests(task: Task, model: Model, count: int | None, asked: Mapping) -> TestSet:
+    chosen = {name: value for name, value in asked.items() if value is not None}
+    for name in chosen.keys() - inspect.signature(task.test_set).parameters.keys():
+        if name in READING_OPTIONS:
+            raise InputError(f"--{name} is for a file given as --data")
+        raise InputError(f"{name} cannot go with the problem {task.name}")
+    return task.test_set(model.problem, None, count, **chosen)
+
+
+def _task_and_source(
+    model: Model, folder: Path | None, given: Any, reading: Mapping[str, Any]
+) -> tuple[Task, Input | TestSet | None]:
+    """The source is a file, instances that have been read, or None for the default test set."""
+    if given is None:
+        return preparation.tasks_of(model, folder)[-1], None
+    labels: Truths = []
+    if isinstance(given, Dataset):
+        labels = [None if label is None else Answer(label) for label in given.labels]
+        given = given.instances
+    able = preparation.able_tasks(
+        model, folder, given[0] if isinstance(given, list) and given else given
+    )
+    if isinstance(given, str | os.PathLike):
+        return preparation.task_posed(source := Input(Path(given), **reading), able), source
+    if isinstance(able[0], OwnTask):
+        return able[0], TestSet(_GIVEN, own_instances(model.problem, given, _GIVEN))
+    sources = [preparation.as_source(instance, reading) for instance in given]
+    sources = [dataclasses.replace(x, quiet=True) if isinstance(x, Input) else x for x in sources]
+    task = preparation.task_posed(sources[0], able) if sources else able[0]
+    instances = [x for source in sources for x in preparation.instances_in(task, source)]
+    return task, TestSet(_GIVEN, instances, labels)
+
+
+def measure(
+    trial: Trial, stoppable: AbstractContextManager[Callable[[], bool]] | None = None
+) -> Evaluation:
+    """The second half of `evaluate`. `stoppable` is entered for the search alone."""
+    task, job, (reference, truths) = trial.task, trial.job, _truths(trial)
+    for solver in trial.baselines:  # A missing extra is named before the search, and not after it.
+        task.solvers[solver](job.instances[:1], False)
+    began = time.perf_counter()
+    with stoppable or nullcontext(bool) as asked:
+        found = drive(job._replace(stop=Stop(asked)), trial.progress)
+    seconds = round(time.perf_counter() - began, 3)
+    job, answers = _reached(job, [last for _, last in found])
+
+    def judged(answers: Sequence[Answer]) -> list[Row]:
+        pairs = list(zip(places, answers, strict=True))
+        rows = [task.judge(job.instances[i], answer, truths[i]) for i, answer in pairs]
+        for place, row in zip(places if trial.best else [], rows, strict=False):
+            row["reference"] = trial.best[place]
+        return rows
+
+    places, chosen = list(answers), list(answers.values())
+    instances, (name, sign) = (
+        [job.instances[i] for i in places],
+        (task.measure.name, task.measure.sign),
+    )
+    rows = _table(trial, answers, judged(chosen))
+    summary = _settings(trial, job, chosen, reference) | task.measure.summarise(rows)
+    summary |= {"seconds": seconds, "baselines": {}}
+    rivals = {x: functools.partial(task.solvers[x], instances, False) for x in trial.baselines}
+    if job.options.polish and isinstance(task, Polishing):
+        rivals |= polished_rivals(task, instances, chosen)  # type: ignore[arg-type]
+    for rival, run in rivals.items():
+        began = time.perf_counter()
+        theirs, seconds = run(), round(time.perf_counter() - began, 3)
+        for row, other in zip(rows, others := judged(theirs), strict=True):
+            row[rival] = other[name]
+        both = [row for row in rows if None not in (row[rival], row[name])]
+        leads = mean_and_error("lead", [sign * (row[name] - row[rival]) for row in both])
+        summary["baselines"][rival] = task.measure.summarise(others) | leads | {"seconds": seconds}
+
+    scores = sign * np.array([row[name] for row in rows], float)
+    feasible = np.array([answer.well_formed for answer in chosen]) & ~np.isnan(scores)
+    mean, error = np.array(
+        [*mean_and_error("", scores[feasible].tolist()).values()], float
+    ).tolist()
+    panels = [
+        Panel(
+            job.instances[i],
+            answers[i].indices,
+            truths[i] and truths[i].indices,
+            task.measure.title(row),
+        )  # type: ignore[union-attr, arg-type]
+        for i, row in zip(places[:_PLOTTED], rows, strict=False)
+    ]
+    solutions = [answer.indices for answer in chosen]
+    return Evaluation(scores, feasible, mean, error, solutions, rows, summary, (task, panels))
+
+
+def _truths(trial: Trial) -> tuple[str | None, Truths]:
+    """The reference's name, and each instance's answer to compare with, if it has one."""
+    task, tests, solver = trial.task, trial.tests, trial.reference
+    known: Truths = []
+    if trial.best or solver == "none":
+        solver = BEST_KNOWN if trial.best else None
+    elif solver is None:
+        solver, known = task.measure.truths(tests)
+    else:
+        known = task.solvers[solver](tests.instances, True)
+    return solver, [*known, *[None] * (len(tests.instances) - len(known))]
+
+
+def _reached(job: Job, answers: Sequence[Answer]) -> tuple[Job, dict[int, Answer]]:
+    """The search that really ran, and its answers by their instances' places."""
+    reached = {place: answer for place, answer in enumerate(answers) if answer.candidates}
+    if not reached:
+        if job.search.heuristic(job):
+            raise InputError("the search had no time to begin; give it more seconds")
+        _log.warning("the search had no time to begin, so this is greedy search")
+        job = job._replace(search=GREEDY, options=Options(seconds=job.options.seconds))
+        return job, {place: x._replace(candidates=1) for place, x in enumerate(answers)}
+    if len(reached) < len(answers):
+        _log.warning(f"the search reached {len(reached)} of {len(answers)} instances")
+    return job, reached
+
+
+def _table(trial: Trial, answers: Mapping[int, Answer], figures: Sequence[Row]) -> list[Row]:
+    """Each instance's figures, after its number, and its name if the instances have their own."""
+    instances, listing = trial.tests.instances, trial.task.measure.lists_answers
+    named = listing and len({instance.name for instance in instances}) > 1
+    rows = []
+    for (place, answer), row in zip(answers.items(), figures, strict=True):
+        if listing:
+            listed = " ".join(map(str, answer.indices.ravel()))
+            row = {"size": instances[place].size, **row, "solution": listed}
+        rows.append({"instance": place} | ({"name": instances[place].name} if named else {}) | row)
+    return rows
+
+
+def _settings(trial: Trial, job: Job, answers: Sequence[Answer], reference: str | None) -> Row:
+    """What was measured, and how."""
+    settings = {
+        "problem": trial.task.name,
+        "data": trial.tests.name,
+        "search": job.search.name,
+        "constrained": preparation.is_constrained(job.models[0].problem),
+        **job.options._replace(seconds=None)._asdict(),
+        "time_limit": job.options.seconds,
+        "models": len(job.models),
+        "candidates": float(np.mean([answer.candidates for answer in answers])),
+        "reference_solver": reference,
+        "instances": len(answers),
+    }
+    return {key: value for key, value in settings.items() if value is not None}
