@@ -8,7 +8,6 @@ import io
 import json
 import pkgutil
 import re
-import runpy
 import shlex
 import subprocess
 import sys
@@ -164,8 +163,9 @@ def test_a_pages_first_commands_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     first = FENCE.search(PAGES[name])
-    if script := re.match(r"python (\S+)(.*)", first[3]):
-        subprocess.run([sys.executable, ROOT / script[1], *script[2].split()], check=True)
+    if first[3].startswith("python -m benchmarks"):
+        (tmp_path / "benchmarks").symlink_to(ROOT / "benchmarks")
+        subprocess.run([sys.executable, *first[3].split()[1:]], check=True)
         return
     lines = list(commands(first[0]))
     assert lines
@@ -245,15 +245,42 @@ def test_the_links_work_on_a_code_host():
             assert not anchor or anchor in anchors(path), f"{name}: {target}#{anchor}"
 
 
-def test_the_figures_are_what_the_records_give(monkeypatch):
-    script = ROOT / "benchmarks/results/report.py"
-    monkeypatch.syspath_prepend(script.parent)
-    monkeypatch.setattr("sys.argv", [script.name, "--check"])
-    runpy.run_path(str(script), run_name="__main__")
+@pytest.fixture
+def benchmarks(monkeypatch):
+    """The module of `python -m benchmarks`, which is no part of the wheel."""
+    monkeypatch.syspath_prepend(ROOT)
+    return importlib.import_module("benchmarks.__main__")
+
+
+def test_the_figures_are_what_the_records_give(benchmarks):
+    benchmarks.find("report")(check=True)
+
+
+def test_every_benchmark_is_listed_with_a_line(benchmarks, capsys):
+    benchmarks.main()
+    lines = dict(line.split(maxsplit=2)[1:] for line in capsys.readouterr().out.splitlines())
+    assert {"versus", "public_files", "report"} <= set(lines)
+    for name, line in lines.items():
+        assert benchmarks.make_parser(benchmarks.find(name)).description.startswith(line)
+
+
+def test_the_benchmarks_that_pages_and_records_name_parse(benchmarks):
+    texts = [*PAGES.values(), *(x.read_text("utf-8") for x in find("benchmarks/**/*.json"))]
+    lines = re.findall(r'python -m benchmarks ([a-z][^`"\n]*)', "\n".join(texts))
+    assert "versus rl4co" in lines
+    for name, *words in map(shlex.split, lines):
+        benchmarks.make_parser(benchmarks.find(name)).parse_args(words)
+
+
+def test_an_entry_of_a_record_is_measured_once(benchmarks, monkeypatch, tmp_path):
+    monkeypatch.setattr(benchmarks.records, "FOLDER", tmp_path)
+    entries = [("a", "1"), ("b", "2"), ("a", "3")]
+    assert [benchmarks.records.once("x", ["files", k], int, x) for k, x in entries] == [1, 2, 1]
+    assert json.loads((tmp_path / "x.json").read_bytes())["files"] == {"a": 1, "b": 2}
 
 
 def test_the_records_name_data_without_its_folder():
-    records = find("benchmarks/results/**/*.json")
+    records = find("benchmarks/records/**/*.json")
     assert records
     for path in records:
         assert not re.search(r'"data": "/|[= ]/\w+/', path.read_text("utf-8")), path
@@ -266,4 +293,4 @@ def test_the_kept_weights_open_and_name_their_records():
     for folder in folders:
         name = json.loads((folder / "model.json").read_bytes())["info"]["record"]
         assert jaxseq.load_model(folder).params
-        assert json.loads((ROOT / f"benchmarks/results/{name}.json").read_bytes())["tests"]
+        assert json.loads((ROOT / f"benchmarks/records/{name}.json").read_bytes())["tests"]

@@ -1,0 +1,1 @@
+"""Every measurement behind the manual's figures. `python -m benchmarks` lists them."""

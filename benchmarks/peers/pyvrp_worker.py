@@ -1,0 +1,35 @@
+"""PyVRP's worker. It runs in our process, where its answer is checked and measured as ours is."""
+
+import numpy as np
+
+from benchmarks.records import Record
+from jaxseq._support.console import installed_version
+from jaxseq.files import Cities
+from jaxseq.tasks.routes import Customers
+
+
+def by_pyvrp(x: Cities | Customers, seconds: float) -> Record:
+    """With its default settings. It needs `pip install pyvrp`."""
+    import pyvrp
+
+    each = np.arange(x.size)
+    if isinstance(x, Cities):
+        x = Customers(x, each * 0, 1, vehicles=1)
+    costs = x.cities.distances(each[:, None], each) * (each[:, None] != each)
+    unit = 10 if np.any(costs % 1) else 1
+    service = np.zeros(x.size) if x.service is None else x.service
+    times: list[Record] = [{"service_duration": round(unit * stay)} for stay in service]
+    for own, (early, late) in zip(times, [] if x.windows is None else x.windows, strict=False):
+        own |= {"tw_early": round(unit * early), "tw_late": round(unit * late)}
+    assert x.depot == 0
+    day = {key: value for key, value in times[0].items() if key.startswith("tw")}
+    clients = [pyvrp.Client(i, [int(x.demands[i])], **times[i]) for i in each[1:]]
+    fleet = pyvrp.VehicleType(x.vehicles or x.size, [x.capacity], **day)
+    places, matrix = [pyvrp.Location(0, 0)] * x.size, np.rint(unit * costs).astype(np.int64)
+    data = pyvrp.ProblemData(
+        places, clients, [pyvrp.Depot(0, **times[0])], [fleet], [matrix], [matrix]
+    )
+    best = pyvrp.solve(data, pyvrp.stop.MaxRuntime(seconds), collect_stats=False).best
+    routes = [[1 + stop.idx for stop in route if stop.is_client()] for route in best.routes()]
+    objective = None if x.fault(routes) else x.tour_length(x.stops(routes))
+    return {"objective": objective, "seconds": seconds, "pyvrp": installed_version("pyvrp")}

@@ -1,0 +1,33 @@
+"""Puts a function's result between `<!-- generated: FUNCTION ARGUMENT... -->` and its end."""
+
+import re
+from pathlib import Path
+
+from benchmarks.report import bahdanau, bello, headline, plots, solvers, speed, vinyals
+from benchmarks.report.cells import markdown
+from jaxseq.files.writing import write_file
+from jaxseq.plots import save_figure
+
+ROOT = Path(__file__).parents[2]
+PAGES = ("README.md", "docs/*.md", "jaxseq/models/*/README.md")
+BLOCK = re.compile(r"<!-- generated: ([^>]+) -->.*?<!-- end -->", re.DOTALL)
+MODULES = (headline, vinyals, bello, bahdanau, solvers, speed)
+
+
+def generated(block: re.Match[str]) -> str:
+    """A block with its present content."""
+    name, *arguments = block[1].split()
+    made = next(vars(module)[name] for module in MODULES if name in vars(module))(*arguments)
+    text = made if isinstance(made, str) else markdown(made)
+    return f"<!-- generated: {block[1]} -->\n\n{text}\n\n<!-- end -->"
+
+
+def report(check: bool = False) -> None:
+    """Writes the manual's tables and plots from the records. --check only compares the tables."""
+    for path in (path for pattern in PAGES for path in ROOT.glob(pattern)):
+        if (page := BLOCK.sub(generated, before := path.read_text("utf-8"))) != before:
+            if check:
+                raise SystemExit(f"{path} is out of date: run python -m benchmarks report")
+            write_file(path, page)
+    for draw in () if check else (plots.presets, plots.ratios, plots.equal_time, plots.text_curves):
+        save_figure(draw(), ROOT / "docs" / f"{draw.__name__}.png")

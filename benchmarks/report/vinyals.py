@@ -1,0 +1,138 @@
+"""The tables of Vinyals et al. (2015). Figures written out here are the paper's."""
+
+from benchmarks.records import Record, load
+from benchmarks.report.cells import NOT_RUN, Table, budgets, figure, find_test, instances
+
+NETWORKS = {"lstm": "LSTM", "attention": "+ attention", "pointer": "Ptr-Net"}
+EASIER = {"centred": "", "sorted": "_sorted"}  # Inputs, and their records' suffixes.
+# network, trained on, n, accuracy, area
+PAPER_HULLS = [
+    ("lstm", "50", 50, "1.9", "FAIL"),
+    ("attention", "50", 50, "38.9", "99.7"),
+    ("pointer", "50", 50, "72.6", "99.9"),
+    ("lstm", "5", 5, "87.7", "99.6"),
+    ("pointer", "5-50", 5, "92.0", "99.6"),
+    ("lstm", "10", 10, "29.9", "FAIL"),
+    ("pointer", "5-50", 10, "87.0", "99.8"),
+    ("pointer", "5-50", 50, "69.6", "99.9"),
+    ("pointer", "5-50", 100, "50.3", "99.9"),
+    ("pointer", "5-50", 200, "22.1", "99.9"),
+    ("pointer", "5-50", 500, "1.3", "99.2"),
+]
+# n, accuracy, coverage
+PAPER_DELAUNAY = [(5, "80.7", "93.0"), (10, "22.6", "81.3"), (50, "0", "52.8")]
+# trained on: the length at each n
+PAPER_TOURS = {
+    "5": {5: 2.12},
+    "10": {10: 2.88},
+    "50_a1": {50: 6.42},
+    "50_a3": {50: 6.09},
+    "5-20": {5: 2.12, 10: 2.87, 20: 3.88, 25: 4.30, 30: 4.72, 40: 5.91, 50: 7.66},
+}
+# n: optimal, A1, A2, A3
+PAPER_SOLVERS = {
+    5: ("2.12", "2.18", "2.12", "2.12"),
+    10: ("2.87", "3.07", "2.87", "2.87"),
+    20: ("3.83", "4.24", "3.86", "3.85"),
+    25: ("", "4.71", "4.27", "4.24"),
+    30: ("", "5.11", "4.63", "4.60"),
+    40: ("", "5.82", "5.27", "5.23"),
+    50: ("", "6.46", "5.84", "5.79"),
+}
+
+
+def on_uniform(model: str, size: int) -> Record:
+    """A model's test on the standard set of a size; empty if not run."""
+    tests = load(f"{model}_sets")["tests"]
+    return next((x for x in tests if (x["shape"], x["size"]) == ("uniform", size)), {})
+
+
+def _three_ways(paper: list[str], alike: str, size: int, best: str, second: str) -> list[str]:
+    """Accuracy and a second metric, each by the paper, like for like and at best."""
+    test = find_test(load(f"like_for_like/{alike}"), size, constrained=False)
+    ours, cells = on_uniform(best, size), []
+    for published, key in zip(paper, ("accuracy_percent", f"{second}_percent"), strict=True):
+        like = figure(test, key, 2 if key == "area_percent" else 1)
+        cells += [published, like, f"{ours[key]:.2f}" if ours else NOT_RUN]
+    return cells
+
+
+def hulls() -> Table:
+    ways = "paper | like for like | our best"
+    yield f"trained on | n | accuracy: {ways} | area: {ways}"
+    for network, trained, n, *paper in PAPER_HULLS:
+        if network == "pointer":
+            yield trained, n, *_three_ways(paper, f"hull{trained}", n, "convex_hull_edge", "area")
+
+
+def triangulations() -> Table:
+    ways = "paper | like for like | our best"
+    yield f"n | accuracy: {ways} | coverage: {ways}"
+    for n, *paper in PAPER_DELAUNAY:
+        yield n, *_three_ways(paper, f"delaunay{n}", n, "delaunay_edge", "coverage")
+
+
+def _easier(name: str) -> list[tuple[str, Record]]:
+    return [(inputs, record) for inputs, end in EASIER.items() if (record := load(name + end))]
+
+
+def easier_hulls() -> Table:
+    header = "network | trained on | inputs | n | accuracy: paper | ours | area: paper | ours"
+    yield f"{header} | ours, constrained | instances"
+    for network, trained, size, accuracy, area in PAPER_HULLS:
+        for inputs, record in _easier(f"hull{trained}_{network}"):
+            free, masked = (find_test(record, size, constrained=x) for x in (False, True))
+            cells = [accuracy, figure(free, "accuracy_percent", 1), area]
+            cells += [figure(test, "area_percent") if test else "" for test in (free, masked)]
+            yield NETWORKS[network], trained, inputs, size, *cells, instances(free)
+
+
+def easier_triangulations() -> Table:
+    yield "n | inputs | accuracy: paper | ours | coverage: paper | ours | instances"
+    for size, accuracy, coverage in PAPER_DELAUNAY:
+        for inputs, record in _easier(f"delaunay{size}"):
+            test = find_test(record, size, constrained=False)
+            exact, found = (figure(test, f"{key}_percent", 1) for key in ("accuracy", "coverage"))
+            yield size, inputs, accuracy, exact, coverage, found, instances(test)
+
+
+def tours() -> Table:
+    yield "trained on | n | length: paper | ours | our gap, % | instances"
+    for trained, lengths in PAPER_TOURS.items():
+        label, record = trained.replace("_a", ", tours of A"), load(f"tours{trained}")
+        for size, paper in lengths.items():
+            test = find_test(record, size)
+            against = test["command"].partition("--reference ")[2].partition(" ")[0]
+            against = "the optimum" if against == "exact" else against.upper()
+            ours = figure(test, "length", 3), f"{figure(test, 'gap_percent')} to {against}"
+            yield label, size, f"{paper:.2f}", *ours, instances(test)
+
+
+def solvers() -> Table:
+    header = " | ".join(f"{name}: paper | ours" for name in ("optimal", "A1", "A2", "A3"))
+    yield f"n | {header} | instances"
+    for test in load("classical_tours")["tests"]:
+        pairs = zip(("exact", "a1", "a2", "a3"), PAPER_SOLVERS[test["size"]], strict=True)
+        cells = (f"{paper} | {figure(test, solver, 3)}" for solver, paper in pairs)
+        yield test["size"], *cells, instances(test)
+
+
+def authors_files() -> Table:
+    yield "file | model | figures, % | instances"
+    for name, file, keys in [
+        ("hull5-50_pointer_sorted", "convex_hull_5_test.txt", ("accuracy", "area")),
+        ("tours5-20", "tsp_10_test_exact.txt", ("gap",)),
+        ("tours10", "tsp_10_test_exact.txt", ("gap",)),
+        ("tours50_a3", "tsp50_concorde_5.68759.txt", ("gap",)),
+    ]:
+        test = find_test(load(name), file)
+        ours = "; ".join(f"{key} {figure(test, f'{key}_percent')}" for key in keys)
+        yield f"`{file}`", f"`{name}`", ours, instances(test)
+
+
+def pointer_budgets() -> Table:
+    names = [f"like_for_like/{x}" for x in ("hull5-50", "hull50", "delaunay5", "delaunay10")]
+    stems = [f"hull{trained}_{network}" for network, trained, *_ in PAPER_HULLS]
+    stems += [f"delaunay{size}" for size, *_ in PAPER_DELAUNAY]
+    names += [stem + end for stem in stems for end in EASIER.values()]
+    return budgets(names + [f"tours{trained}" for trained in PAPER_TOURS])
