@@ -13,17 +13,20 @@ from jaxseq._support.errors import InputError
 if TYPE_CHECKING:
     from jaxseq.models.saving import Model, load_model, save_model
     from jaxseq.problems import check_problem
+    from jaxseq.solver.compare import Comparison, compare
     from jaxseq.solver.evaluate import evaluate
     from jaxseq.solver.export import export_model
     from jaxseq.solver.results import Evaluation, Solution
     from jaxseq.solver.solve import solve
 
 __all__ = [
+    "Comparison",
     "Evaluation",
     "InputError",
     "Model",
     "Solution",
     "check_problem",
+    "compare",
     "evaluate",
     "export_model",
     "load_model",
@@ -40,6 +43,8 @@ _HOMES = {
     "export_model": "solver.export",
     "Solution": "solver.results",
     "solve": "solver.solve",
+    "Comparison": "solver.compare",
+    "compare": "solver.compare",
     "Evaluation": "solver.results",
     "evaluate": "solver.evaluate",
 }

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from jaxseq.cli.finishing import check_plot, deliver, stop_signals
-from jaxseq.cli.flags import shared_options
+from jaxseq.cli.flags import shared_options, test_options
 from jaxseq.files.writing import check_output, write_csv
 from jaxseq.solver.evaluate import BEST_KNOWN, Trial, measure, prepare
 from jaxseq.solver.searches import SEARCHES
@@ -32,9 +32,8 @@ def run(flags: argparse.Namespace) -> None:
 
 def trial_of(flags: argparse.Namespace) -> Trial:
     """The evaluation that the flags ask for."""
-    chosen = {name: getattr(flags, name) for name in ("size", "split", "reference", "best")}
-    chosen |= {"count": flags.instances, "baselines": flags.baseline or (), "progress": True}
-    return prepare(flags.model, flags.data, **chosen, **shared_options(flags))
+    options = test_options(flags) | shared_options(flags)
+    return prepare(flags.model, flags.data, progress=True, **options)
 
 
 def _report(summary: dict[str, Any], task: Task) -> str:

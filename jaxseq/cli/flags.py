@@ -40,6 +40,12 @@ def shared_options(flags: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(flags, name) for name in [*_SHARED, "code"]}
 
 
+def test_options(flags: argparse.Namespace) -> dict[str, Any]:
+    """The further keyword arguments of both `evaluate` and `compare`."""
+    chosen = {name: getattr(flags, name) for name in ("size", "split", "reference", "best")}
+    return chosen | {"count": flags.instances, "baselines": flags.baseline or ()}
+
+
 def make_parser() -> argparse.ArgumentParser:
     """The flags of `train` are read apart, by `training_parser`."""
     parser = Parser(prog="jaxseq", description="Train sequence models, and solve with them.")
@@ -60,25 +66,49 @@ def make_parser() -> argparse.ArgumentParser:
             "--code", type=Path, metavar="FILE.py", help="run this, for a model of your own classes"
         )
 
-    def add_shared(add: Callable[..., object]) -> None:
+    def add_shared(add: Callable[..., object], **changed: Any) -> None:
         add_code(add)
-        for name, settings in _SHARED.items():
+        for name, settings in (_SHARED | changed).items():
             add(f"--{name.replace('_', '-')}", **settings)
         add("--json", action="store_true", help="print JSON")
-        add("--plot", type=Path, metavar="FILE", help="draw the answer: .png, .svg or .pdf")
+        add("--plot", type=Path, metavar="FILE", help="draw the result: .png, .svg or .pdf")
 
-    models = "a run's or a model's folder, or a shipped model's name; several for greedy@k"
+    def add_tests(add: Callable[..., object]) -> None:
+        add("--data", type=Path, metavar="FILE", help="instances; default: the standard test set")
+        add("--size", type=int, metavar="N", help="of the standard test set; default: the model's")
+        add("--instances", type=int, metavar="N", help="use only the first N")
+        add(
+            "--reference",
+            metavar="SOLVER",
+            help="what the gap is to, such as exact or lkh; or none",
+        )
+        add(
+            "--best",
+            type=Path,
+            metavar="FILE",
+            help="a table of name and best, which the gap is to",
+        )
+        add("--baseline", metavar="SOLVER", action="append", help="measure it too; may be repeated")
+        add(
+            "--split",
+            choices=["test", "validation"],
+            help="of a text model's corpus; default: test",
+        )
+
+    models = (
+        "a run's or a model's folder, or a shipped model's name; of several, the best answer counts"
+    )
     add = command("evaluate", "Measure a model on a test set.").add_argument
     add("model", type=Path, metavar="DIR", nargs="+", help=models)
-    add("--data", type=Path, metavar="FILE", help="instances; default: the standard test set")
-    add("--size", type=int, metavar="N", help="of the standard test set; default: the model's")
-    add("--instances", type=int, metavar="N", help="use only the first N")
-    add("--reference", metavar="SOLVER", help="what the gap is to, such as exact or lkh; or none")
-    add("--best", type=Path, metavar="FILE", help="a table of name and best, which the gap is to")
-    add("--baseline", metavar="SOLVER", action="append", help="measure it too; may be repeated")
-    add("--split", choices=["test", "validation"], help="of a text model's corpus; default: test")
+    add_tests(add)
     add_shared(add)
     add("--output", type=Path, metavar="FILE", help="write a .csv with a row for each instance")
+
+    add = command("compare", "Set models, searches and solvers side by side.").add_argument
+    add("model", type=Path, metavar="RUN", nargs="+", help="a run, a sweep, a model or its name")
+    add_tests(add)
+    add_shared(add, search={"choices": SEARCHES, "action": "append", "help": "may be repeated"})
+    add("--output", type=Path, metavar="FILE", help="write the table: .csv, .md or .tex")
 
     add = command("solve", "Solve the instance in a file.").add_argument
     inputs = "a table, a benchmark's file, or - for standard input"

@@ -178,11 +178,15 @@ def _listed(models: Models) -> list[Model | str | Path]:
     return [models] if isinstance(models, Model | str | os.PathLike) else list(models)
 
 
-def _members(directory: Path) -> list[Path]:
+def models_inside(directory: Path) -> list[Path]:
+    """The sub-folders that are models or runs, of a folder that is neither itself."""
     with naming(directory):
         many = directory.is_dir() and not _description_in(directory)
-        inside = sorted(filter(_description_in, directory.iterdir())) if many else []
-    return inside or [directory]
+        return sorted(filter(_description_in, directory.iterdir())) if many else []
+
+
+def _members(directory: Path) -> list[Path]:
+    return models_inside(directory) or [directory]
 
 
 def _description_in(directory: Path) -> Path | None:

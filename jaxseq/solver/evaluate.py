@@ -83,12 +83,17 @@ def evaluate(
 
 
 class Trial(NamedTuple):
-    """All that `evaluate` was given, read and checked. `best` has a value or None for each test."""
+    """All that `evaluate` was given, read and checked.
+
+    Attributes:
+        truths: gives the reference's name, and each instance's answer to compare with or None.
+        best: each instance's best known objective or None, if a table of them was given.
+    """
 
     task: Task
     tests: TestSet
     job: Job
-    reference: str | None
+    truths: Callable[[], tuple[str | None, Truths]]
     best: Sequence[float | None]
     baselines: Sequence[str]
     progress: bool
@@ -135,9 +140,13 @@ def prepare(
         tests = TestSet(source.name, source.instances[:count], source.labels[:count])
     if not tests.instances:
         raise InputError(f"{tests.name}: there is no instance")
+    if len(models) > 1:
+        note = f"each instance gets the best answer of the {len(models)} models"
+        _log.warning(f"{note}; for their mean, use jaxseq compare")
     values = read_best_known(Path(best), [x.name for x in tests.instances]) if best else []
     job = job._replace(instances=tests.instances)
-    return Trial(task, tests, job, reference, values, baselines, progress)
+    truths = functools.cache(lambda: _truths(task, tests, BEST_KNOWN if best else reference))
+    return Trial(task, tests, job, truths, values, baselines, progress)
 
 
 def _standard_tests(task: Task, model: Model, count: int | None, asked: Mapping) -> TestSet:
@@ -177,7 +186,7 @@ def measure(
     trial: Trial, stoppable: AbstractContextManager[Callable[[], bool]] | None = None
 ) -> Evaluation:
     """The second half of `evaluate`. `stoppable` is entered for the search alone."""
-    task, job, (reference, truths) = trial.task, trial.job, _truths(trial)
+    task, job, (reference, truths) = trial.task, trial.job, trial.truths()
     for solver in trial.baselines:  # A missing extra is named before the search, and not after it.
         task.solvers[solver](job.instances[:1], False)
     began = time.perf_counter()
@@ -231,12 +240,10 @@ def measure(
     return Evaluation(scores, feasible, mean, error, solutions, rows, summary, (task, panels))
 
 
-def _truths(trial: Trial) -> tuple[str | None, Truths]:
-    """The reference's name, and each instance's answer to compare with, if it has one."""
-    task, tests, solver = trial.task, trial.tests, trial.reference
+def _truths(task: Task, tests: TestSet, solver: str | None) -> tuple[str | None, Truths]:
     known: Truths = []
-    if trial.best or solver == "none":
-        solver = BEST_KNOWN if trial.best else None
+    if solver in (BEST_KNOWN, "none"):
+        solver = None if solver == "none" else solver
     elif solver is None:
         solver, known = task.measure.truths(tests)
     else:
