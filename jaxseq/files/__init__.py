@@ -2,6 +2,7 @@
 
 from jaxseq.files.cities import Cities
 from jaxseq.files.corpora import Splits, read_splits
+from jaxseq.files.graphs import read_graph
 from jaxseq.files.points import read_points
 from jaxseq.files.tables.any_table import read_columns
 from jaxseq.files.tsplib import read_tour, read_tsplib, write_tour
@@ -15,6 +16,7 @@ __all__ = [
     "load_text_task",
     "normalised",
     "read_columns",
+    "read_graph",
     "read_points",
     "read_splits",
     "read_tour",

@@ -3,6 +3,7 @@
 from jaxseq.networks.attention_model import AttentionModel
 from jaxseq.networks.critics import Critic, DuelingPointer, StateCritic
 from jaxseq.networks.dispatcher import Dispatcher
+from jaxseq.networks.graph import GraphPointer
 from jaxseq.networks.pointer import PointerNetwork
 from jaxseq.networks.pointer_critic import PointerCritic
 from jaxseq.networks.pointwise import PointwisePointer
@@ -24,6 +25,7 @@ __all__ = [
     "Critic",
     "Dispatcher",
     "DuelingPointer",
+    "GraphPointer",
     "NearestNeighbour",
     "PointerCritic",
     "PointerNetwork",

@@ -5,7 +5,9 @@ from jaxseq.problems.geometry.delaunay import Delaunay
 from jaxseq.problems.geometry.edge_delaunay import EdgeDelaunay
 from jaxseq.problems.geometry.edge_hull import EdgeHull
 from jaxseq.problems.geometry.hull import ConvexHull
+from jaxseq.problems.graph import Graph, bucket_graphs, graph_from_networkx
 from jaxseq.problems.host_members import (
+    Named,
     ProblemWithConstraint,
     ProblemWithCost,
     ProblemWithDrawing,
@@ -55,10 +57,12 @@ __all__ = [
     "Delaunay",
     "EdgeDelaunay",
     "EdgeHull",
+    "Graph",
     "Items",
     "JobShop",
     "Knapsack",
     "LabelledPoints",
+    "Named",
     "Orders",
     "PlainCVRP",
     "Points",
@@ -95,9 +99,11 @@ __all__ = [
     "Typos",
     "Window",
     "WindowedTSP",
+    "bucket_graphs",
     "bucket_texts",
     "check_problem",
     "corrupt",
+    "graph_from_networkx",
     "paper_capacity",
     "random_piece",
     "random_symmetry",

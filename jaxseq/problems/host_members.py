@@ -1,8 +1,8 @@
 """The optional members through which `solve` and `evaluate` serve a problem of your own."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from jax import Array
 
@@ -33,11 +33,21 @@ class ProblemWithStates(Problem, Protocol):
         """Undoes `solution`: the final state that holds it."""
 
 
+class Named(NamedTuple):
+    """An instance from `read`, with the file's name for each action. `solve` answers in those."""
+
+    instance: PyTree
+    names: Sequence[str]
+
+
 class ProblemWithReader(Problem, Protocol):
     """A problem whose instances come in files. Without this, a file is a `.npz` of their arrays."""
 
     def read(self, path: Path) -> PyTree:
-        """One instance. `files.read_columns` helps with a table. Bad input is an `InputError`."""
+        """One instance, which may be `Named`. Bad input is an `InputError`.
+
+        `files.read_columns` helps with a table, and `files.read_graph` reads a graph.
+        """
 
 
 class ProblemWithDrawing(Problem, Protocol):

@@ -25,7 +25,8 @@ def write_solutions(path: Path, instances: Sequence[OwnInstance], solutions: Seq
         origin = {"instance": number} | ({"name": instance.name} if named else {})
         for position, entry in enumerate(np.atleast_1d(solution)):
             cells = zip(_headings(entry.shape), entry.ravel().tolist(), strict=True)
-            table.append(origin | dict(cells) | {"position": position})
+            called = {"solution_name": instance.names[entry]} if instance.names else {}
+            table.append(origin | dict(cells) | called | {"position": position})
     header = dict.fromkeys(key for row in table for key in row) or [
         "instance",
         *_headings(()),

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -13,7 +13,16 @@ from jaxseq._support.trees import named_leaves, rows, same_structure
 from jaxseq.files.disk import naming
 from jaxseq.files.inputs import Input
 from jaxseq.files.npz import read_npz
-from jaxseq.problems import Problem, ProblemWithExample, ProblemWithGenerator, ProblemWithReader
+from jaxseq.problems import (
+    Graph,
+    Named,
+    Problem,
+    ProblemWithExample,
+    ProblemWithGenerator,
+    ProblemWithReader,
+    ProblemWithSolution,
+    bucket_graphs,
+)
 from jaxseq.problems.problem import offers
 from jaxseq.tasks.codec import Signature
 from jaxseq.tasks.task import MAX_TEST_SIZE
@@ -26,7 +35,7 @@ class OwnInstance(NamedTuple):
     tree: PyTree
     size: int
     name: str
-    names: None = None
+    names: Sequence[str] | None = None
 
 
 def leaves_signature(example: PyTree) -> Signature:
@@ -66,8 +75,11 @@ def resized(problem: Any, size: int) -> Problem:
 def own_instances(problem: Problem, given: PyTree, name: str) -> list[OwnInstance]:
     """One instance, a list of them, or a batch of them stacked along a first axis."""
     example, parts = example_of(problem), given if isinstance(given, list) else [given]
-    trees = []
-    for part in jax.device_get(parts):
+    trees, names = [], {}
+    for part in parts:
+        if isinstance(part, Named):
+            part, names[len(trees)] = part
+        part = jax.device_get(part)
         ranks = {path: np.ndim(x) for path, x in named_leaves(part).items()}
         if example is None:  # Then only a list, or a file's one instance, is no batch.
             extra = {int(part is given and not isinstance(given, list))}
@@ -86,7 +98,23 @@ def own_instances(problem: Problem, given: PyTree, name: str) -> list[OwnInstanc
             )
     size = functools.cache(lambda shapes: _size(problem, kinds[shapes], name))
     kinds = {shapes_of(tree): tree for tree in trees}
-    return [OwnInstance(tree, size(shapes_of(tree)), name) for tree in trees]
+    names = {i: x for i, x in names.items() if _lists_named_actions(problem, trees[i], x)}
+    found = [OwnInstance(x, size(shapes_of(x)), name, names.get(i)) for i, x in enumerate(trees)]
+    return _bucketed(found)
+
+
+def _lists_named_actions(problem: Problem, tree: PyTree, names: Sequence[str]) -> bool:
+    """Whether an answer is a list of actions, each of which has one of these names."""
+    allowed = jax.eval_shape(lambda x: problem.observe(x, problem.reset(x))[1], tree)
+    return len(allowed) == len(names) and not offers(problem, ProblemWithSolution)
+
+
+def _bucketed(instances: list[OwnInstance]) -> list[OwnInstance]:
+    """Graphs are padded to a few shapes. Nothing else says how it is padded."""
+    if {type(instance.tree) for instance in instances} != {Graph}:
+        return instances
+    graphs = bucket_graphs([instance.tree for instance in instances])
+    return [x._replace(tree=graph) for x, graph in zip(instances, graphs, strict=True)]
 
 
 def _size(problem: Problem, tree: PyTree, name: str) -> int:
@@ -105,7 +133,7 @@ def read_own(problem: Problem, source: Input) -> list[OwnInstance]:
     if source.given is not None:
         return own_instances(problem, [source.given], "the instance")
     if source.is_folder:
-        return [one for file in source.files() for one in read_own(problem, file)]
+        return _bucketed([one for file in source.files() for one in read_own(problem, file)])
     example, reads = example_of(problem), offers(problem, ProblemWithReader)
     if source.suffix == ".npz" and example is not None:
         arrays = read_npz(source.path, [name or "arr_0" for name in named_leaves(example)])
