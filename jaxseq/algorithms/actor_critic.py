@@ -25,6 +25,7 @@ from jaxseq.decoding import replay, rollout, running_statistics, sample
 from jaxseq.decoding.engine import at_last_step
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
+from jaxseq.problems.examples import explaining_shapes
 from jaxseq.types import Metrics, Params, PyTree
 
 
@@ -161,4 +162,4 @@ def q_actor_critic(
         }
         return TrainState(state.step + 1, params, opt_state, extra), metrics
 
-    return Algorithm(init, update)
+    return Algorithm(init, explaining_shapes(update, problem))

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxseq.decoding.engine import Trajectory, at_last_step
-from jaxseq.problems.problem import Problem, ProblemWithDeadEnds, offers
+from jaxseq.problems.problem import Problem, offers
 
 # The share of sampled episodes that should be solutions. The greedy one is safer than a sample,
 # though less so in imitation, which has no `surprise_bonus`. A search needs only one.
@@ -36,7 +36,7 @@ class ScoreRange(NamedTuple):
     @classmethod
     def of(cls, problem: Problem) -> Self | None:
         """The empty range; or None for a problem without dead ends, which needs none."""
-        return cls(jnp.ones(()), jnp.zeros(())) if offers(problem, ProblemWithDeadEnds) else None
+        return cls(jnp.ones(()), jnp.zeros(())) if offers(problem, "feasible") else None
 
     @property
     def middle(self) -> Array:
@@ -73,7 +73,7 @@ def samples_for(problem: Problem, samples: int) -> int:
 
     A dead end has no score, so only the instance's other episodes can say what it has lost.
     """
-    return _GROUP if samples == 1 and offers(problem, ProblemWithDeadEnds) else samples
+    return _GROUP if samples == 1 and offers(problem, "feasible") else samples
 
 
 def worth(scale: ScoreRange | None, played: Trajectory) -> Array:

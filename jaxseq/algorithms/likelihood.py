@@ -8,13 +8,14 @@ from jaxseq._support.batching import default_chunk_size, mean_gradient
 from jaxseq.algorithms.algorithm import Algorithm, TrainState, check_fixed, descend, instance_keys
 from jaxseq.decoding import Trajectory, replay, running_statistics
 from jaxseq.networks import Policy
-from jaxseq.problems.problem import Problem, ProblemWithTargets, offers
+from jaxseq.problems.examples import explaining_shapes
+from jaxseq.problems.problem import Problem, offers
 from jaxseq.types import Metrics, Params, PyTree
 
 
 def supervised(
     policy: Policy,
-    problem: ProblemWithTargets,
+    problem: Problem,
     optimizer: optax.GradientTransformation,
     *,
     chunk_size: int | None = None,
@@ -70,12 +71,12 @@ def supervised(
         }
         return TrainState(state.step + 1, params, opt_state), metrics
 
-    return Algorithm(init, update)
+    return Algorithm(init, explaining_shapes(update, problem))
 
 
 def targets_of(problem: Problem, instance: PyTree) -> Array:
     """The instance's targets, or an error that says that there are none."""
-    if not offers(problem, ProblemWithTargets):
+    if not offers(problem, "targets"):
         raise ValueError(f"{type(problem).__name__} has no method targets(instance) to imitate")
     return problem.targets(instance)
 

@@ -27,6 +27,7 @@ from jaxseq.decoding.starts import first_choices, starting_with
 from jaxseq.decoding.statistics import statistics_after
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
+from jaxseq.problems.examples import explaining_shapes
 from jaxseq.rl import entropy, explained_variance, policy_gradient_loss, value_loss
 from jaxseq.types import Metrics, Params, PyTree
 
@@ -167,4 +168,4 @@ def reinforce(
             metrics["feasible"] = jnp.mean(figures["finished"])
         return TrainState(state.step + 1, params, opt_state, extra), metrics
 
-    return Algorithm(init, update)
+    return Algorithm(init, explaining_shapes(update, problem))

@@ -10,7 +10,7 @@ from jax.flatten_util import ravel_pytree
 
 from jaxseq.decoding import init_params, replay, rollout
 from jaxseq.networks import Policy
-from jaxseq.problems.problem import Problem, ProblemWithCriticInputs, offers
+from jaxseq.problems.problem import Problem, offers
 from jaxseq.types import Params, PyTree
 
 
@@ -70,7 +70,7 @@ class _CriticsView:
     actor_states: Array | None
 
     def inputs(self, instance: PyTree) -> tuple[PyTree, Array]:
-        if offers(self.problem, ProblemWithCriticInputs):
+        if offers(self.problem, "critic_inputs"):
             return self.problem.critic_inputs(instance)
         return self.problem.inputs(instance)
 

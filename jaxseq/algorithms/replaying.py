@@ -24,6 +24,7 @@ from jaxseq.decoding import Step, Trajectory, replay, running_statistics, sample
 from jaxseq.decoding.engine import Decoder
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
+from jaxseq.problems.examples import explaining_shapes
 from jaxseq.rl import entropy, value_loss
 from jaxseq.types import Metrics, Params, PyTree
 
@@ -119,4 +120,4 @@ def replaying(
         after = TrainState(state.step + 1, params, opt_state, extra)
         return after, metrics | {"gradient_norm": norms[0]}
 
-    return Algorithm(init, update)
+    return Algorithm(init, explaining_shapes(update, problem))

@@ -14,7 +14,7 @@ from jaxseq.algorithms.baselines import Baseline, shared_baseline
 from jaxseq.algorithms.dead_ends import IN_IMITATION
 from jaxseq.algorithms.replaying import Sampled, replaying
 from jaxseq.networks import Policy
-from jaxseq.problems.problem import Problem, ProblemWithDeadEnds, offers
+from jaxseq.problems.problem import Problem, offers
 from jaxseq.rl import clipped_surrogate_loss, expected_risk
 
 
@@ -133,7 +133,7 @@ def self_improvement(
         return -imitation - jnp.mean((penalties - jnp.mean(penalties)) * likelihoods)
 
     parts = policy, problem, optimizer, shared_baseline()
-    if offers(problem, ProblemWithDeadEnds):
+    if offers(problem, "feasible"):
         return replaying(*parts, with_dead_ends, samples, chunk_size, wanted=IN_IMITATION)
     return replaying(*parts, objective, samples, chunk_size, only_best=True)
 

@@ -7,16 +7,12 @@ from jax import Array
 from jaxseq._support.trees import rows
 from jaxseq.decoding.engine import NO_ACTION, Cursor, Decoder, Move, Trajectory
 from jaxseq.networks import Policy
-from jaxseq.problems.problem import (
-    Problem,
-    ProblemWithDeadEnds,
-    is_feasible,
-    is_scored_at_end,
-    offers,
-)
+from jaxseq.problems.examples import explaining_shapes
+from jaxseq.problems.problem import Problem, is_feasible, offers, traits_of
 from jaxseq.types import Params, PyTree
 
 
+@explaining_shapes
 def beam_search(
     policy: Policy,
     params: Params,
@@ -55,7 +51,7 @@ def beam_search(
     decoder, start = Decoder.begin(policy, params, problem, instance, temperature)
     beams = jnp.arange(width)
     length = problem.max_steps(instance) if steps is None else steps
-    dead_ends = offers(problem, ProblemWithDeadEnds)
+    dead_ends = offers(problem, "feasible")
 
     def advance(loop: tuple[Cursor, Array], _: None) -> tuple[PyTree, PyTree]:
         cursors, totals = loop
@@ -88,7 +84,7 @@ def beam_search(
     loop = (cursors, jnp.where(beams == 0, 0.0, -jnp.inf))
     (ends, totals), layers = jax.lax.scan(advance, loop, length=length)
     _, moves = jax.lax.scan(trace_back, beams, layers, reverse=True)
-    if is_scored_at_end(problem):  # Such a score need not bear the states of spare beams.
+    if traits_of(problem).scored_at_end:  # Such a score need not bear the states of spare beams.
         ends = rows(ends, jnp.where(jnp.isneginf(totals), 0, beams))
     found = jax.vmap(decoder.trajectory, (0, 1))(ends, moves)
     found = jax.vmap(_blank_if)(jnp.isneginf(totals), found)

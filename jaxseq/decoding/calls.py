@@ -2,8 +2,11 @@
 
 import jax
 import jax.numpy as jnp
+from flax.errors import ScopeCollectionNotFound, ScopeParamNotFoundError, ScopeParamShapeError
 from jax.typing import DTypeLike
 
+from jaxseq._support.errors import InputError
+from jaxseq._support.shapes import described
 from jaxseq.networks.policy import STATISTICS, Policy, settings_of
 from jaxseq.types import Params, PyTree
 
@@ -27,7 +30,14 @@ def apply_policy(
         variables[STATISTICS] = jax.lax.stop_gradient(params[STATISTICS])
     rngs = {} if dropout_key is None else {"dropout": dropout_key}
     mutable = [STATISTICS] if rngs and STATISTICS in params else []
-    result, changed = policy.apply(variables, *arguments, method=method, rngs=rngs, mutable=mutable)
+    try:
+        result, changed = policy.apply(
+            variables, *arguments, method=method, rngs=rngs, mutable=mutable
+        )
+    except (ScopeParamShapeError, ScopeParamNotFoundError, ScopeCollectionNotFound) as error:
+        name, read = ("features", arguments[0]) if method == "encode" else ("view", arguments[3])
+        cause = f"the weights do not fit {type(policy).__name__} on the {name} ({described(read)})"
+        raise InputError(cause, "they were drawn for other widths or another network") from error
     return _cast(result, jnp.float32) if narrow else result, changed.get(STATISTICS)
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
+
+from jaxseq._support.shapes import check_shapes
 
 Chooser = Callable[[Array | None, Array, Array], Array]
 _BLOCK = 64
@@ -35,7 +36,7 @@ def sample(key: Array | None, t: Array, log_probs: Array) -> Array:
 def given(actions: Array) -> Chooser:
     """Replays actions [steps], to score them. One that is not allowed has log-probability -inf."""
     actions = jnp.asarray(actions)
-    chex.assert_rank(actions, 1)
+    check_shapes("actions [steps]", actions)
 
     def choose(key: Array | None, t: Array, log_probs: Array) -> Array:
         # Actions that run out before the episode does must not be stretched to fill it.

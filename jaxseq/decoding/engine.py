@@ -8,10 +8,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.decoding.calls import apply_policy
 from jaxseq.decoding.choosers import Chooser, given, greedy
 from jaxseq.networks.policy import STATISTICS, Policy, PolicyWithUnroll, settings_of
-from jaxseq.problems.problem import Problem, is_feasible, is_scored_at_end, offers
+from jaxseq.problems.examples import explaining_shapes
+from jaxseq.problems.problem import Problem, has_method, is_feasible, traits_of
 from jaxseq.rl import masked_log_softmax
 from jaxseq.types import Params, PyTree
 
@@ -66,6 +68,7 @@ class Trajectory(NamedTuple):
         return self.mask & jnp.isneginf(self.log_probs)
 
 
+@explaining_shapes
 def rollout(
     policy: Policy,
     params: Params,
@@ -114,6 +117,7 @@ def rollout(
     return decoder.play(start, choose, key, steps, record)
 
 
+@explaining_shapes
 def replay(
     policy: Policy,
     params: Params,
@@ -142,8 +146,9 @@ def replay(
     >>> played.forbidden.tolist(), bool(played.finished)
     ([False, True], False)
     """
+    check_shapes("actions [steps]", jnp.asarray(actions))
     decoder, start = Decoder.begin(policy, params, problem, instance, 1.0, dropout_key)
-    if not settings_of(policy).remat and offers(policy, PolicyWithUnroll):
+    if not settings_of(policy).remat and has_method(policy, PolicyWithUnroll.unroll):
         return decoder.follow(start, jnp.asarray(actions, jnp.int32), record)
     return decoder.play(start, given(actions), None, len(actions), record)
 
@@ -207,6 +212,7 @@ class Decoder:
         return self._step(view, allowed, scores, carry)
 
     def _step(self, view: PyTree, allowed: Array, scores: Array, carry: PyTree) -> Step:
+        _check_scores(scores, allowed)
         clip = settings_of(self.policy).logit_clip
         if isinstance(clip, Array):  # In a sweep.
             logits = jnp.where(clip == 0, scores, clip * jnp.tanh(scores))
@@ -226,7 +232,7 @@ class Decoder:
         """The next state and the reward."""
         stepped = self.problem.step(self.instance, state, action)
         stepped = jax.tree.map(lambda new, old: jnp.where(live, new, old), stepped, state)
-        if is_scored_at_end(self.problem):
+        if traits_of(self.problem).scored_at_end:
             return stepped, jnp.zeros(())
         before, after = (self.problem.score(self.instance, s) for s in (state, stepped))
         return stepped, jnp.where(live, after - before, 0.0)
@@ -281,7 +287,7 @@ class Decoder:
         lawful = ~jnp.any(jnp.isneginf(moves.log_prob))
         finished = ended & lawful & is_feasible(self.problem, self.instance, end.state)
         score = self.problem.score(self.instance, end.state)
-        if is_scored_at_end(self.problem):
+        if traits_of(self.problem).scored_at_end:
             moves = moves._replace(reward=at_last_step(score, moves.live))
         return Trajectory(*moves, score, finished, end.state, recorded)
 
@@ -289,6 +295,11 @@ class Decoder:
 def at_last_step(total: Array, mask: Array) -> Array:
     """Rewards [steps] that are 0 but for the last step of `mask` [steps], which gets the total."""
     return jnp.where(jnp.arange(len(mask)) == jnp.sum(mask) - 1, total, 0.0)
+
+
+def _check_scores(scores: Array, allowed: Array) -> None:
+    check_shapes("the problem's allowed [actions]", allowed)
+    check_shapes(f"the policy's scores [{len(allowed)}]", scores, advice="give one for each action")
 
 
 def _move(log_probs: Array, action: Array, reward: Array, live: Array) -> Move:
@@ -302,6 +313,7 @@ def _select(log_probs: Array, action: Array) -> Array:
     return jnp.where(jnp.any(chosen), jnp.sum(log_probs, where=chosen), -jnp.inf)
 
 
+@explaining_shapes
 def init_params(policy: Policy, key: Array, problem: Problem, instance: PyTree) -> Params:
     """Draws a policy's first weights. `instance` is any one instance, and gives the shapes.
 
@@ -319,7 +331,7 @@ def init_params(policy: Policy, key: Array, problem: Problem, instance: PyTree) 
     def first_step(policy: Policy) -> None:
         memory, carry = policy.encode(*problem.inputs(instance))
         view, allowed = problem.observe(instance, problem.reset(instance))
-        policy.step(memory, carry, jnp.int32(NO_ACTION), view, allowed)
+        _check_scores(policy.step(memory, carry, jnp.int32(NO_ACTION), view, allowed)[0], allowed)
 
     # Under jit the forward pass is traced for its shapes and never run. NNX's dropout wants a
     # stream when it is built, and makes do with the default one.

@@ -3,11 +3,11 @@
 import dataclasses
 from collections.abc import Callable
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.decoding.beam import beam_search
 from jaxseq.decoding.engine import NO_ACTION, Trajectory
 from jaxseq.networks import Policy
@@ -57,7 +57,7 @@ def beam_search_over(
             return step(carry, jnp.where(previous_action < 0, start, previous_action))
 
     scores, _ = jax.eval_shape(step, carry, jnp.int32(start))
-    chex.assert_rank(scores, 1)
+    check_shapes("the step's scores [actions]", scores, advice="")
     beams = beam_search(
         Stepper(), {}, _Tokens(len(scores), steps, end), None, width,
         temperature=temperature, length_bonus=length_bonus,

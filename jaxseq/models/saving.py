@@ -30,9 +30,9 @@ from jaxseq.models.describing import (
 from jaxseq.models.weights import checksum, load_weights, read_arrays, save_weights
 from jaxseq.networks import Policy
 from jaxseq.networks.axes import AxesError
-from jaxseq.problems import Problem, ProblemWithExample, ProblemWithGenerator
-from jaxseq.problems.problem import offers
-from jaxseq.types import Params
+from jaxseq.problems import Problem
+from jaxseq.problems.examples import example_of
+from jaxseq.types import Params, PyTree
 
 FORMAT = 2
 _WEIGHTS = "weights.safetensors"
@@ -236,18 +236,15 @@ def _changes(saved: dict[str, Description], now: dict[str, Description]) -> str:
 
 
 def _expected_weights(policy: Policy, problem: Problem, path: Path) -> Params | None:
-    generates = offers(problem, ProblemWithGenerator)
-    if not (generates or offers(problem, ProblemWithExample)):
-        return None
-
-    def build_and_run(key: jax.Array) -> Params:
-        instance = problem.generate(key) if generates else problem.example()  # type: ignore[attr-defined]
+    def build_and_run(key: jax.Array, instance: PyTree) -> Params:
         params = init_params(policy, key, problem, instance)
         rollout(policy, params, problem, instance)  # Only traced: it tries the other fields.
         return params
 
     try:
-        return jax.eval_shape(build_and_run, jax.random.key(0))
+        if (example := example_of(problem)) is None:
+            return None
+        return jax.eval_shape(build_and_run, jax.random.key(0), example)
     except AxesError:  # Only new weights need a declaration: the names of stored ones are one.
         return None
     except (TypeError, ValueError, IndexError, ZeroDivisionError, NotImplementedError) as error:

@@ -1,10 +1,10 @@
 """Networks that predict the return, of a state or of each choice."""
 
-import chex
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.networks.layers import LSTM, AdditiveAttention, LSTMState, homogeneous, weight_init
 from jaxseq.networks.pointer import PointerMemory, PointerNetwork
 from jaxseq.networks.policy import Policy
@@ -29,7 +29,7 @@ class Critic(nn.Module):
     @nn.compact
     def __call__(self, features: Array, mask: Array) -> Array:
         """Maps features [n, d] and their mask [n] to a scalar."""
-        chex.assert_shape(features, (len(mask), None))
+        check_shapes("the mask [n], the features [n, d]", mask, features, advice="")
         init = weight_init(self.init_scale)
         inputs = homogeneous(features, mask)
         embedding = self.param("embedding", init, (inputs.shape[1], self.width))
@@ -104,7 +104,7 @@ class StateCritic(nn.Module):
         Returns:
             [steps]
         """
-        chex.assert_shape([features, allowed], [(len(mask), None), (len(actions), len(mask))])
+        check_shapes("the features [n, d], allowed [steps, n]", features, allowed, advice="")
         inputs = homogeneous(features, mask)
         embedded = nn.relu(nn.Dense(self.width, use_bias=False, name="embedding")(inputs))
         remaining = allowed.astype(embedded.dtype) @ embedded / jnp.maximum(jnp.sum(mask), 1)

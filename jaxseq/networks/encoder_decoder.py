@@ -2,13 +2,11 @@
 
 from typing import NamedTuple
 
-import chex
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.networks.layers import LSTM, LoopKernel, LSTMState, homogeneous, weight_init
 
 
@@ -38,7 +36,7 @@ class EncoderDecoder(nn.Module):
 
     def encode(self, features: Array, mask: Array) -> tuple[Encoding, LSTMState]:
         """Reads features [n, d]. The decoder starts from the encoder's last state."""
-        chex.assert_shape(features, (len(mask), None))
+        check_shapes("the mask [n], the features [n, d]", mask, features, advice="")
         inputs = homogeneous(features, mask)
         embedding = self.embedding(jnp.eye(inputs.shape[1], dtype=inputs.dtype))
         outputs, state = self.encoder.read(inputs, mask, embedding)
@@ -52,11 +50,7 @@ class EncoderDecoder(nn.Module):
         chosen = encoding.inputs[previous_action] @ encoding.input_to_gates
         gate_inputs = jnp.where(previous_action < 0, encoding.start_gates, chosen)
         if view is not None:
-            if not isinstance(view, Array | np.ndarray) or view.ndim != 1:
-                raise ValueError(
-                    "this network reads a view that is one vector [d], and observe gave "
-                    f"{jax.tree.map(jnp.shape, view)}: for a row for each node, take "
-                    "PointwisePointer or AttentionModel, or write a Policy"
-                )
+            advice = "for a row for each node, take PointwisePointer or AttentionModel"
+            check_shapes("the view [d]", view, advice=advice)
             gate_inputs += self.view(view)
         return self.decoder.step(state, gate_inputs, encoding.hidden_kernel)

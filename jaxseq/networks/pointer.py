@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import chex
 import flax.linen as nn
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.networks.encoder_decoder import EncoderDecoder, Encoding
 from jaxseq.networks.layers import AdditiveAttention, LSTMState
 from jaxseq.networks.policy import Policy
@@ -57,7 +57,7 @@ class PointerNetwork(Policy):
         """Scores the n inputs. A view [d'], if the problem has one, joins the decoder's input."""
         encoding, pointer_keys, glimpse_keys = memory
         advice = "PointerNetwork needs an action for each input; if not, try PointwisePointer"
-        chex.assert_shape(allowed, (len(pointer_keys),), custom_message=advice)
+        check_shapes(f"allowed [{len(pointer_keys)}]", allowed, advice=advice)
         carry = self.lstms.step(encoding, carry, previous_action, view)
         query = carry[0]
         if glimpse_keys is not None:

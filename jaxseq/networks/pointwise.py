@@ -1,10 +1,10 @@
 """A policy that scores each action from that action's own row of the view."""
 
-import chex
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.networks.policy import Stateless
 
 
@@ -33,7 +33,7 @@ class PointwisePointer(Stateless):
     ) -> tuple[Array, None]:
         """Scores each row."""
         advice = "PointwisePointer needs a view from observe with a row for each action"
-        chex.assert_shape(view, (len(allowed), None), custom_message=advice)
+        check_shapes("allowed [actions], the view [actions, d]", allowed, view, advice=advice)
         return self.unroll(memory, carry, previous_action, view)
 
     @nn.compact

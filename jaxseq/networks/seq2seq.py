@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-import chex
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.networks.encoder_decoder import EncoderDecoder, Encoding
 from jaxseq.networks.layers import AdditiveAttention, LSTMState, weight_init
 from jaxseq.networks.policy import Policy
@@ -51,7 +51,7 @@ class Seq2SeqLSTM(Policy):
 
     def encode(self, features: Array, mask: Array) -> tuple[_Memory, _Carry]:
         """Reads features [positions, d]."""
-        chex.assert_shape(features, (self.positions, None))
+        check_shapes(f"the features [{self.positions}, d]", features, advice="")
         encoding, state = self.lstms.encode(features, mask)
         if not self.attention:
             return _Memory(encoding, mask, None), (state, None)

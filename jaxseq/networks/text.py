@@ -2,11 +2,11 @@
 
 from typing import NamedTuple, Self
 
-import chex
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.networks.layers import GRU, AdditiveAttention, uniform_or_lecun, weight_init
 from jaxseq.networks.policy import Policy
 from jaxseq.types import PyTree
@@ -78,7 +78,7 @@ class Seq2SeqGRU(Policy):
 
     def encode(self, features: Array, mask: Array) -> tuple[TextMemory, Carry]:
         """Reads tokens [n], whose padding comes last."""
-        chex.assert_equal_shape([features, mask])
+        check_shapes("the mask [n], the features [n]", mask, features, advice="")
         words = self._embed(self.read_tokens, jnp.where(mask, features, 0))
         if self.encoder == "bidirectional":
             both = self.forward.read(words, mask), self.backward.read(words, mask, reverse=True)
@@ -104,7 +104,7 @@ class Seq2SeqGRU(Policy):
         allowed: Array,
     ) -> tuple[Array, Carry]:
         """Scores the next token. A view [d'], such as an actor's state, joins the GRU's input."""
-        chex.assert_shape(allowed, (self.output_size,))
+        check_shapes(f"allowed [{self.output_size}]", allowed, advice="that is the output_size")
         word = self._embed(self.written_tokens, previous_action + 1)
         carry = self._advance(memory, carry, word, view)
         return self._scores(memory, carry), carry

@@ -6,35 +6,10 @@ from jaxseq.problems.geometry.edge_delaunay import EdgeDelaunay
 from jaxseq.problems.geometry.edge_hull import EdgeHull
 from jaxseq.problems.geometry.hull import ConvexHull
 from jaxseq.problems.graph import Graph, bucket_graphs, graph_from_networkx
-from jaxseq.problems.host_members import (
-    Named,
-    ProblemWithConstraint,
-    ProblemWithCost,
-    ProblemWithDrawing,
-    ProblemWithReader,
-    ProblemWithRules,
-    ProblemWithStates,
-)
 from jaxseq.problems.knapsack.problem import Items, Knapsack, paper_capacity, stack_items
 from jaxseq.problems.pointing import LabelledPoints, random_symmetry, stack_labelled
 from jaxseq.problems.points import Points, stack_points
-from jaxseq.problems.problem import (
-    Problem,
-    ProblemWithAnswerInScore,
-    ProblemWithCriticInputs,
-    ProblemWithDeadEnds,
-    ProblemWithExample,
-    ProblemWithFinalScore,
-    ProblemWithGenerator,
-    ProblemWithGreedyRebuild,
-    ProblemWithRuin,
-    ProblemWithScoreCaveat,
-    ProblemWithSolution,
-    ProblemWithSymmetries,
-    ProblemWithTargets,
-    ProblemWithUndo,
-    ProblemWithUnorderedInputs,
-)
+from jaxseq.problems.problem import Named, OptionalMethods, Problem, Traits
 from jaxseq.problems.python_reward import PythonReward
 from jaxseq.problems.routes.building import routing_instance
 from jaxseq.problems.routes.instance import RoutingInstance
@@ -63,30 +38,11 @@ __all__ = [
     "Knapsack",
     "LabelledPoints",
     "Named",
+    "OptionalMethods",
     "Orders",
     "PlainCVRP",
     "Points",
     "Problem",
-    "ProblemWithAnswerInScore",
-    "ProblemWithConstraint",
-    "ProblemWithCost",
-    "ProblemWithCriticInputs",
-    "ProblemWithDeadEnds",
-    "ProblemWithDrawing",
-    "ProblemWithExample",
-    "ProblemWithFinalScore",
-    "ProblemWithGenerator",
-    "ProblemWithGreedyRebuild",
-    "ProblemWithReader",
-    "ProblemWithRuin",
-    "ProblemWithRules",
-    "ProblemWithScoreCaveat",
-    "ProblemWithSolution",
-    "ProblemWithStates",
-    "ProblemWithSymmetries",
-    "ProblemWithTargets",
-    "ProblemWithUndo",
-    "ProblemWithUnorderedInputs",
     "PythonReward",
     "Routing",
     "RoutingInstance",
@@ -96,6 +52,7 @@ __all__ = [
     "SupervisedTSP",
     "Text",
     "TextPair",
+    "Traits",
     "Typos",
     "Window",
     "WindowedTSP",

@@ -10,19 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxseq._support.errors import InputError
-from jaxseq.problems.problem import (
-    Problem,
-    ProblemWithDeadEnds,
-    ProblemWithGenerator,
-    ProblemWithRuin,
-    ProblemWithSolution,
-    ProblemWithTargets,
-    ProblemWithUndo,
-    is_feasible,
-    is_scored_at_end,
-    offers,
-    warn_of_misfits,
-)
+from jaxseq.problems.problem import Problem, is_feasible, offers, traits_of, warn_of_misfits
 from jaxseq.types import PyTree
 
 _METHODS = ("inputs", "max_steps", "reset", "observe", "step", "score")
@@ -82,7 +70,7 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
     except TypeError:
         require(False, " must be hashable: make it a frozen dataclass, with tuples for lists")
     if instance is None:
-        if not offers(problem, ProblemWithGenerator):
+        if not offers(problem, "generate"):
             raise InputError(f"{name} has no method generate, so pass an instance")
         traced("generate", jax.random.key(0))
         instance = problem.generate(jax.random.key(0))
@@ -121,12 +109,12 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
         )
 
     require_a_state("step", jnp.int32(0))
-    warn_of_misfits(problem, ProblemWithRuin, ProblemWithUndo, ProblemWithSolution)
-    if offers(problem, ProblemWithRuin):
+    warn_of_misfits(problem, "ruin", "undo", "solution")
+    if offers(problem, "ruin"):
         require_a_state("ruin", jax.random.key(0))
-    if offers(problem, ProblemWithSolution):
+    if offers(problem, "solution"):
         traced("solution", instance, state)
-    if offers(problem, ProblemWithDeadEnds):
+    if offers(problem, "feasible"):
         verdict = _layout(traced("feasible", instance, state))
         require(verdict == {"": "bool[]"}, ".feasible must return one bool, for a final state")
     score = _layout(traced("score", instance, state))
@@ -140,7 +128,7 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
     for fault, happened in played.faults.items():
         require(not np.any(happened), fault)
     require(np.any(played.reopened), ".ruin must give a state in which observe allows an action")
-    if offers(problem, ProblemWithTargets):
+    if offers(problem, "targets"):
         targets = traced("targets", instance)
         whole = np.ndim(targets) == 1 and jnp.issubdtype(targets.dtype, jnp.integer)
         require(whole, ".targets must return whole numbers [steps]")
@@ -149,7 +137,7 @@ def check_problem(problem: Problem, instance: PyTree = None, episodes: int = 8) 
         require(not forced.faults[_NOT_ALLOWED], _NOT_ALLOWED)
         whole = len(targets) >= forced.length
         require(not (whole and forced.dead_end), ".targets ends in a state that is not feasible")
-    elif not offers(problem, ProblemWithDeadEnds) and _stopping_pays(played):
+    elif not offers(problem, "feasible") and _stopping_pays(played):
         warnings.warn(
             f"{name} seems to have dead ends: random episodes run out of actions after "
             f"{played.length.min()} to {played.length.max()} steps, and going on gains nothing, so "
@@ -168,7 +156,7 @@ def _play(problem: Problem, instance: PyTree, keys: Array, given: Array | None) 
     """One episode, whose actions are random after those given."""
 
     def prefix_score(state: PyTree) -> Array:
-        return jnp.zeros(()) if is_scored_at_end(problem) else problem.score(instance, state)
+        return jnp.zeros(()) if traits_of(problem).scored_at_end else problem.score(instance, state)
 
     def advance(state: PyTree, clock: tuple[Array, Array]) -> tuple[PyTree, PyTree]:
         t, key = clock
@@ -185,7 +173,7 @@ def _play(problem: Problem, instance: PyTree, keys: Array, given: Array | None) 
     end, (views, scores, allowed, taken) = jax.lax.scan(advance, start, clock)
     first, last = prefix_score(start), problem.score(instance, end)
     live, goes_on = jnp.any(allowed, axis=1), jnp.any(problem.observe(instance, end)[1])
-    labelled = offers(problem, ProblemWithTargets)
+    labelled = offers(problem, "targets")
     faults = {
         ".inputs gives a value that is not finite": ~_finite(problem.inputs(instance)[0]),
         ".observe allows nothing at the start": ~jnp.any(problem.observe(instance, start)[1]),
@@ -197,7 +185,7 @@ def _play(problem: Problem, instance: PyTree, keys: Array, given: Array | None) 
     left_out = jnp.any(jnp.any(allowed, axis=0) & ~jnp.any(taken, axis=0))
     dead_end = ~goes_on & ~is_feasible(problem, instance, end)
     reopened = jnp.bool_(True)
-    if offers(problem, ProblemWithRuin):
+    if offers(problem, "ruin"):
         reopened = jnp.any(problem.observe(instance, problem.ruin(instance, end, keys[0]))[1])
     return _Episode(faults, jnp.sum(live), last - first, left_out, dead_end, reopened)
 

@@ -7,13 +7,13 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.problems.points import Points, centered, stack_points
 
 END = 0
@@ -42,7 +42,7 @@ def stack_labelled(
 ) -> LabelledPoints:
     """Makes a padded batch of points [n_i, 2] and their labels. Decoding needs no labels."""
     padded = pad_labels([()] * len(instances) if labels is None else labels)
-    chex.assert_shape(padded, (len(instances), None))
+    check_shapes(f"labels [{len(instances)}, m]", padded)
     return LabelledPoints(*stack_points(instances), jnp.asarray(padded))
 
 
@@ -111,7 +111,7 @@ class Pointing:
 
     def inputs(self, instance: LabelledPoints) -> tuple[Array, Array]:
         """The end position (0, 0, 1) and then each point (x, y, 0): [n + 1, 3], and their mask."""
-        chex.assert_shape(instance.xy, (len(instance.mask), 2))
+        check_shapes("mask [n], xy [n, 2]", instance.mask, instance.xy)
         xy = self.arranged(instance).xy
         xy = centered(Points(xy, instance.mask)) if self.center else xy
         features = jnp.pad(xy, ((1, 0), (0, 1))).at[END, 2].set(1.0)

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
+
+from jaxseq._support.shapes import check_each
 
 _REACHES = (0.5, 1.0, 2.0)
 
@@ -32,8 +33,8 @@ def stack_points(instances: Sequence[ArrayLike] | np.ndarray) -> Points:
     >>> stack_points([[[0, 0], [1, 1]], [[2, 2]]]).mask.tolist()
     [[True, True], [True, False]]
     """
+    check_each("xy [n, 2]", [(xy,) for xy in instances])
     arrays = [np.asarray(instance) for instance in instances]
-    chex.assert_shape(arrays, (None, 2))
     sizes = np.array([len(array) for array in arrays])
     mask = np.arange(sizes.max()) < sizes[:, None]
     xy = np.zeros((*mask.shape, 2), np.float32)

@@ -11,7 +11,7 @@ from jax import Array
 
 from jaxseq._support.callbacks import report_failure
 from jaxseq._support.trees import rows
-from jaxseq.problems.problem import Problem, ProblemWithSolution, is_feasible, offers
+from jaxseq.problems.problem import Problem, is_feasible, offers
 from jaxseq.types import PyTree
 
 
@@ -54,7 +54,7 @@ class PythonReward:
         """The function's value for a final state. A whole batch goes to the host in one trip."""
         problem, whole = self.problem, is_feasible(self.problem, instance, state)
         answer = state
-        if offers(problem, ProblemWithSolution):
+        if offers(problem, "solution"):
             answer = problem.solution(instance, state)
         arguments = jax.lax.stop_gradient((whole, instance, answer))
         scalar = jax.ShapeDtypeStruct((), jnp.float32)

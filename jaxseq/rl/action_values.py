@@ -1,11 +1,11 @@
 """The parts of the critic of Bahdanau et al. (2016), which has a value for each action."""
 
-import chex
 import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.types import Params
 
 
@@ -17,13 +17,13 @@ def shaped_rewards(prefix_scores: Array) -> Array:
     >>> shaped_rewards(jnp.array([-3, -2, -2])).tolist()
     [1, 0]
     """
-    chex.assert_rank(prefix_scores, 1)
+    check_shapes("prefix_scores [prefixes]", prefix_scores)
     return jnp.diff(prefix_scores)
 
 
 def expected_values(log_probs: Array, q_values: Array) -> Array:
     """Σ_a p(a) Q(a), to which impossible actions add nothing: maps [..., actions] to [...]."""
-    chex.assert_equal_shape([log_probs, q_values])
+    check_shapes("log_probs [...], q_values [...]", log_probs, q_values)
     return jnp.sum(jnp.exp(log_probs) * jnp.where(jnp.isneginf(log_probs), 0.0, q_values), axis=-1)
 
 
@@ -39,7 +39,8 @@ def critic_targets(r_t: Array, log_probs_t: Array, q_values_t: Array, mask_t: Ar
     Returns:
         [steps], 0 after the end.
     """
-    chex.assert_rank([r_t, log_probs_t, mask_t], [1, 2, 1])
+    shapes = "r_t [steps], log_probs_t [steps, n], q_values_t [steps, n], mask_t [steps]"
+    check_shapes(shapes, r_t, log_probs_t, q_values_t, mask_t)
     v_t = jnp.where(mask_t, expected_values(log_probs_t, q_values_t), 0.0)
     return jax.lax.stop_gradient(jnp.where(mask_t, r_t + jnp.append(v_t[1:], 0.0), 0.0))
 
@@ -54,8 +55,7 @@ def variance_penalty(q_values: Array, allowed: Array) -> Array:
     Returns:
         [steps], the summed squared distance from each step's mean value.
     """
-    chex.assert_rank(q_values, 2)
-    chex.assert_equal_shape([q_values, allowed])
+    check_shapes("q_values [steps, actions], allowed [steps, actions]", q_values, allowed)
     q_values = jnp.where(allowed, q_values, 0.0)
     mean = jnp.sum(q_values, axis=1) / jnp.maximum(jnp.sum(allowed, axis=1), 1)
     return jnp.sum(jnp.where(allowed, q_values - mean[:, None], 0.0) ** 2, axis=1)

@@ -1,9 +1,10 @@
 """Categorical distributions in which some actions are not allowed."""
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
+
+from jaxseq._support.shapes import check_shapes
 
 
 def masked_log_softmax(logits: Array, allowed: Array) -> Array:
@@ -21,7 +22,7 @@ def masked_log_softmax(logits: Array, allowed: Array) -> Array:
     >>> masked_log_softmax(jnp.array([3.0, 9.0]), jnp.array([True, False])).tolist()
     [0.0, -inf]
     """
-    chex.assert_equal_shape([logits, allowed])
+    check_shapes("logits [...], allowed [...]", logits, allowed)
     logits = jnp.asarray(logits, jnp.promote_types(logits.dtype, jnp.float32))
     log_probs = jax.nn.log_softmax(jnp.where(allowed, logits, jnp.finfo(logits.dtype).min))
     return jnp.where(allowed, log_probs, -jnp.inf)

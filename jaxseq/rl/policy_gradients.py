@@ -1,10 +1,10 @@
 """Losses whose gradient is a policy gradient."""
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.rl.action_values import expected_values
 from jaxseq.rl.distributions import masked_log_softmax
 from jaxseq.rl.prediction import td_error
@@ -29,8 +29,8 @@ def policy_gradient_loss(log_prob_t: Array, advantage_t: Array, mask_t: Array) -
     >>> jax.grad(policy_gradient_loss)(jnp.array([-0.1, -0.7]), advantage_t, mask_t).tolist()
     [-2.0, 0.0]
     """
-    chex.assert_rank(log_prob_t, 1)
-    chex.assert_equal_shape([log_prob_t, advantage_t, mask_t])
+    shapes = "log_prob_t [steps], advantage_t [steps], mask_t [steps]"
+    check_shapes(shapes, log_prob_t, advantage_t, mask_t)
     advantage_t = jax.lax.stop_gradient(jnp.where(mask_t, advantage_t, 0.0))
     return -jnp.sum(advantage_t * jnp.where(mask_t, log_prob_t, 0.0))
 
@@ -52,7 +52,8 @@ def all_actions_loss(log_probs_t: Array, q_values_t: Array, mask_t: Array) -> Ar
     >>> round(float(all_actions_loss(log_probs_t, q_values_t, jnp.array([True]))), 3)
     -4.0
     """
-    chex.assert_rank([log_probs_t, mask_t], [2, 1])
+    shapes = "log_probs_t [steps, actions], q_values_t [steps, actions], mask_t [steps]"
+    check_shapes(shapes, log_probs_t, q_values_t, mask_t)
     q_values_t = jax.lax.stop_gradient(jnp.where(mask_t[:, None], q_values_t, 0.0))
     return -jnp.sum(expected_values(log_probs_t, q_values_t))
 
@@ -72,6 +73,8 @@ def one_step_actor_critic_loss(
     Returns:
         A scalar, summed over the steps.
     """
+    shapes = "log_prob_t [steps], v_t [steps], r_t [steps], mask_t [steps], discount [steps |]"
+    check_shapes(shapes, log_prob_t, v_t, r_t, mask_t, discount)
     v_t, r_t = jnp.where(mask_t, v_t, 0.0), jnp.where(mask_t, r_t, 0.0)
     error_t = td_error(v_t, r_t, discount, jnp.append(v_t[1:], 0.0))
     return policy_gradient_loss(log_prob_t, error_t, mask_t) + jnp.sum(error_t**2) / 2
@@ -99,8 +102,8 @@ def clipped_surrogate_loss(
     >>> float(clipped_surrogate_loss(now, before, jnp.ones(1), jnp.array([True]), 0.5))
     -1.5
     """
-    chex.assert_rank(log_prob_t, 1)
-    chex.assert_equal_shape([log_prob_t, old_log_prob_t, advantage_t, mask_t])
+    shapes = "log_prob_t [steps], old_log_prob_t [steps], advantage_t [steps], mask_t [steps]"
+    check_shapes(shapes, log_prob_t, old_log_prob_t, advantage_t, mask_t)
     advantage_t = jax.lax.stop_gradient(jnp.where(mask_t, advantage_t, 0.0))
     ratio_t = jnp.exp(jnp.where(mask_t, log_prob_t - jax.lax.stop_gradient(old_log_prob_t), 0.0))
     clipped_t = jnp.clip(ratio_t, 1 - clip, 1 + clip)
@@ -124,7 +127,8 @@ def expected_risk(
     >>> round(float(expected_risk(log_probs, costs, jnp.array([True, True]))), 3)
     5.0
     """
-    chex.assert_rank(log_probs, 1)
-    chex.assert_equal_shape([log_probs, costs, mask])
+    check_shapes(
+        "log_probs [sequences], costs [sequences], mask [sequences]", log_probs, costs, mask
+    )
     weights = jnp.exp(masked_log_softmax(sharpness * log_probs, mask))
     return weights @ jax.lax.stop_gradient(jnp.where(mask, costs, 0.0))

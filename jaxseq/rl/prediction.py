@@ -1,11 +1,13 @@
 """Estimating a policy's values: Monte Carlo, TD(0) and LSTD (Sutton and Barto, 2018)."""
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.rl.values import discounted_returns
+
+_EPISODE = "values [states], s_t [steps], r_t [steps], discount [steps |]"
 
 
 def td_error(v_tm1: Array, r_t: Array, discount_t: Array | float, v_t: Array) -> Array:
@@ -18,7 +20,7 @@ def td_error(v_tm1: Array, r_t: Array, discount_t: Array | float, v_t: Array) ->
     >>> float(td_error(jnp.array(1.0), jnp.array(2.0), 0.5, jnp.array(4.0)))
     3.0
     """
-    chex.assert_equal_shape([v_tm1, r_t, v_t])
+    check_shapes("v_tm1 [...], r_t [...], v_t [...]", v_tm1, r_t, v_t)
     return jax.lax.stop_gradient(r_t + discount_t * v_t) - v_tm1
 
 
@@ -36,7 +38,7 @@ def monte_carlo_update(
     Returns:
         [states]
     """
-    chex.assert_rank([values, s_t, r_t], 1)
+    check_shapes(_EPISODE, values, s_t, r_t, discount)
 
     def visit(values: Array, step: tuple[Array, Array]) -> tuple[Array, None]:
         state, total = step
@@ -53,7 +55,7 @@ def td_update(
 
     The arguments are those of `monte_carlo_update`. Nothing follows the last state.
     """
-    chex.assert_rank([values, s_t, r_t], 1)
+    check_shapes(_EPISODE, values, s_t, r_t, discount)
 
     def visit(values: Array, step: tuple[Array, ...]) -> tuple[Array, None]:
         state, reward, discount, following = step
@@ -80,7 +82,8 @@ def lstd(
     Returns:
         [features]
     """
-    chex.assert_rank([x_tm1, r_t, discount_t, x_t], [2, 1, 1, 2])
+    shapes = "x_tm1 [steps, features], r_t [steps], discount_t [steps], x_t [steps, features]"
+    check_shapes(shapes, x_tm1, r_t, discount_t, x_t)
     with jax.default_matmul_precision("highest"):  # Solving magnifies an accelerator's rounding.
         matrix = x_tm1.T @ (x_tm1 - discount_t[:, None] * x_t) + ridge * jnp.eye(x_t.shape[1])
         return jnp.linalg.solve(matrix, x_tm1.T @ r_t)

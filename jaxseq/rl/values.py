@@ -1,9 +1,10 @@
 """Returns, and how well a value function predicts them."""
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
+
+from jaxseq._support.shapes import check_shapes
 
 
 def discounted_returns(r_t: Array, discount: float | Array = 1.0) -> Array:
@@ -23,7 +24,7 @@ def discounted_returns(r_t: Array, discount: float | Array = 1.0) -> Array:
     >>> discounted_returns(jnp.array([1.0, 2.0, 4.0]), jnp.array([1.0, 0.0, 1.0])).tolist()
     [3.0, 2.0, 4.0]
     """
-    chex.assert_rank([r_t, discount], [1, {0, 1}])
+    check_shapes("r_t [steps], discount [steps |]", r_t, discount)
 
     def accumulate(later: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
         total = step[0] + step[1] * later
@@ -61,7 +62,8 @@ def generalized_advantages(
     >>> generalized_advantages(r_t, v_t, mask_t, lambda_=0.5).tolist()
     [2.0, 2.0]
     """
-    chex.assert_equal_shape([r_t, v_t, mask_t])
+    shapes = "r_t [steps], v_t [steps], mask_t [steps], discount [steps |], lambda_ [steps |]"
+    check_shapes(shapes, r_t, v_t, mask_t, discount, lambda_)
     following = jnp.where(jnp.append(mask_t[1:], False), jnp.roll(v_t, -1), last_value)
     error_t = jnp.where(mask_t, r_t + discount * following - v_t, 0.0)
     decay_t = jnp.where(mask_t, discount * lambda_, 0.0)
@@ -106,8 +108,7 @@ def value_loss(v_t: Array, return_t: Array, mask_t: Array) -> Array:
     >>> float(value_loss(jnp.zeros(3), jnp.array([1.0, 3.0, 9.0]), jnp.array([True, True, False])))
     5.0
     """
-    chex.assert_rank(v_t, 1)
-    chex.assert_equal_shape([v_t, return_t, mask_t])
+    check_shapes("v_t [steps], return_t [steps], mask_t [steps]", v_t, return_t, mask_t)
     error_t = jnp.where(mask_t, v_t - jax.lax.stop_gradient(return_t), 0.0)
     return jnp.sum(error_t**2) / jnp.maximum(jnp.sum(mask_t), 1)
 
@@ -122,7 +123,7 @@ def explained_variance(values: Array, returns: Array) -> Array:
     Returns:
         A scalar; 0 if the returns do not vary.
     """
-    chex.assert_equal_shape([values, returns])
+    check_shapes("values [...], returns [...]", values, returns)
     variance = jnp.var(returns)
     varies = variance > 0
     return jnp.where(varies, 1 - jnp.var(returns - values) / jnp.where(varies, variance, 1), 0.0)

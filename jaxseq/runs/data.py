@@ -11,8 +11,7 @@ from jaxseq import training
 from jaxseq._support.errors import InputError
 from jaxseq._support.trees import rows
 from jaxseq.files.inputs import Input
-from jaxseq.problems import Problem, ProblemWithExample, ProblemWithGenerator
-from jaxseq.problems.problem import offers
+from jaxseq.problems.problem import Problem, offers
 from jaxseq.tasks.own.instances import read_own
 from jaxseq.types import PyTree
 
@@ -34,7 +33,7 @@ def training_data(
         instances: those of `data`, stacked, from a script that reads them itself.
     """
     if not config.get("data"):
-        if not offers(problem, ProblemWithGenerator):
+        if not offers(problem, "generate"):
             raise InputError(f"{type(problem).__name__} has no method generate: give --config.data")
         batches = training.generated_batches(problem.generate, config.batch_size)
         return batches, generated_validation(config, problem)
@@ -60,9 +59,9 @@ def held_out_count(config: ConfigDict, instances: int) -> int:
 
 def any_instance(config: ConfigDict, problem: Any) -> PyTree:
     """One that gives the weights their shapes."""
-    if offers(problem, ProblemWithGenerator):
+    if offers(problem, "generate"):
         return problem.generate(jax.random.key(0))
-    if offers(problem, ProblemWithExample):
+    if offers(problem, "example"):
         return problem.example()
     return rows(training_data(config, problem)[1], 0)
 

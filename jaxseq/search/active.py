@@ -12,12 +12,14 @@ from jaxseq.algorithms.dead_ends import IN_SEARCH, ScoreRange, worth
 from jaxseq.decoding import Trajectory, rollout, sample
 from jaxseq.networks import Policy, Shuffled
 from jaxseq.networks.shuffled import can_shuffle
-from jaxseq.problems.problem import Problem, ProblemWithUnorderedInputs, offers
+from jaxseq.problems.examples import explaining_shapes
+from jaxseq.problems.problem import Problem, traits_of
 from jaxseq.rl import policy_gradient_loss
 from jaxseq.search.rounds import Rounds, check_counts, check_selectable
 from jaxseq.types import Params, PyTree
 
 
+@explaining_shapes
 def active_search(
     policy: Policy,
     params: Params,
@@ -84,7 +86,7 @@ def active_rounds(
     """
     check_selectable(problem)
     chunk = default_chunk_size()
-    unordered = offers(problem, ProblemWithUnorderedInputs) and problem.unordered
+    unordered = traits_of(problem).unordered
 
     def play(params: Params, instance: PyTree, key: Array) -> Trajectory:
         order_key, key = jax.random.split(key)
@@ -106,8 +108,7 @@ def active_rounds(
         return (params, optimizer.init(params), mean_worth(scale, first), scale), rows(first, 0)
 
     def propose(_: Params, instance: PyTree, carry: PyTree, keys: Array) -> PyTree:
-        params, opt_state, baseline = carry[:3]
-        scale = carry[3] if len(carry) > 3 else None
+        params, opt_state, baseline, scale = carry
 
         def loss(params: Params, key: Array) -> tuple[Array, Trajectory]:
             played = play(params, instance, key)

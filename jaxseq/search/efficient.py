@@ -17,7 +17,8 @@ from jaxseq.decoding import Trajectory, given, sample
 from jaxseq.decoding.engine import Cursor, Decoder
 from jaxseq.decoding.starts import first_choices, starting_with
 from jaxseq.networks import Policy, PolicyWithAdapters
-from jaxseq.problems.problem import Problem, ProblemWithSymmetries, offers
+from jaxseq.problems.examples import explaining_shapes
+from jaxseq.problems.problem import Problem, has_method, offers
 from jaxseq.search.rounds import Rounds, best_of, check_counts, check_selectable
 from jaxseq.search.starts import on_instance, variants_of
 from jaxseq.types import Params, PyTree
@@ -35,6 +36,7 @@ class _Learner(NamedTuple):
     opt_state: optax.OptState
 
 
+@explaining_shapes
 def efficient_active_search(
     policy: Policy,
     params: Params,
@@ -70,9 +72,10 @@ def efficient_active_search(
 
 def check_adaptable(policy: Policy) -> None:
     """Raises `InputError` unless the policy has something for this search to move."""
-    if not offers(policy, PolicyWithAdapters):
+    methods = PolicyWithAdapters.adapter, PolicyWithAdapters.adapted
+    if not all(has_method(policy, method) for method in methods):
         raise InputError(
-            f"efficient active search needs an AttentionModel, not a {type(policy).__name__}",
+            f"efficient active search needs adapters, and a {type(policy).__name__} has none",
             "use --search active",
         )
 
@@ -92,7 +95,7 @@ def efficient_rounds(
     check_adaptable(policy)
     if part not in PARTS:
         raise ValueError(f"part must be embeddings or layer, not {part!r}")
-    forced = int(offers(problem, ProblemWithSymmetries))  # How many first choices are made for it.
+    forced = int(offers(problem, "symmetries"))  # How many first choices are made for it.
 
     def prepare(params: Params, instance: PyTree, keys: Array) -> PyTree:
         def begin(variant: PyTree) -> tuple[_Learner, Trajectory]:

@@ -4,10 +4,12 @@ from jaxseq._support.batching import map_weights
 from jaxseq.decoding import Trajectory, rollout
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
+from jaxseq.problems.examples import explaining_shapes
 from jaxseq.search.rounds import best_of, check_selectable
 from jaxseq.types import Params, PyTree
 
 
+@explaining_shapes
 def ensemble_search(
     policy: Policy, params: Params, problem: Problem, instance: PyTree, *, steps: int | None = None
 ) -> Trajectory:

@@ -11,15 +11,8 @@ from jaxseq._support.kernels import as_one_kernel, changed_if
 from jaxseq.decoding import Chooser, greedy, sample
 from jaxseq.decoding.engine import Cursor, Decoder
 from jaxseq.networks import Policy
-from jaxseq.problems.problem import (
-    Problem,
-    ProblemWithGreedyRebuild,
-    ProblemWithRuin,
-    ProblemWithUndo,
-    is_feasible,
-    is_scored_at_end,
-    offers,
-)
+from jaxseq.problems.examples import explaining_shapes
+from jaxseq.problems.problem import Problem, is_feasible, offers, traits_of
 from jaxseq.search.rounds import check_selectable
 from jaxseq.types import Params, PyTree
 
@@ -56,6 +49,7 @@ class Improvement(NamedTuple):
     current: Attempt
 
 
+@explaining_shapes
 def improve(
     policy: Policy,
     params: Params,
@@ -100,11 +94,10 @@ def improve(
     -10.0
     """
     check_selectable(problem)
-    if state is not None and not offers(problem, ProblemWithRuin):
+    if state is not None and not offers(problem, "ruin"):
         raise ValueError("only a problem with a method ruin can start from a state")
     previous = previous or unbegun(problem, instance, state)
-    greedily = offers(problem, ProblemWithGreedyRebuild) and problem.rebuilt_greedily
-    if temperature is None and not greedily:
+    if temperature is None and not traits_of(problem).rebuilt_greedily:
         temperature = 1.0
     end = jnp.maximum(previous.rounds, 0) + jnp.int32(rounds)
     numbers = (
@@ -115,7 +108,7 @@ def improve(
     )
     arguments = jax.tree.map(jnp.asarray, (params, instance, previous, *numbers))
     search = functools.partial(_improve, policy, problem)
-    if not offers(problem, ProblemWithUndo):
+    if not offers(problem, "undo"):
         return search(key, *jax.lax.stop_gradient(arguments))
     return as_one_kernel(search, key, *jax.lax.stop_gradient(arguments))
 
@@ -126,7 +119,7 @@ def unbegun(problem: Problem, instance: PyTree, start: PyTree = None) -> Improve
     That goes on from `start`: a state, or for a problem without a `ruin`, actions [steps].
     """
     state, actions = problem.reset(instance), None
-    if offers(problem, ProblemWithRuin):
+    if offers(problem, "ruin"):
         state = state if start is None else start
     else:
         actions = jnp.full(problem.max_steps(instance), -1 if start is None else start, jnp.int32)
@@ -148,16 +141,16 @@ def _improve(
 ) -> Improvement:
     spread = 1.0 if temperature is None else temperature
     decoder, start = Decoder.begin(policy, params, problem, instance, spread)
-    origin = 0.0 if is_scored_at_end(problem) else problem.score(instance, start.state)
+    origin = 0.0 if traits_of(problem).scored_at_end else problem.score(instance, start.state)
     inputs = jnp.maximum(jnp.sum(problem.inputs(instance)[1]), 1)
-    stride = 1 + inputs // _INPUTS_PER_ROUND if offers(problem, ProblemWithUndo) else 1
+    stride = 1 + inputs // _INPUTS_PER_ROUND if offers(problem, "undo") else 1
     hot, cold = jnp.log(jnp.maximum(heat, 1e-20))
 
     def one_round(number: Array, loop: tuple[Attempt, Attempt]) -> tuple[Attempt, Attempt]:
         (best, current), first = loop, number < 0
         ruin_key, choice_key, luck_key = jax.random.split(jax.random.fold_in(key, number), 3)
         choose = greedy if temperature is None else functools.partial(_sample_unless, first)
-        if offers(problem, ProblemWithRuin):
+        if offers(problem, "ruin"):
             ruined = changed_if(
                 ~first, lambda x: problem.ruin(instance, x, ruin_key), current.final_state
             )
@@ -171,7 +164,7 @@ def _improve(
             warmth * jnp.abs(best.score - origin) / inputs * jax.random.exponential(luck_key)
         )
         accepted = first | _beats(tried, current, allowance)
-        if offers(problem, ProblemWithUndo):
+        if offers(problem, "undo"):
             undo = functools.partial(problem.undo, instance)
             current = _judged(problem, instance, changed_if(~accepted, undo, tried.final_state))
         else:

@@ -14,8 +14,7 @@ from jaxseq._support.batching import batch_mesh, default_chunk_size, map_batch, 
 from jaxseq._support.trees import rows
 from jaxseq.decoding import Trajectory, beam_search, rollout, sample
 from jaxseq.networks import Policy
-from jaxseq.problems import Problem, ProblemWithSolution
-from jaxseq.problems.problem import offers
+from jaxseq.problems.problem import Problem, offers
 from jaxseq.search.improvement import Improvement, improve, unbegun
 from jaxseq.search.rounds import Progress, best_index, best_of
 from jaxseq.types import Params, PyTree
@@ -76,7 +75,7 @@ class Program:
 
 def solution_of(problem: Problem, instance: PyTree, played: Any) -> Array:
     """The problem's `solution` of a final state, or if it has no such method, the actions."""
-    if offers(problem, ProblemWithSolution):
+    if offers(problem, "solution"):
         return problem.solution(instance, played.final_state)
     return played.actions
 

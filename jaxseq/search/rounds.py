@@ -10,14 +10,7 @@ from jax import Array
 from jaxseq._support.errors import InputError
 from jaxseq._support.trees import rows
 from jaxseq.decoding import Trajectory
-from jaxseq.problems.problem import (
-    Problem,
-    ProblemWithAnswerInScore,
-    ProblemWithDeadEnds,
-    ProblemWithScoreCaveat,
-    ProblemWithTargets,
-    offers,
-)
+from jaxseq.problems.problem import Problem, offers, traits_of
 from jaxseq.types import Params, PyTree
 
 
@@ -60,7 +53,7 @@ class Rounds(NamedTuple):
         numbers = progress.tried + jnp.arange(self.batch_size, dtype=jnp.int32)
         carry, candidates = self.propose(params, instance, progress.carry, self._keys(key, numbers))
         # Without dead ends, an episode that is not finished was cut short, and is no candidate.
-        counted = candidates.finished | offers(self.problem, ProblemWithDeadEnds)
+        counted = candidates.finished | offers(self.problem, "feasible")
         counted &= numbers < samples
         scores = jnp.where(counted, candidates.score, -jnp.inf)
         winner = best_of(candidates._replace(finished=candidates.finished & counted, score=scores))
@@ -109,25 +102,21 @@ def best_index(feasibility: Array, scores: Array) -> Array:
     return jnp.argmax(jnp.where(feasibility == jnp.max(feasibility), scores, -jnp.inf))
 
 
-def check_selectable(problem: Problem) -> None:
-    """Raises `InputError` if choosing by the problem's score would cheat or mislead."""
-    labelled = offers(problem, ProblemWithTargets)
-    if problem.score_reads_answer if offers(problem, ProblemWithAnswerInScore) else labelled:
-        raise InputError(
+def score_objection(problem: Problem) -> str | None:
+    """Why choosing by the problem's score would cheat or mislead; None if a search may."""
+    reads_answer = traits_of(problem).score_reads_answer
+    if offers(problem, "targets") if reads_answer is None else reads_answer:
+        return (
             f"the score of {type(problem).__name__} reads the answer, so no search may choose by "
             "it: use greedy or beam search with one model"
         )
-    if offers(problem, ProblemWithScoreCaveat) and (caveat := problem.score_caveat()):
-        raise InputError(caveat)
+    return problem.score_caveat() if offers(problem, "score_caveat") else None
 
 
-def is_selectable(problem: Problem) -> bool:
-    """Whether a search may choose by the problem's score."""
-    try:
-        check_selectable(problem)
-    except InputError:
-        return False
-    return True
+def check_selectable(problem: Problem) -> None:
+    """Raises `InputError` if there is a `score_objection`."""
+    if objection := score_objection(problem):
+        raise InputError(objection)
 
 
 def check_counts(samples: int, batch_size: int) -> None:

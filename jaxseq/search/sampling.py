@@ -11,10 +11,12 @@ from jaxseq.decoding import Trajectory, sample
 from jaxseq.decoding.engine import Decoder
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
+from jaxseq.problems.examples import explaining_shapes
 from jaxseq.search.rounds import Rounds, best_index, check_counts, check_selectable
 from jaxseq.types import Params, PyTree
 
 
+@explaining_shapes
 def sample_search(
     policy: Policy,
     params: Params,
@@ -77,6 +79,7 @@ def sampling_rounds(
     return Rounds(problem, batch_size, prepare, propose)
 
 
+@explaining_shapes
 def tune_temperature(
     policy: Policy,
     params: Params,

@@ -9,11 +9,13 @@ from jaxseq.decoding import Trajectory, greedy
 from jaxseq.decoding.engine import Decoder
 from jaxseq.decoding.starts import first_choices, starting_with
 from jaxseq.networks import Policy
-from jaxseq.problems.problem import Problem, ProblemWithSymmetries, is_feasible, offers
+from jaxseq.problems.examples import explaining_shapes
+from jaxseq.problems.problem import Problem, is_feasible, offers
 from jaxseq.search.rounds import best_of, check_selectable
 from jaxseq.types import Params, PyTree
 
 
+@explaining_shapes
 def multistart(
     policy: Policy,
     params: Params,
@@ -68,14 +70,14 @@ def multistart(
 
 def variants_of(problem: Problem, instance: PyTree, most: int | None = None) -> PyTree:
     """The problem's symmetries, or just the instance, stacked along a first axis."""
-    if not offers(problem, ProblemWithSymmetries):
+    if not offers(problem, "symmetries"):
         return jax.tree.map(lambda x: jnp.asarray(x)[None], instance)
     return jax.tree.map(lambda x: x[:most], problem.symmetries(instance))
 
 
 def on_instance(problem: Problem, instance: PyTree, played: Trajectory) -> Trajectory:
     """An episode under a symmetry, judged on the instance itself, in case the symmetry is false."""
-    if not offers(problem, ProblemWithSymmetries):
+    if not offers(problem, "symmetries"):
         return played
 
     def advance(state: PyTree, move: tuple[Array, Array]) -> tuple[PyTree, Array]:

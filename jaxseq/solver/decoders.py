@@ -10,10 +10,9 @@ from jaxseq import search
 from jaxseq._support.batching import batch_mesh
 from jaxseq._support.trees import rows, stack
 from jaxseq.decoding import Trajectory
-from jaxseq.problems import ProblemWithUndo
 from jaxseq.problems.problem import offers
 from jaxseq.search.programs import Found, Program, best_beam, decode_batch, likeliest_beam
-from jaxseq.search.rounds import is_selectable
+from jaxseq.search.rounds import score_objection
 from jaxseq.search.starts import variants_of
 from jaxseq.solver import improvement, reconstruction
 from jaxseq.solver.driver import Answers, Job
@@ -35,7 +34,7 @@ def greedy(job: Job) -> Iterator[Answers]:
         return _decoded(program_of(job, _best_model, len(job.models)), weights, grouped(job))
     if rebuilder and not rebuilder.heuristic:
         return reconstruction.first_solutions(job, candidates=1)
-    if offers(model.problem, ProblemWithUndo):  # Improvement copies no state.
+    if offers(model.problem, "undo"):  # Improvement copies no state.
         return improvement.first_solutions(job, candidates=1)
     return _decoded(program_of(job), model.params, grouped(job))
 
@@ -47,7 +46,7 @@ def _best_model(program: Program, params: Params, instance: PyTree) -> Trajector
 
 def keeps_best_beam(job: Job) -> bool:
     """Whether a beam search gives its best beam, and not its most probable one."""
-    return is_selectable(job.models[0].problem) and not job.support.likeliest_beam
+    return not (score_objection(job.models[0].problem) or job.support.likeliest_beam)
 
 
 def beam(job: Job) -> Iterator[Answers]:

@@ -13,7 +13,6 @@ from jaxseq._support.batching import batch_mesh, on_host, platform
 from jaxseq._support.errors import InputError
 from jaxseq._support.memory import share_of_memory
 from jaxseq._support.trees import rows
-from jaxseq.problems import ProblemWithRuin, ProblemWithSolution, ProblemWithUndo
 from jaxseq.problems.problem import offers
 from jaxseq.search.programs import begin_lanes, improve_lanes
 from jaxseq.solver.driver import Answers, Job
@@ -34,7 +33,7 @@ Packer = Callable[[int], Group]  # Maps an instance's place to its group.
 def check(job: Job) -> None:
     """Refuses a problem whose answer could not be read from the state that is found."""
     problem = job.models[0].problem
-    if offers(problem, ProblemWithRuin) and not offers(problem, ProblemWithSolution):
+    if offers(problem, "ruin") and not offers(problem, "solution"):
         raise InputError(f"{type(problem).__name__} has a method ruin, so it needs a solution too")
 
 
@@ -80,7 +79,7 @@ def _packer(job: Job) -> Packer:
     """An instance whose state is large is packed when it is due."""
     if lenient := job.support.annealing.lenient_codec:
         job = job._replace(codec=lenient(job.models[0]))
-    if offers(job.models[0].problem, ProblemWithUndo):
+    if offers(job.models[0].problem, "undo"):
         return functools.lru_cache(1)(lambda i: Group([i], job.codec.pack([job.instances[i]])))
     return {place: group for group in grouped(job) for place in group.places}.__getitem__
 
@@ -124,7 +123,7 @@ def _lanes(job: Job, group: Group, place: int) -> Advance:
 
     A problem that changes its state in place makes many tiny steps, which a CPU does best.
     """
-    scalar = offers(job.models[0].problem, ProblemWithUndo)
+    scalar = offers(job.models[0].problem, "undo")
     devices = on_host if scalar else contextlib.nullcontext
     with devices():
         advance = _placed_lanes(job, group, place)

@@ -11,15 +11,15 @@ from jaxseq._support.errors import InputError
 from jaxseq._support.trees import same_structure
 from jaxseq.files.inputs import Input
 from jaxseq.models.saving import Model
-from jaxseq.problems import Problem, ProblemWithConstraint, ProblemWithReader
-from jaxseq.problems.problem import offers
-from jaxseq.search.rounds import check_selectable, is_selectable
+from jaxseq.problems.examples import example_of
+from jaxseq.problems.problem import Problem, offers, traits_of
+from jaxseq.search.rounds import check_selectable, score_objection
 from jaxseq.solver.driver import Job
 from jaxseq.solver.options import Wishes, filled_options, usual_search
 from jaxseq.solver.polishing import Polishing
 from jaxseq.solver.searches import GREEDY
 from jaxseq.tasks.codec import Support
-from jaxseq.tasks.own.instances import example_of, is_like
+from jaxseq.tasks.own.instances import is_like
 from jaxseq.tasks.own.task import OwnTask
 from jaxseq.tasks.task import Task
 
@@ -45,7 +45,7 @@ def tasks_of(model: Model, folder: Path | None = None, inherit: bool = False) ->
 
 
 def _poses_the_same(problem: Problem, parent: type) -> bool:
-    if offers(problem, ProblemWithReader):
+    if offers(problem, "read"):
         return False
     if any(getattr(type(problem), x, None) is not getattr(parent, x, None) for x in _RULES):
         return False
@@ -121,7 +121,7 @@ def plan(
         )
     problem = _constrained(models[0].problem, wishes.constrained)
     if search.by_score or many:
-        if wishes.constrained is None and not is_selectable(problem):
+        if wishes.constrained is None and score_objection(problem):
             problem = _constrained(problem, True)  # Only well-formed answers can be compared.
         check_selectable(problem)
     models = [model._replace(problem=problem) for model in models]
@@ -132,12 +132,12 @@ def plan(
 
 def is_constrained(problem: Problem) -> bool:
     """Whether only well-formed output is allowed. Without the field, the mask sees to that."""
-    return not offers(problem, ProblemWithConstraint) or problem.constrained
+    return traits_of(problem).constrained in (None, True)
 
 
 def _constrained(problem: Any, wish: bool | None) -> Problem:
     if wish is None or bool(wish) == is_constrained(problem):
         return problem
-    if not offers(problem, ProblemWithConstraint):
+    if traits_of(problem).constrained is None:
         raise InputError("this model was trained with wrong choices masked: it is constrained")
     return dataclasses.replace(problem, constrained=bool(wish))  # type: ignore[type-var]

@@ -13,7 +13,8 @@ from jaxseq._support.batching import default_chunk_size, map_batch
 from jaxseq.decoding import greedy, rollout
 from jaxseq.decoding.starts import starting_with
 from jaxseq.networks import Policy
-from jaxseq.problems.problem import Problem, ProblemWithDeadEnds, offers
+from jaxseq.problems.examples import explaining_shapes
+from jaxseq.problems.problem import Problem, offers
 from jaxseq.types import Params, PyTree
 
 
@@ -46,7 +47,7 @@ def greedy_validation(
         return map_batch(play, params, instances, default_chunk_size())
 
     def solutions_first(params: Params) -> dict[str, float]:
-        scores, solved = jax.device_get(play_all(instances, params))
+        scores, solved = jax.device_get(explaining_shapes(play_all, problem)(instances, params))
         mean = float(np.mean(scores[solved] if solved.any() else scores, dtype=float))
         # It rises with the mean, and for any float32 stays below half of one instance's share.
         tie_break = np.arcsinh(1e38 * mean) / 400 / len(solved)
@@ -56,6 +57,6 @@ def greedy_validation(
             "validation_mean_score": mean,
         }
 
-    if offers(problem, ProblemWithDeadEnds):
+    if offers(problem, "feasible"):
         return solutions_first
-    return functools.partial(mean_score, instances)
+    return functools.partial(explaining_shapes(mean_score, problem), instances)

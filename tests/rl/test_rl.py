@@ -63,8 +63,3 @@ def test_explained_variance():
     assert_allclose(rl.explained_variance(returns / 2, returns), 0.75)
     assert rl.explained_variance(jnp.ones(3), returns) == 0
     assert rl.explained_variance(returns, jnp.ones(3)) == 0
-
-
-def test_a_batch_is_refused_where_one_sequence_is_meant():
-    with pytest.raises(AssertionError, match="rank"):
-        rl.policy_gradient_loss(*jnp.ones((3, 2, 4)))

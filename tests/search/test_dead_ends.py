@@ -11,7 +11,7 @@ from helpers import cities
 from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxseq.decoding import beam_search, replay, rollout, sample
-from jaxseq.problems import TSP, Knapsack, ProblemWithDeadEnds, ProblemWithTargets, stack_items
+from jaxseq.problems import TSP, Knapsack, stack_items
 from jaxseq.problems.problem import offers
 from jaxseq.search import active_search, ensemble_search, sample_search
 
@@ -93,8 +93,8 @@ def test_an_overfull_knapsack_is_no_solution_and_the_step_is_marked():
 def test_a_field_of_the_users_own_switches_nothing(name, value):
     field = name, object, dataclasses.field(default=value)
     problem = dataclasses.make_dataclass("Mine", [field], bases=(BareDeadlines,), frozen=True)(4)
-    assert not offers(problem, ProblemWithTargets)
-    assert not offers(problem, ProblemWithDeadEnds)
+    assert not offers(problem, "targets")
+    assert not offers(problem, "feasible")
     assert sample_search(Table(), FLAT, problem, ROWS, KEY, 4).finished
 
 
@@ -107,6 +107,6 @@ def test_a_helper_called_feasible_is_not_taken_for_ours():
         def feasible(self, rows, state):
             return state[0]
 
-    assert not offers(OfAnAction(), ProblemWithDeadEnds)
+    assert not offers(OfAnAction(), "feasible")
     with pytest.warns(UserWarning, match="feasible is ignored"):
         assert rollout(Table(), FLAT, OfEachAction(), ROWS).finished

@@ -101,7 +101,7 @@ def test_solve_and_evaluate_offer_them(tmp_path, capsys):
 
 
 def test_a_network_with_nothing_to_adapt_is_refused():
-    with pytest.raises(jaxseq.InputError, match="needs an AttentionModel, not a PointerNetwork"):
+    with pytest.raises(jaxseq.InputError, match="needs adapters, and a PointerNetwork has none"):
         jaxseq.solve(np.asarray(cities(5).xy), model=tiny_model(), search="eas")
 
 

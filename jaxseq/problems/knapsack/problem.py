@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxseq._support.shapes import check_each
 from jaxseq.reference.packing import Number, Numbers, whole_numbers
 
 _BITS = 30  # In a digit. The difference of two, less a borrow, fits an int32.
@@ -144,6 +145,7 @@ def stack_items(instances: Sequence[tuple[Numbers, Numbers, Number]]) -> Items:
     >>> stack_items([([0.1, 0.2], [5, 7], 0.3), ([4], [1], 9)]).values.tolist()
     [[5.0, 7.0], [1.0, 0.0]]
     """
+    check_each("weights [n], values [n], capacity []", instances)
     whole = [whole_numbers([*weights, capacity])[0] for weights, _, capacity in instances]
     # A weight over the capacity is only ever compared with it, so one more than that will do.
     whole = [[min(number, numbers[-1] + 1) for number in numbers] for numbers in whole]
@@ -153,7 +155,6 @@ def stack_items(instances: Sequence[tuple[Numbers, Numbers, Number]]) -> Items:
     weights, capacities = np.zeros((*mask.shape, digits), np.int32), []
     values = np.zeros(mask.shape, np.float32)
     for row, (numbers, instance) in enumerate(zip(whole, instances, strict=True)):
-        chex.assert_equal(len(instance[1]), sizes[row])
         # The capacity fills the first digit, so that the first digits make a good float.
         shifted = np.array(numbers, object) << (digits * _BITS - (numbers[-1] + 1).bit_length())
         places = [(shifted >> (_BITS * place)) % 2**_BITS for place in reversed(range(digits))]

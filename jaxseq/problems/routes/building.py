@@ -4,13 +4,13 @@ import concurrent.futures
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import chex
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxseq._support.console import usable_cores
 from jaxseq._support.errors import InputError
 from jaxseq._support.forbidden import road_costs
+from jaxseq._support.shapes import check_shapes
 from jaxseq.problems.routes.instance import FORBIDDEN, NEIGHBOURS, RoutingInstance, remoteness
 from jaxseq.problems.routes.units import CostUnits, Times, checked, whole_loads
 
@@ -61,8 +61,8 @@ def routing_instance(
     Raises:
         InputError: if a number is NaN, or a demand or a service time is negative.
     """
+    check_shapes("costs [n, n]", costs, advice="")
     matrix = np.array(costs, float)
-    chex.assert_shape(matrix, (len(matrix), len(matrix)))
     np.fill_diagonal(matrix, 0)
     if checked("costs", matrix, matrix.shape).min(initial=0) == -np.inf:
         raise InputError("a cost is minus infinity")
@@ -91,9 +91,10 @@ def from_roads(
     if not (vehicles is None or vehicles >= 1):
         raise InputError(f"vehicles must be 1 or more, not {vehicles}")
     customers = np.arange(size) > 0
-    demands = np.zeros(size, int) if demands is None else np.asarray(demands)
+    demands = np.zeros(size, int) if demands is None else demands
     checked("demands", demands, (size,))
-    loads, room = whole_loads(demands * customers, capacity)
+    check_shapes("capacity []", capacity, advice="")
+    loads, room = whole_loads(np.asarray(demands) * customers, capacity)
     times = _times(roads.costs * pace, size, service, windows, max_length, lenient)
     fleet = int(min(size, vehicles or (size if times or capacity is not None else 1)))
     units = CostUnits.of(roads.costs, size, fleet == 1, roads.as_given)
@@ -158,7 +159,7 @@ def _times(
     max_length: float | None,
     lenient: bool,
 ) -> Times | None:
-    """None if no limit is on time."""
+    """The limits on time in whole ticks; None if there are none."""
     if windows is None and max_length is None:
         return None
     stays = np.zeros(size) if service is None else checked("service", service, (size,))

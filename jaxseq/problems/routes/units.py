@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
+from jaxseq._support.shapes import check_shapes
 from jaxseq.problems.routes.instance import FORBIDDEN, MAX_COST, MAX_LOAD, MAX_TIME, NEVER
 from jaxseq.reference.packing import whole_numbers
 
@@ -193,9 +194,8 @@ def whole_loads(demands: np.ndarray, capacity: float | None) -> tuple[np.ndarray
 
 def checked(name: str, numbers: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     """As floats, once they are known to be numbers in this shape."""
+    check_shapes(f"{name} {list(shape)}", numbers, advice="")
     found = np.asarray(numbers, float)
-    if found.shape != shape:
-        raise InputError(f"{name} must have the shape {shape}, not {found.shape}")
     for index in np.argwhere(np.isnan(found))[:1].tolist():
         raise InputError(f"{name}{index or ''} is not a number")
     return found

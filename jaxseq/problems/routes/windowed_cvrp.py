@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
+from jaxseq._support.shapes import check_each, check_shapes
 from jaxseq.problems.windows import Window
 
 
@@ -67,7 +67,7 @@ class CVRP:
 
     def inputs(self, instance: Orders) -> tuple[Array, Array]:
         """The places [n, 2] and the mask [n]. A policy needs only the view."""
-        chex.assert_shape(instance.xy, (len(instance.mask), 2))
+        check_shapes("mask [n], xy [n, 2]", instance.mask, instance.xy)
         return instance.xy, instance.mask
 
     def max_steps(self, instance: Orders) -> int:
@@ -147,6 +147,7 @@ def _distance(a: Array, b: Array) -> Array:
 
 def stack_orders(instances: Sequence[tuple[ArrayLike, ArrayLike, int]], size: int = 0) -> Orders:
     """Makes a batch of (xy [n_i, 2], demands [n_i], capacity), padded to `size` rows or more."""
+    check_each("xy [n, 2], demands [n], capacity []", instances)
     xy, demands, capacities = (
         [np.asarray(x) for x in part] for part in zip(*instances, strict=True)
     )

@@ -6,12 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxseq._support.errors import InputError
+from jaxseq._support.shapes import check_each, check_shapes
 from jaxseq.metrics.prefixes import EditScore, PrefixScore
 from jaxseq.types import PyTree
 
@@ -38,7 +39,9 @@ def stack_texts(
     [[4, 2], [7, -1]]
     """
     references = [()] * len(sources) if references is None else references
-    chex.assert_equal(len(sources), len(references))
+    if len(references) != len(sources):
+        raise InputError(f"there are {len(sources)} sources, but {len(references)} references")
+    check_each("source [n], reference [m]", list(zip(sources, references, strict=True)))
     return TextPair(_padded(sources), _padded(references))
 
 
@@ -157,7 +160,7 @@ class Text:
 
 
 def _with_end(tokens: Array) -> Array:
-    chex.assert_rank(tokens, 1)
+    check_shapes("tokens [n]", tokens)
     places = jnp.arange(len(tokens) + 1)
     return jnp.where(places == jnp.sum(tokens >= 0), Text.END, jnp.append(tokens, -1))
 

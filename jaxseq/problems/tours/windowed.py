@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxseq._support.shapes import check_each
 from jaxseq.problems.points import Points
 from jaxseq.problems.windows import Window
 
@@ -191,13 +192,14 @@ def _log_norm(a: Array, b: Array) -> Array:
 
 
 def _norm(offsets: Array) -> Array:
-    """Of [..., 2], with a gradient at zero too."""
+    """The lengths of offsets [..., 2], with a gradient at zero too."""
     squares = offsets[..., 0] ** 2 + offsets[..., 1] ** 2
     return jnp.where(squares > 0, jnp.sqrt(jnp.where(squares > 0, squares, 1.0)), 0.0)
 
 
 def stack_segments(instances: Sequence[np.ndarray], size: int = 0) -> Segments:
     """Makes a batch of cities [n_i, 2] or of segments [n_i, 2, 2], padded to `size` or more."""
+    check_each("cities [n, 2 | n, 2, 2]", [(x,) for x in instances])
     sizes = np.array([len(instance) for instance in instances])
     mask = np.arange(max(size, *sizes)) < sizes[:, None]
     ends = np.zeros((*mask.shape, 2, 2), np.float32)

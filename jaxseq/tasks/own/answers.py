@@ -11,7 +11,6 @@ from jaxseq._support.errors import InputError
 from jaxseq.files.disk import read_json
 from jaxseq.files.tables.any_table import read_columns
 from jaxseq.files.writing import write_csv
-from jaxseq.problems import ProblemWithRuin, ProblemWithSolution, ProblemWithStates
 from jaxseq.problems.problem import offers
 from jaxseq.tasks.codec import Answer
 from jaxseq.tasks.own.instances import OwnInstance
@@ -42,7 +41,7 @@ def _headings(shape: tuple[int, ...]) -> list[str]:
 def read_solution(problem: Any, path: Path, instance: OwnInstance) -> Answer:
     """From the `.csv` or `.json` file that `solve` writes. It is checked against the problem."""
     entry: tuple[int, ...] = ()
-    if offers(problem, ProblemWithSolution):
+    if offers(problem, "solution"):
         blank = jax.eval_shape(lambda x: problem.solution(x, problem.reset(x)), instance.tree)
         entry = blank.shape[1:]
     if path.suffix.lower() == ".json":
@@ -62,7 +61,7 @@ def read_solution(problem: Any, path: Path, instance: OwnInstance) -> Answer:
 def start_of(problem: Any, tree: PyTree, instance: OwnInstance, answer: Answer) -> PyTree:
     """The final state of a solution; or for a problem with no `ruin`, its actions [steps]."""
     tree, given, name = jax.device_put(tree), answer.indices, type(problem).__name__
-    if offers(problem, ProblemWithStates) and offers(problem, ProblemWithRuin):
+    if offers(problem, "state_of") and offers(problem, "ruin"):
         kind = jax.eval_shape(lambda x: problem.solution(x, problem.reset(x)), tree).dtype  # type: ignore[attr-defined]
         return problem.state_of(tree, jax.device_put(given.astype(kind)))  # type: ignore[attr-defined]
     advice = f"its solution is not its actions, so give {name} a ruin and a state_of"
@@ -74,11 +73,11 @@ def start_of(problem: Any, tree: PyTree, instance: OwnInstance, answer: Answer) 
         if action not in np.flatnonzero(observe(tree, state)[1]):
             raise ValueError(f"{name} does not allow {action:g} at position {position}")
         state = step(tree, state, np.int32(action))
-    if offers(problem, ProblemWithSolution):
+    if offers(problem, "solution"):
         made = np.asarray(problem.solution(tree, state))
         if not np.array_equal(made[: len(given)], given):
             raise ValueError(advice)
-    if offers(problem, ProblemWithRuin):
+    if offers(problem, "ruin"):
         return state
     spare = problem.max_steps(tree) - len(actions)
     return np.pad(actions.astype(np.int32), (0, spare), constant_values=-1)

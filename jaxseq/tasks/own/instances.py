@@ -13,16 +13,8 @@ from jaxseq._support.trees import named_leaves, rows, same_structure
 from jaxseq.files.disk import naming
 from jaxseq.files.inputs import Input
 from jaxseq.files.npz import read_npz
-from jaxseq.problems import (
-    Graph,
-    Named,
-    Problem,
-    ProblemWithExample,
-    ProblemWithGenerator,
-    ProblemWithReader,
-    ProblemWithSolution,
-    bucket_graphs,
-)
+from jaxseq.problems import Graph, Named, Problem, bucket_graphs
+from jaxseq.problems.examples import example_of, extra_axes
 from jaxseq.problems.problem import offers
 from jaxseq.tasks.codec import Signature
 from jaxseq.tasks.task import MAX_TEST_SIZE
@@ -43,15 +35,6 @@ def leaves_signature(example: PyTree) -> Signature:
     named, structure = jax.tree.flatten_with_path(example)
     blanks = {jax.tree_util.keystr(path).lstrip("."): np.asarray(x) for path, x in named}
     return Signature(blanks, lambda *leaves: jax.tree.unflatten(structure, leaves))
-
-
-def example_of(problem: Problem) -> PyTree:
-    """Zeros in the shapes of an instance; None if the problem cannot say what one looks like."""
-    if offers(problem, ProblemWithGenerator):
-        shapes = jax.eval_shape(problem.generate, jax.random.key(0))
-    else:
-        shapes = jax.eval_shape(problem.example) if offers(problem, ProblemWithExample) else None
-    return jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
 
 
 def is_like(given: PyTree, example: PyTree) -> bool:
@@ -80,13 +63,10 @@ def own_instances(problem: Problem, given: PyTree, name: str) -> list[OwnInstanc
         if isinstance(part, Named):
             part, names[len(trees)] = part
         part = jax.device_get(part)
-        ranks = {path: np.ndim(x) for path, x in named_leaves(part).items()}
         if example is None:  # Then only a list, or a file's one instance, is no batch.
             extra = {int(part is given and not isinstance(given, list))}
-        elif is_like(part, example):
-            extra = {ranks[k] - x.ndim for k, x in named_leaves(example).items() if k in ranks}
         else:
-            extra = set()
+            extra = extra_axes(part, example) if is_like(part, example) else set()
         if extra == {1} and len(counts := set(map(len, jax.tree.leaves(part)))) == 1:
             trees += [rows(part, row) for row in range(counts.pop())]
         elif extra == {0}:
@@ -106,7 +86,7 @@ def own_instances(problem: Problem, given: PyTree, name: str) -> list[OwnInstanc
 def _lists_named_actions(problem: Problem, tree: PyTree, names: Sequence[str]) -> bool:
     """Whether an answer is a list of actions, each of which has one of these names."""
     allowed = jax.eval_shape(lambda x: problem.observe(x, problem.reset(x))[1], tree)
-    return len(allowed) == len(names) and not offers(problem, ProblemWithSolution)
+    return len(allowed) == len(names) and not offers(problem, "solution")
 
 
 def _bucketed(instances: list[OwnInstance]) -> list[OwnInstance]:
@@ -134,7 +114,7 @@ def read_own(problem: Problem, source: Input) -> list[OwnInstance]:
         return own_instances(problem, [source.given], "the instance")
     if source.is_folder:
         return _bucketed([one for file in source.files() for one in read_own(problem, file)])
-    example, reads = example_of(problem), offers(problem, ProblemWithReader)
+    example, reads = example_of(problem), offers(problem, "read")
     if source.suffix == ".npz" and example is not None:
         arrays = read_npz(source.path, [name or "arr_0" for name in named_leaves(example)])
         tree = jax.tree.unflatten(jax.tree.structure(example), arrays)

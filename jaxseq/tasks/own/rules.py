@@ -7,13 +7,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxseq._support.errors import InputError
-from jaxseq.networks import Policy
+from jaxseq.networks.policy import Stateless
 from jaxseq.types import PyTree
 
 
 @dataclasses.dataclass(frozen=True)
 class RatedByRule:
-    """A `ProblemWithRules` whose view is what one of its rules thinks of each action."""
+    """A problem whose view is what one of its `rules` thinks of each action."""
 
     problem: Any
     rule: str
@@ -35,11 +35,8 @@ class RatedByRule:
         return jnp.clip(ratings, -1e30, 1e30), allowed
 
 
-class FollowsRatings(Policy):
+class FollowsRatings(Stateless):
     """A policy whose scores are the ratings in the view."""
-
-    def encode(self, features: PyTree, mask: Array) -> tuple[None, None]:
-        return None, None
 
     def step(self, memory: None, carry: None, previous: Array, view: Array, allowed: Array) -> Any:
         return view, None

@@ -1,4 +1,4 @@
-"""`OwnTask`, which is made of the optional members in `problems.host_members`."""
+"""`OwnTask`, which is made of a problem's optional methods."""
 
 import functools
 from collections.abc import Hashable, Sequence
@@ -11,25 +11,14 @@ from jaxseq import tasks
 from jaxseq._support.errors import InputError
 from jaxseq._support.trees import rows
 from jaxseq.files.inputs import Input
-from jaxseq.problems import (
-    Problem,
-    ProblemWithCost,
-    ProblemWithDrawing,
-    ProblemWithGenerator,
-    ProblemWithReader,
-    ProblemWithRuin,
-    ProblemWithRules,
-    ProblemWithSolution,
-    ProblemWithStates,
-)
-from jaxseq.problems.problem import offers, warn_of_misfits
+from jaxseq.problems.examples import example_of
+from jaxseq.problems.problem import Problem, offers, traits_of, warn_of_misfits
 from jaxseq.search.programs import Program, decode_batch
 from jaxseq.tasks.codec import Annealing, Answer, Codec, Packed, Signature, Support
 from jaxseq.tasks.measure import Measure, TestSet
 from jaxseq.tasks.own import answers
 from jaxseq.tasks.own.instances import (
     OwnInstance,
-    example_of,
     leaves_signature,
     own_instances,
     read_own,
@@ -50,7 +39,7 @@ class _Stacks(Codec[OwnInstance]):
         return shapes_of(instance.tree)
 
     def pack(self, instances: Sequence[OwnInstance]) -> Packed:
-        if offers(problem := self.model.problem, ProblemWithSolution):
+        if offers(problem := self.model.problem, "solution"):
             tree = instances[0].tree
             answer = jax.eval_shape(lambda x: problem.solution(x, problem.reset(x)), tree)
             if not isinstance(answer, jax.ShapeDtypeStruct):
@@ -75,16 +64,15 @@ class OwnTask(Task[OwnInstance]):
     layouts = {".csv": Layout(answers.write_solutions, many=True)}
 
     def __init__(self, problem: Problem) -> None:
-        optional = ProblemWithRuin, ProblemWithSolution, ProblemWithStates, ProblemWithDrawing
-        warn_of_misfits(problem, *optional, ProblemWithReader, ProblemWithRules)
+        warn_of_misfits(problem, "ruin", "solution", "state_of", "draw", "read", "rules")
         self.problem, self.name = problem, type(problem).__name__
-        is_cost = offers(problem, ProblemWithCost)
-        self.measure = Measure(problem.cost_name, -1) if is_cost else Measure("score")  # type: ignore[attr-defined]
+        cost_name = traits_of(problem).cost_name
+        self.measure = Measure(cost_name, -1) if cost_name else Measure("score")
         support = Support(_Stacks, _signature, annealing=Annealing(answers.start_of))
         self.problems = {type(problem): support}
-        rules = problem.rules() if offers(problem, ProblemWithRules) else {}
+        rules = problem.rules() if offers(problem, "rules") else {}
         self.solvers = {name: functools.partial(play_rule, problem, name) for name in rules}
-        self.draw = self._draw if offers(problem, ProblemWithDrawing) else None
+        self.draw = self._draw if offers(problem, "draw") else None
         self.read_start = functools.partial(answers.read_solution, problem)
 
     def read(self, source: Input) -> list[OwnInstance]:
@@ -93,7 +81,7 @@ class OwnTask(Task[OwnInstance]):
     def test_set(self, problem: Any, source: Input | None, count: int | None) -> TestSet:
         if source is not None:
             return super().test_set(problem, source, count)
-        if not offers(problem, ProblemWithGenerator):
+        if not offers(problem, "generate"):
             raise InputError(f"{self.name} has no method generate: give instances as --data")
         numbers = np.arange(count or _TEST_INSTANCES)
         keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.key(_TEST_SEED), numbers)
@@ -139,7 +127,7 @@ def play_rule(
 
 def _pads_its_solution(problem: Problem) -> bool:
     """Actions end in -1s, as do the solutions of the problems that have a task. Others' may not."""
-    if not offers(problem, ProblemWithSolution):
+    if not offers(problem, "solution"):
         return True
     padded = (getattr(kind, "solution", None) for task in tasks.every() for kind in task.problems)
     return getattr(problem.solution, "__func__", problem.solution) in padded
