@@ -9,6 +9,7 @@ import json
 import pkgutil
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -23,6 +24,7 @@ from jaxseq.experiments import EXPERIMENTS
 from jaxseq.runs.config import apply_overrides
 
 ROOT = Path(__file__).parents[1]
+RELEASED = ROOT / "tests/samples/released"
 MODULES = [name for name in dir(jaxseq) if name not in jaxseq.__all__]
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.DOTALL | re.MULTILINE)
 
@@ -94,17 +96,46 @@ SLOW = ("README.md", "docs/search.md", "docs/extending.md", "docs/your-own-probl
     ],
 )
 def test_a_pages_python_samples_run_with_nothing_from_another(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    if "tours.jax" in TEXTS[name]:  # As the page does in the shell, with a model that is quicker.
+    run_samples(name, TEXTS[name], tmp_path, monkeypatch)
+
+
+def run_samples(name, text, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    (folder / "examples").symlink_to(ROOT / "examples")
+    if "tours.jax" in text:  # As the page does in the shell, with a model that is quicker.
         assert main(["export", "nearest", "--size", "50", "--output", "tours.jax"]) == 0
     names = {"__name__": "__main__"}
-    for sample in samples(TEXTS[name], "python"):
+    for sample in samples(text, "python"):
         exec(compile(sample, name, "exec"), names)
-    prompted = doctest.DocTestParser().get_doctest(TEXTS[name], names, name, name, 0)
+    prompted = doctest.DocTestParser().get_doctest(text, names, name, name, 0)
     assert not doctest.DocTestRunner().run(prompted).failed
     if name in CHECKS:
         CHECKS[name](names)
+
+
+@pytest.mark.slow
+def test_the_released_manuals_samples_run(tmp_path_factory, monkeypatch):
+    """A page that still opens with the same samples has been run above."""
+    pages = sorted(RELEASED.rglob("*.md"))
+    assert pages
+    for path in pages:
+        name, text = path.relative_to(RELEASED).as_posix(), path.read_text("utf-8")
+        released = samples(text, "python")
+        if samples(PAGES.get(name, ""), "python")[: len(released)] != released:
+            run_samples(name, text, tmp_path_factory.mktemp("page"), monkeypatch)
+
+
+@pytest.mark.slow
+def test_the_released_example_runs_as_its_docstring_says(tmp_path, monkeypatch):
+    script = shutil.copy(RELEASED / "examples/orienteering.py", tmp_path)
+    shutil.copy(ROOT / "examples/prizes.csv", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    train, evaluate, solve = commands(f"```sh\n{docstrings(Path(script))}\n```")
+    brief = [f"--config.{key}=2" for key in ("steps", "batch_size", "samples", "validation_size")]
+    for words in (train + brief, [*evaluate, "--instances=4"], solve):
+        assert main(words) == 0, words
+    assert Path("trip.png").read_bytes().startswith(b"\x89PNG")
 
 
 def commands(text):
