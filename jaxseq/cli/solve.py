@@ -66,8 +66,9 @@ def _report(request: Request, found: Solution) -> str:
     how += f" of {found.candidates:,} {search.unit}" if found.candidates > 1 else ""
     how += "" if found.unpolished is None else f", polished from {found.unpolished},"
     how += f" from {rule}" if (rule := search.heuristic(request.job)) else ""
-    if found.search in SEARCHES and (search.unit == "rounds" or not found.learned):
-        how += " by a learned policy" if found.learned else " by a plain rule"
+    credit = search.credit(request.job) or ("" if found.learned else "by {}")
+    if found.search in SEARCHES and credit:
+        how += " " + credit.format("a learned policy" if found.learned else "a plain rule")
     if found.solution_names is None:
         listed = " ".join([f"{report.counted}:", *map(str, found.solution)])
     else:

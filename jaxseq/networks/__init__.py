@@ -2,6 +2,7 @@
 
 from jaxseq.networks.attention_model import AttentionModel
 from jaxseq.networks.critics import Critic, DuelingPointer, StateCritic
+from jaxseq.networks.dispatch_rule import MostWork
 from jaxseq.networks.dispatcher import Dispatcher
 from jaxseq.networks.graph import GraphPointer
 from jaxseq.networks.pointer import PointerNetwork
@@ -26,6 +27,7 @@ __all__ = [
     "Dispatcher",
     "DuelingPointer",
     "GraphPointer",
+    "MostWork",
     "NearestNeighbour",
     "PointerCritic",
     "PointerNetwork",

@@ -15,14 +15,14 @@ from jaxseq._support.memory import share_of_memory
 from jaxseq._support.trees import rows
 from jaxseq.problems.problem import offers
 from jaxseq.search.programs import begin_lanes, improve_lanes
+from jaxseq.solver import local_search
 from jaxseq.solver.driver import Answers, Job
 from jaxseq.solver.groups import Group, grouped, program_of
 from jaxseq.solver.searches import MAX_SAMPLES
 from jaxseq.solver.stopping import paced
 
 _ROUNDS = 1000  # By default, unless the task has a time.
-# With a count of rounds, the answer depends on the lanes, so they must not follow the cores.
-_CPU_LANES, _ACCELERATOR_LANES = 2, 256
+_ACCELERATOR_LANES = 256
 _SMALL, _FEW_ROUNDS = 30, 10  # Inputs, and rounds for each: a larger instance needs many more.
 _LEAST_SHARE = 0.25  # Of a time limit, which the search gets however long compilation took.
 
@@ -31,8 +31,10 @@ Packer = Callable[[int], Group]  # Maps an instance's place to its group.
 
 
 def check(job: Job) -> None:
-    """Refuses a problem whose answer could not be read from the state that is found."""
+    """Refuses a heat that has no use, and a problem whose answer cannot be read from a state."""
     problem = job.models[0].problem
+    if (own := job.support.local_search) and job.options.heat:
+        raise InputError(f"heat cannot go with {own.name}")
     if offers(problem, "ruin") and not offers(problem, "solution"):
         raise InputError(f"{type(problem).__name__} has a method ruin, so it needs a solution too")
 
@@ -44,7 +46,16 @@ def first_solutions(job: Job, candidates: int = 0) -> Iterator[Answers]:
 
 def improve(job: Job) -> Iterator[Answers]:
     """The time that the first solutions leave is shared evenly among the instances."""
-    group_of, firsts = _packer(job), Answers()
+    if own := job.support.local_search:
+        starts = local_search.Starts()
+        firsts = local_search.first_solutions(own, job, starts)
+        return _in_turn(job, firsts, lambda job: local_search.improved(own, job, starts))
+    _remark_on_few_rounds(job)
+    group_of = _packer(job)
+    return _in_turn(job, _first_solutions(job, group_of, 0), lambda job: _annealed(job, group_of))
+
+
+def _remark_on_few_rounds(job: Job) -> None:
     if job.support.annealing.seconds and (rounds := job.options.samples):
         largest = max(instance.size for instance in job.instances)
         if largest > _SMALL and rounds < _FEW_ROUNDS * largest:
@@ -52,7 +63,14 @@ def improve(job: Job) -> Iterator[Answers]:
             logging.getLogger(__name__).warning(
                 f"{rounds} rounds are few for {largest} places; {advice}"
             )
-    for found in _first_solutions(job, group_of, 0):
+
+
+def _in_turn(
+    job: Job, beginnings: Iterator[Answers], improved: Callable[[Job], Iterator[Answers]]
+) -> Iterator[Answers]:
+    """The first solutions and then the better ones, which get some time even if none is left."""
+    firsts = Answers()
+    for found in beginnings:
         firsts |= found
         if len(firsts) < len(job.instances):  # With the last one, the driver could stop the search.
             yield found
@@ -60,13 +78,13 @@ def improve(job: Job) -> Iterator[Answers]:
     is_late = job.stop.left() < least and not job.stop.asked()
     if is_late:
         stop = job.stop.after(least)
-        for found in _annealed(job._replace(stop=stop), group_of):
+        for found in improved(job._replace(stop=stop)):
             firsts |= found
             if stop.left() <= 0:
                 break
     yield firsts
     if not is_late:
-        yield from _annealed(job, group_of)
+        yield from improved(job)
 
 
 def _first_solutions(job: Job, group_of: Packer, candidates: int) -> Iterator[Answers]:
@@ -143,7 +161,7 @@ def _placed_lanes(job: Job, group: Group, place: int) -> Advance:
     if job.starts and (start_of := job.support.annealing.start):
         start = start_of(program.problem, instance, job.instances[place], job.starts[place])
     if platform() == "cpu":
-        count = mesh.size if _seconds(job, place) else _CPU_LANES
+        count = mesh.size if _seconds(job, place) else local_search.CPU_LANES
     else:
         need = 8 * share_of_memory(functools.partial(begin_lanes, program, 1), instance, start)
         count = max(1, min(_ACCELERATOR_LANES, int(1 / need)))

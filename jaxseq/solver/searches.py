@@ -62,6 +62,7 @@ class Search(NamedTuple):
         by_score: whether it chooses by the problem's score, which must then not read the answer.
         improves: whether it goes on from a first solution, which may be the user's.
         heuristic: maps the job to the classical rule that it starts from, if it does.
+        credit: maps the job to words for the report, with `{}` for the kind of model.
         keeps_first: maps the job to whether `solve` may give the first answer, if that is better.
     """
 
@@ -74,6 +75,7 @@ class Search(NamedTuple):
     by_score: bool = True
     improves: bool = False
     heuristic: Callable[[Any], str | None] = lambda job: None
+    credit: Callable[[Any], str] = lambda job: ""
     keeps_first: Callable[[Any], bool] = lambda job: True
 
 
@@ -119,6 +121,7 @@ _SEARCHES = (
         "improvement for {} rounds",
         "rounds",
         check=_later("improvement:check"),
+        credit=_later("local_search:credit"),
         improves=True,
     ),
     Search(

@@ -216,6 +216,8 @@ def _solution(
     if report.warning:
         _log.warning(f"{instance.name}: {report.warning}")
     search, learned = job.search.name, bool(jax.tree.leaves(job.models[0].params))
+    if job.starts and job.support.local_search:  # The model would only have given the start.
+        learned = False
     if not last.candidates:  # The search never began, so the answer is what it would start from.
         by_model = not (job.starts or job.search.heuristic(job))
         search, learned = GREEDY.name if by_model else "none", learned and by_model

@@ -11,10 +11,11 @@ from jaxseq._support.errors import InputError
 if TYPE_CHECKING:
     from jaxseq.tasks.task import Task
 
-# In the order in which they are asked whether they recognise a file.
+# In the order in which they are asked whether they recognise a file. Tours take any that is left.
 TASKS = {
     "cvrp": "routes.task:Routes",
     "knapsack": "knapsack.task:Knapsacks",
+    "jobshop": "shops.task:JobShops",
     "tsp": "tours.task:Tours",
     "convex_hull": "geometry.hulls:Hulls",
     "delaunay": "geometry.triangulations:Triangulations",

@@ -19,7 +19,7 @@ class Answer(NamedTuple):
     """A model's output for one instance. Nothing is added to it or corrected.
 
     Attributes:
-        indices: counted from 0, in the form that the task judges. Empty if the output never ended.
+        indices: counted from 0, in any shape that the task judges. Empty if the output never ended.
         well_formed: whether it has the form of an answer, be it right or wrong.
         candidates: how many the search chose it from; 0 if it only stands in for the search.
         score: the problem's own, from the device.
@@ -36,7 +36,7 @@ class Packed(NamedTuple):
 
     Attributes:
         batch: of the problem's own pytrees.
-        size: the most inputs in one of them.
+        size: the most inputs in one of them. Times the steps, it is an episode's work.
         unpack: maps a row of the batch, its `problem.solution` and whether that is finished, to
             the answer.
         steps: the most that an episode needs, if that is fewer than `max_steps`.
@@ -116,6 +116,25 @@ class Annealing(NamedTuple):
     accepts: Callable[[Any, Answer], bool] = lambda instance, answer: True
 
 
+class LocalSearch(NamedTuple):
+    """For improvement search: a family's own, in place of ruin and annealing.
+
+    It runs on the host's cores in independent lanes, for which `search.lanes` has helpers.
+
+    Attributes:
+        name: for the report, such as "tabu search".
+        starts: maps (model, instance, seeds [lanes], temperature) to an answer for each lane.
+        begin: maps (instance, those answers or the user's, seeds [lanes]) to a function. That takes
+            each lane to a given round, and returns the best answer and whether none can be better.
+        seconds: maps an instance to the time that it gets by default.
+    """
+
+    name: str
+    starts: Callable[[Model, Any, np.ndarray, float], Sequence[Answer]]
+    begin: Callable[[Any, Sequence[Answer], np.ndarray], Callable[[int], tuple[Answer, bool]]]
+    seconds: Callable[[Any], float]
+
+
 class Signature(NamedTuple):
     """For export: a program's blank arguments by name, its instance from them, and its result.
 
@@ -134,9 +153,12 @@ class Support(NamedTuple):
     Attributes:
         codec: is called with the fields of `Codec`.
         signature: maps (problem, the size to pad to or None) to an exported program's.
-        searches: those that are tried in turn as the default.
+        searches: those that are tried in turn as the default. Others can still be asked for.
         greedy_first: whether greedy search goes before them when no time is given.
         likeliest_beam: a beam search gives its most probable beam, even if it could give the best.
+        rebuilder: gives the models the search `reconstruct`.
+        annealing: tunes the search `improve`.
+        local_search: is what `improve` runs, in place of annealing.
         task: maps a model and its folder to the task, if that depends on the files in there.
     """
 
@@ -147,6 +169,7 @@ class Support(NamedTuple):
     likeliest_beam: bool = False
     rebuilder: Rebuilder | None = None
     annealing: Annealing = Annealing()
+    local_search: LocalSearch | None = None
     task: Callable[[Model, Path], Any] | None = None
 
 

@@ -32,7 +32,7 @@ class Report(NamedTuple):
         listed: a word for what the solution lists.
         counted: follows that word, to say what its numbers mean.
         fault: the limit that the answer breaks, if it is not feasible.
-        details: further fields of the `Solution`, which `tasks.DETAILS` lists.
+        details: further fields of the JSON. Those in `tasks.DETAILS` are attributes too.
         warning: what is wrong with an answer that stands all the same.
         replacement: the answer that is reported, if that is not the one that the search found.
     """
@@ -87,7 +87,8 @@ class Layout(NamedTuple):
 class Task(Protocol[I]):
     """What `--problem` names. A task inherits from this, and must define `read` and `judge`.
 
-    An instance has a `name`, a `size`, and `names` for the things that an answer lists, or None.
+    An instance has a `name`, a `size`, and `names`. Those stand for the numbers in a report's
+    `solution`, so they are None unless all of these are indices.
 
     Attributes:
         name: as in the table `TASKS`.

@@ -1,0 +1,1 @@
+"""Job shops, plain and flexible."""
