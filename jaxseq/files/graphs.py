@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ _END = r"(?i)((node|vertex|id)[ _]?)?({})([ _]?(node|vertex|id|name))?"
 _HEADINGS = _END.format("source|src|from|1"), _END.format("target|dst|dest(ination)?|to|2")
 _ATTRIBUTES = re.compile(r"\s\{(?:.*'weight': ([^,}]+))?.*\}\s*$")  # As NetworkX writes them.
 _WHOLE = re.compile(r"\+?0*([0-9]{1,18})(\.0*)?")
+_log = logging.getLogger(__name__)
 
 
 def read_graph(
@@ -48,7 +50,7 @@ def read_graph(
     if not 1 <= len(names) <= MAX_NODES:
         raise InputError(f"{source}: it has {len(names):,} nodes, and may have 1 to {MAX_NODES:,}")
     if not weighted and any(cells[2:] for _, cells in rows):
-        logging.getLogger(__name__).warning(f"{source}: ignored what follows an edge's two nodes")
+        _log.warning(f"{source}: ignored what follows an edge's two nodes")
 
     numbers, features = {name: i for i, name in enumerate(names)}, {}  # type: ignore[var-annotated]
     for where, (first, second, *rest) in rows:
@@ -87,12 +89,14 @@ def _dimacs(name: str, lines: Lines) -> tuple[list[str], Rows]:
     nodes, edges = counts or (0, 0)
     if nodes > MAX_NODES:
         raise InputError(f"{name}: it has {nodes:,} nodes, and may have 1 to {MAX_NODES:,}")
-    if len(rows) not in (edges, 2 * edges, edges / 2):  # Some count or list both directions.
+    if len(rows) not in (edges, 2 * edges):  # Some list both directions of what they count once.
         raise InputError(f"{name}: its 'p' line promises {edges:,} edges, and it has {len(rows):,}")
     return [str(node + 1) for node in range(nodes)], rows
 
 
 def _edge_list(name: str, lines: Lines) -> tuple[list[str], Rows]:
+    if sum(bool(re.match(r"e\s+\d+\s+\d", line)) for _, line in lines) > len(lines) / 2:
+        raise InputError(f"{name}: DIMACS edges need a line 'p edge NODES EDGES'")
     lines = [(number, _ATTRIBUTES.sub(r" \1", line.partition(" # ")[0])) for number, line in lines]
     table = Table(name, lines, find_separator(lines), None)
     rows = _under_header([(where, trimmed(cells)) for where, cells in table.rows])
@@ -101,13 +105,19 @@ def _edge_list(name: str, lines: Lines) -> tuple[list[str], Rows]:
             raise InputError(f"{where}: a node is missing")
         if cells[3:] or (cells[2:] and not is_number(cells[2])):
             advice = "put quotes around a name with spaces, or add a header: source, target"
-            raise InputError(f"{where}: expected two nodes and at most a weight", advice)
+            cause = f"expected two nodes and at most a weight, but {excerpt(cells[-1])} follows"
+            raise InputError(f"{where}: {cause}", advice)
         if not cells[1:] and re.search(r"[\t,;]|^\d+\s+\d+$", cells[0]):
             raise InputError(f"{where}: its nodes are not separated as on the other lines")
         cells[:2] = map(_node, as_names(cells[:2]) or ())
     _refuse_counts(rows)
     names = list(dict.fromkeys(node for _, cells in rows for node in cells[:2]))
     edges = [(where, cells) for where, cells in rows if cells[1:]]
+    spellings: dict[str, str] = {}
+    for node in names:
+        plain = unicodedata.normalize("NFKC", node).casefold().rstrip(".")
+        if (other := spellings.setdefault(plain, node)) != node:
+            _log.warning(f"{name}: {excerpt(other)} and {excerpt(node)} are read as two nodes")
     if names and not edges:
         raise InputError(f"{name}: no line holds an edge, which is two nodes")
     return sorted(names, key=int) if _are_numbers(names) else names, edges
@@ -115,13 +125,15 @@ def _edge_list(name: str, lines: Lines) -> tuple[list[str], Rows]:
 
 def _under_header(rows: Rows) -> Rows:
     """The rows of data, with a header's source and target first."""
-    for index, (_, header) in enumerate(rows[:MAX_TITLE_LINES]):
+    for index, (where, header) in enumerate(rows[:MAX_TITLE_LINES]):
         ends = [[i for i, x in enumerate(header) if re.fullmatch(end, x)] for end in _HEADINGS]
         if all(ends) and not any(map(is_number, header)):
             weights = [i for i, x in enumerate(header) if re.match("(?i)weight|cost|length", x)]
             columns = [ends[0][0], ends[1][0], *weights[:1]]
             data = (row for row in rows[index + 1 :] if row[1] != header)
             return [(at, trimmed(["".join(x[i : i + 1]) for i in columns])) for at, x in data]
+        if any(ends) and index == 0 and not header[1:] and header[0].isalpha():
+            raise InputError(f"{where}: the header needs two columns, source and target")
     # Other words are a title or a header if there are only numbers under them.
     start = next((i for i, (_, cells) in enumerate(rows) if _are_numbers(cells[:2])), 0)
     numbered = _are_numbers(node for _, cells in rows[start:] for node in cells[:2])
@@ -136,7 +148,8 @@ def _refuse_counts(rows: Rows) -> None:
     ends = [node for _, cells in rows for node in cells[:2]]
     if rows and rows[0][1][1:] and _are_numbers(ends):
         where, counts = rows[0]
-        if counts[-1] == str(len(rows) - 1) and int(ends[0]) == max(map(int, [ends[0], *ends[2:]])):
+        holds_all = int(counts[0]) >= max(map(int, ends[2:]), default=0)
+        if holds_all and counts[-1] == str(len(rows) - 1):
             raise InputError(
                 f"{where}: this may be an edge, or the numbers of nodes and edges",
                 "delete it if it counts them, or else move it down",

@@ -1,11 +1,11 @@
 """A policy that passes messages over a graph's edges, and points at a node."""
 
-import chex
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
 from jaxseq._support.errors import InputError
+from jaxseq._support.shapes import check_shapes
 from jaxseq.networks.policy import Policy
 from jaxseq.problems.graph import Graph
 
@@ -54,7 +54,7 @@ class GraphPointer(Policy):
             raise InputError("GraphPointer needs reencode=True exactly if the view is a Graph")
         rows = (self.encoder(view) if memory is None else memory)[: len(allowed)]
         if not (view is None or isinstance(view, Graph)):
-            chex.assert_shape(view, (len(allowed), None))
+            check_shapes("allowed [actions], view [actions, d]", allowed, view)
             rows = jnp.concatenate([rows, view], axis=1)
         context = typical = _mean(rows, allowed)
         if not self.reencode:
@@ -70,8 +70,7 @@ class _Encoder(nn.Module):
 
     @nn.compact
     def __call__(self, graph: Graph) -> Array:
-        chex.assert_shape(graph.nodes, (len(graph.mask), None))
-        chex.assert_shape(graph.edges, (len(graph.edge_features), 2))
+        check_shapes("nodes [n, d], edges [m, 2], edge_features [m, k], mask [n]", *graph)
         degrees = graph.degrees()[:, None].astype(jnp.result_type(graph.nodes, jnp.bfloat16))
         rows = jnp.concatenate([graph.nodes, jnp.log1p(degrees)], axis=1)
         typical = _mean(rows, graph.mask)
