@@ -20,6 +20,7 @@ nav:
   - Bring my own:
       - Concepts: concepts.md
       - Your own problem: your-own-problem.md
+      - Graphs: graphs.md
       - Your own network or algorithm: extending.md
   - Run on a cluster:
       - Devices and hosts: devices.md

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from benchmarks.report import bahdanau, bello, headline, plots, solvers, speed, vinyals
+from benchmarks.report import bahdanau, bello, graphs, headline, plots, solvers, speed, vinyals
 from benchmarks.report.cells import markdown
 from jaxseq.files.writing import write_file
 from jaxseq.plots import save_figure
@@ -11,7 +11,7 @@ from jaxseq.plots import save_figure
 ROOT = Path(__file__).parents[2]
 PAGES = ("README.md", "docs/*.md", "jaxseq/models/*/README.md")
 BLOCK = re.compile(r"<!-- generated: ([^>]+) -->.*?<!-- end -->", re.DOTALL)
-MODULES = (headline, vinyals, bello, bahdanau, solvers, speed)
+MODULES = (headline, vinyals, bello, bahdanau, graphs, solvers, speed)
 
 
 def generated(block: re.Match[str]) -> str:
