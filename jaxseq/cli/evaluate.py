@@ -47,7 +47,7 @@ def _report(summary: dict[str, Any], task: Task) -> str:
     search += ", constrained," if summary["constrained"] else ", nothing masked,"
     lines = [f"{{data}}: {{instances}} instances, {search} in {{seconds:.1f}} s".format(**summary)]
     lines += [
-        f"{label:<13}{_figure(summary, key)}" for key, label in labels.items() if key in summary
+        f"{label:<12} {_figure(summary, key)}" for key, label in labels.items() if key in summary
     ]
     if "gap_percent" in summary:
         solver, count = summary["reference_solver"], summary["gap_instances"]

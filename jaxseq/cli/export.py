@@ -4,7 +4,7 @@ import argparse
 
 from jaxseq.files.writing import check_output
 from jaxseq.models.saving import load_model
-from jaxseq.solver.exporting import export_model
+from jaxseq.solver.export import export_model
 
 
 def run(flags: argparse.Namespace) -> None:
