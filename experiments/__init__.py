@@ -12,6 +12,7 @@ EXPERIMENTS = {
     "tsp_windowed": "a Transformer over the nearest cities learns tours of any size",
     "cvrp": "the same network learns vehicle routes by REINFORCE",
     "routing": "a small network learns what to ruin in improvement search",
+    "jobshop": "a small network learns to dispatch job shops, plain and flexible",
     "spelling": "a GRU learns to correct text, with a Q critic",
     "translation": "a GRU learns to translate, with a Q critic",
     "typos": "a pointer over the known words near an unknown one learns to correct English",
