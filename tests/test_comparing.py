@@ -9,6 +9,7 @@ from helpers import knapsack_model, length, tiny_model
 from scipy import stats
 
 import jaxseq
+from jaxseq import runs
 from jaxseq.cli import main
 from jaxseq.files.typesetting import as_latex, as_markdown
 from jaxseq.problems import TSP
@@ -95,3 +96,23 @@ def test_names_stay_text():
 def test_what_cannot_be_compared_is_refused(models, options, cause):
     with pytest.raises(jaxseq.InputError, match=cause):
         jaxseq.compare(models(), **TESTS, **options)
+
+
+def test_any_key_is_swept_and_all_its_values_are_checked_first(capsys):
+    def swept(*sweeps):
+        flags = ["--workdir", "grid", *(word for x in sweeps for word in ("--sweep", x))]
+        return runs.run_script("mine", runs.presets(width=runs.Key(8, "", 1)), train, flags)
+
+    def train(config, workdir, init_from):
+        trained[workdir.as_posix()] = config.width, config.weight_decay
+
+    trained = {}
+    for bad, cause in [
+        ("width=4,0", "at least 1"),
+        ("wdth=4", "'width'"),
+        ("width=../x", "=32,64"),
+    ]:
+        assert (swept(bad), trained) == (2, {})
+        assert cause in capsys.readouterr().err
+    assert swept("width=4,16", "weight_decay=1e-2") == 0
+    assert trained == {f"grid/width={x},weight_decay=1e-2": (x, 0.01) for x in (4, 16)}

@@ -1,6 +1,9 @@
 """The flags of an experiment. Reading them imports nothing heavy, so a slip is reported at once."""
 
 import argparse
+import itertools
+import math
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,6 +13,7 @@ from jaxseq._support.paths import local_path
 
 PRESETS = ("quick", "cpu", "paper")
 _PREFIX = "--config."
+_MOST_RUNS = 256
 
 
 def training_parser(program: str, experiment: str) -> Parser:
@@ -25,6 +29,8 @@ def training_parser(program: str, experiment: str) -> Parser:
     add("--preset", choices=PRESETS, default="quick", help="default: quick")
     add("--workdir", type=str, metavar="DIR", help=f"default: runs/{experiment}-PRESET")
     add("--init-from", type=Path, metavar="DIR", help="start from this model's weights")
+    sweep = "train a run for each value, in DIR/KEY=VALUE; repeat it for a grid"
+    add("--sweep", metavar="KEY=A,B,...", action="append", default=[], help=sweep)
     add("--profile", action="store_true", help="write a trace of two steps to DIR/profile")
     add = parser.add_argument_group("several hosts, other than by SLURM").add_argument
     add("--pod", action="store_true", help="join the other workers of a Cloud TPU pod")
@@ -40,6 +46,21 @@ def read_flags(parser: Parser, arguments: Sequence[str] | None) -> argparse.Name
     flags.workdir = None if flags.workdir is None else local_path(flags.workdir)
     flags.overrides = dict(_overrides(rest)) | ({"profile": "true"} if flags.profile else {})
     return flags
+
+
+def swept_settings(flags: argparse.Namespace) -> list[dict[str, str]]:
+    """Each combination of the values of `--sweep`, as further overrides. With none, one of none."""
+    columns: dict[str, list[str]] = {}
+    for text in flags.sweep:
+        key, _, values = text.removeprefix("config.").partition("=")
+        if not re.fullmatch(r"\w+=[\w.+-]+(,[\w.+-]+)*", f"{key}={values}"):
+            raise InputError(f"--sweep takes a key and its values, as in width=32,64, not {text!r}")
+        if key in columns or key in flags.overrides:
+            raise InputError(f"config key {key!r} is swept, and set a second time")
+        columns[key] = list(dict.fromkeys(values.split(",")))
+    if (count := math.prod(map(len, columns.values()))) > _MOST_RUNS:
+        raise InputError(f"a sweep of {count} runs is over the limit of {_MOST_RUNS}")
+    return [dict(zip(columns, row, strict=True)) for row in itertools.product(*columns.values())]
 
 
 def _overrides(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:

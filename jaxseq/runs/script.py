@@ -15,7 +15,7 @@ from jaxseq._support import hosts
 from jaxseq._support.console import exit_status, set_up_jax
 from jaxseq._support.errors import InputError
 from jaxseq._support.reading_flags import READING_OPTIONS
-from jaxseq._support.training_flags import PRESETS, read_flags, training_parser
+from jaxseq._support.training_flags import PRESETS, read_flags, swept_settings, training_parser
 from jaxseq.runs.config import Key, apply_overrides, check_keys
 from jaxseq.runs.keys import SHARED_KEYS
 from jaxseq.runs.migration import migrate
@@ -48,19 +48,24 @@ def run_script(
             parser.formatter_class = argparse.RawDescriptionHelpFormatter
             parser.print_help()
             return
-        if (config := _preset(get_config, flags.preset)) is None:
-            raise InputError(f"{name} has no preset {flags.preset!r}")
-        apply_overrides(config, flags.overrides)
-        check_keys(config, getattr(config, "declared", {}))
+        top, planned = flags.workdir or Path("runs", f"{name}-{flags.preset}"), {}
+        if flags.sweep and (top / "config.json").exists():
+            raise InputError(f"{top}: holds a single run; give the sweep another --workdir")
+        for setting in swept_settings(flags):
+            if (config := _preset(get_config, flags.preset)) is None:
+                raise InputError(f"{name} has no preset {flags.preset!r}")
+            apply_overrides(config, flags.overrides | setting)
+            check_keys(config, getattr(config, "declared", {}))
+            planned[top / ",".join(map("=".join, setting.items()))] = config
         set_up_jax()
         hosts.join(flags.coordinator, flags.hosts, flags.host_index, flags.pod)
-        workdir = flags.workdir or Path("runs", f"{name}-{flags.preset}")
         try:
             printed = sys.stdout if hosts.is_first_host() else None
-            with exclusive(workdir), contextlib.redirect_stdout(printed):
-                migrate(config, workdir, flags.init_from)
-                train(config, workdir, flags.init_from)
-                hosts.wait_for_all()
+            for workdir, config in planned.items():
+                with exclusive(workdir), contextlib.redirect_stdout(printed):
+                    migrate(config, workdir, flags.init_from)
+                    train(config, workdir, flags.init_from)
+                    hosts.wait_for_all()
         except (jax.errors.JaxRuntimeError, ValueError) as error:
             raise _explained(error) from None
 
