@@ -10,6 +10,7 @@ nav:
       - Searches: search.md
       - Tours of any size: reconstruction.md
       - Vehicle routes and improvement search: improvement.md
+      - Job shops: shops.md
       - Hulls and triangulations of any size: geometry.md
   - Train a paper's model:
       - Training: training.md

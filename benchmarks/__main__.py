@@ -28,6 +28,7 @@ BENCHMARKS = {
     "quality.tours": ("searches", "shipped_tours", "classical_tours", "decoder_use"),
     "quality.solvers": ("public_files", "uniform_routes"),
     "quality.geometry": ("any_size",),
+    "quality.shops": ("shops",),
     "quality.graphs": ("independent_sets",),
     "quality.text": ("record_text", "critic_words"),
     "quality.corrector": ("corrector",),

@@ -3,7 +3,17 @@
 import re
 from pathlib import Path
 
-from benchmarks.report import bahdanau, bello, graphs, headline, plots, solvers, speed, vinyals
+from benchmarks.report import (
+    bahdanau,
+    bello,
+    graphs,
+    headline,
+    plots,
+    shops,
+    solvers,
+    speed,
+    vinyals,
+)
 from benchmarks.report.cells import markdown
 from jaxseq.files.writing import write_file
 from jaxseq.plots import save_figure
@@ -11,7 +21,7 @@ from jaxseq.plots import save_figure
 ROOT = Path(__file__).parents[2]
 PAGES = ("README.md", "docs/*.md", "jaxseq/models/*/README.md")
 BLOCK = re.compile(r"<!-- generated: ([^>]+) -->.*?<!-- end -->", re.DOTALL)
-MODULES = (headline, vinyals, bello, bahdanau, graphs, solvers, speed)
+MODULES = (headline, vinyals, bello, bahdanau, graphs, shops, solvers, speed)
 
 
 def generated(block: re.Match[str]) -> str:
@@ -31,3 +41,5 @@ def report(check: bool = False) -> None:
             write_file(path, page)
     for draw in () if check else (plots.presets, plots.ratios, plots.equal_time, plots.text_curves):
         save_figure(draw(), ROOT / "docs" / f"{draw.__name__}.png")
+    if shops.has_curves() and not check:
+        save_figure(shops.gap_against_time(), ROOT / "docs" / "shops.png")

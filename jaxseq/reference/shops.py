@@ -3,7 +3,7 @@
 import collections
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -58,10 +58,17 @@ def shop_times(jobs: Jobs, order: Iterable[Sequence[int]]) -> list[tuple[int, An
     return [times[operation] for operation in range(len(operations))]
 
 
-def cp_sat_order(jobs: Jobs, seconds: float, workers: int = 2, seed: int = 0) -> np.ndarray:
+def cp_sat_order(
+    jobs: Jobs,
+    seconds: float,
+    workers: int = 2,
+    seed: int = 0,
+    on_order: Callable[[float, np.ndarray], object] | None = None,
+) -> np.ndarray:
     """The best order [operations, 2] that CP-SAT finds in time. It needs the extra `ortools`.
 
     The jobs and the order are as for `shop_times`. A `TimeoutError` says that it found none.
+    `on_order` is given the solver's seconds and each better order, as it is found.
     """
     check_jobs(jobs)
     sat = import_extra("ortools.sat.python.cp_model", "ortools", "this solver")
@@ -93,10 +100,21 @@ def cp_sat_order(jobs: Jobs, seconds: float, workers: int = 2, seed: int = 0) ->
         workers,
         seed,
     )
-    if solver.solve(model) not in (sat.OPTIMAL, sat.FEASIBLE):
+
+    class Listener(sat.CpSolverSolutionCallback):  # type: ignore[name-defined]
+        def on_solution_callback(self) -> None:
+            if on_order:
+                on_order(self.wall_time, _order(self.value, rows))
+
+    if solver.solve(model, Listener() if on_order else None) not in (sat.OPTIMAL, sat.FEASIBLE):
         raise TimeoutError(f"CP-SAT found no schedule in {seconds:g} s")
+    return _order(solver.value, rows)
+
+
+def _order(value: Callable[[Any], int], rows: Sequence[tuple]) -> np.ndarray:
+    """From the values of each operation's variables: its start, its end, and its machines."""
     found = sorted(
-        (solver.value(start), solver.value(end), number, max(on, key=lambda x: solver.value(on[x])))
+        (value(start), value(end), number, max(on, key=lambda x: value(on[x])))
         for number, (start, end, on) in enumerate(rows)
     )
     return np.array([row[2:] for row in found], int).reshape(-1, 2)

@@ -117,6 +117,10 @@ def _line_for_each_job(table: Table, block: Block) -> tuple[list[Job], str]:
     """Brandimarte's header may have a third number, the mean count of an operation's machines."""
     machines, has_mean = block.counts[1], len(block.header) == 3
     widths = [len(cells) for _, cells in block.rows]
+    if not has_mean:  # Before any number is read.
+        check_count(
+            machines * widths.count(2 * machines), MAX_OPERATIONS, "operations", block.where
+        )
     is_paired = 2 * widths.count(2 * machines) >= len(widths) or not any(x % 2 for x in widths)
     layouts = [("the standard", _standard), ("Brandimarte's", _brandimarte)]
     if has_mean or not is_paired:
