@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 
 import jax
 import jax.numpy as jnp
@@ -105,3 +106,12 @@ def cvrplib_text(xy, demands, capacity, depot=1):
 
 def snapshot(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def runtime_steps(lowered):
+    """The kind of each step that XLA's CPU runtime takes, such as "kernel" or "while".
+
+    They are read from the compiled executable. A loop inside one kernel is no step of its own.
+    """
+    executable = lowered.compile().runtime_executable().serialize()
+    return [x.decode() for x in re.findall(rb"\n[\x01-\x10](kernel|while|call)\x12", executable)]

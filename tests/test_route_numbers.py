@@ -6,6 +6,7 @@ import itertools
 import jax
 import numpy as np
 import pytest
+from helpers import runtime_steps
 
 import jaxseq
 from jaxseq import InputError
@@ -193,7 +194,8 @@ def test_the_search_stays_on_the_host_beside_an_accelerator(monkeypatch):
 
     def spy(program, params, instance, lanes, *numbers):
         arguments = program, params, instance, lanes, *numbers
-        one_kernel = seen or "xla_cpu_small_call" in search.lower(*arguments).as_text()
+        # Loops over the lanes lie outside the kernel. Each loop of a round would be one more.
+        one_kernel = seen or runtime_steps(search.lower(*arguments)).count("while") <= 2
         seen.append((bool(one_kernel), len(lanes.score), frozenset(lanes.score.devices())))
         return search(*arguments)
 

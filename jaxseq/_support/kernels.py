@@ -78,6 +78,8 @@ def as_one_kernel(function: Callable[..., PyTree], *arguments: PyTree) -> PyTree
             return run(*inputs), [x[(0,) * x.ndim] + 1 for x in map(_bits, jax.tree.leaves(inputs))]
 
     def marked(*inputs: list[Array]) -> list[Array]:
+        # Or on jax 0.10, an argument that XLA can work out, such as `key(0)`, ends the process.
+        inputs = jax.lax.optimization_barrier(inputs)
         with set_xla_metadata(xla_cpu_small_call="true", inlineable="false"):
             found = kernel(*inputs)
         return jax.lax.optimization_barrier(found)[0]

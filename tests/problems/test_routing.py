@@ -3,6 +3,7 @@ import itertools
 import jax
 import numpy as np
 import pytest
+from helpers import runtime_steps
 
 from jaxseq import InputError
 from jaxseq.networks import RuinRule
@@ -168,7 +169,12 @@ def test_a_fleet_with_no_room_to_spare_is_filled():
 
 def test_a_round_is_one_kernel_on_a_cpu_and_lowers_for_accelerators(monkeypatch):
     instance = routing_instance(**limits(0, SIZE))
-    assert "xla_cpu_small_call" in annealed.lower(instance, 500, 2.0).as_text()
+    search = jax.jit(lambda x: improve(RuinRule(), {}, PROBLEM, x, jax.random.key(0), 9))
+    assert set(runtime_steps(search.lower(instance))) == {"kernel"}
+    sorting = jax.jit(lambda x, n: jax.lax.fori_loop(0, n, lambda _, x: -x.sort(), x))
+    assert "while" in runtime_steps(
+        sorting.lower(np.zeros(9), 3)
+    )  # A loop that is no kernel shows.
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     lanes = jax.vmap(lambda key: improve(RuinRule(), {}, PROBLEM, instance, key, 9).score)
     lowered = jax.jit(lanes).trace(jax.random.split(KEY)).lower(lowering_platforms=("cuda", "tpu"))
