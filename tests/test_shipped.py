@@ -16,7 +16,7 @@ from jaxseq.cli import main
 from jaxseq.experiments import EXPERIMENTS
 from jaxseq.files import Cities, read_tsplib
 from jaxseq.models import shipped
-from jaxseq.reference import nearest_neighbour_routes, optimal_tours
+from jaxseq.reference import optimal_tours
 from jaxseq.solver.options import read_wishes
 from jaxseq.solver.preparation import tasks_of
 from jaxseq.solver.solve import default_model
@@ -126,11 +126,29 @@ def test_the_papers_network_has_a_lower_limit_for_triangles():
         jaxseq.solve(np.random.default_rng(0).random((2001, 2)), model="delaunay")
 
 
-def test_routes_are_shorter_than_nearest_neighbours(tmp_path):
-    xy, demands = (XY * 1000).astype(int), np.arange(24) % 9
-    (tmp_path / "made.vrp").write_text(cvrplib_text(xy, demands, 30))
-    found = jaxseq.solve(tmp_path / "made.vrp", samples=32)
-    assert found.objective < 0.95 * length(xy, nearest_neighbour_routes(xy, demands, 30, 0))
+def optimal_routes_cost(costs, demands, capacity):
+    """By dynamic programming: each set's best tour from the depot, and then the best partition."""
+    bits, sets = 1 << np.arange(len(costs) - 1), np.arange(2 ** (len(costs) - 1))
+    routes = sets[(sets[:, None] & bits > 0) @ demands[1:] <= capacity][1:]
+    paths = np.full((len(sets), len(bits)), np.inf)  # Through a set, ending at each customer.
+    paths[bits, np.arange(len(bits))] = costs[0, 1:]
+    for served in routes[~np.isin(routes, bits)]:
+        extended = np.min(paths[served ^ bits] + costs[1:, 1:].T, axis=1)
+        paths[served] = np.where(served & bits, extended, np.inf)
+    tours, best = np.min(paths + costs[1:, 0], axis=1), np.zeros(len(sets))
+    for served in sets[1:]:
+        inside = routes[routes & served == routes]
+        best[served] = np.min(tours[inside] + best[served ^ inside])
+    return best[-1]
+
+
+def test_the_router_improves_its_first_routes_to_the_optimum(tmp_path):
+    xy, demands = (XY[:15] * 1000).astype(int), np.arange(15) % 9
+    (tmp_path / "made.vrp").write_text(cvrplib_text(xy, demands, 16))
+    optimum = optimal_routes_cost(np.rint(np.linalg.norm(xy[:, None] - xy, axis=2)), demands, 16)
+    first, found = (jaxseq.solve(tmp_path / "made.vrp", samples=x) for x in (1, 3000))
+    assert (found.model, found.search) == ("routing", "improve")
+    assert found.objective == optimum < first.objective
 
 
 def test_the_default_model_follows_the_instance_and_the_options():
