@@ -47,7 +47,7 @@ def searched(shop: Workshop, model: str, seconds: float) -> History:
     """As in a new process that finds its programs in the cache: the time includes their tracing."""
     jaxseq.solve(shop, model=model, seconds=0.01)
     jax.clear_caches()
-    reading = dict.fromkeys(READING_OPTIONS)
+    reading: dict[str, Any] = dict.fromkeys(READING_OPTIONS)
     request = prepare(shop, model, None, None, None, bool, seconds=seconds, **reading)
     search, history, began = request.job.search, History(), time.perf_counter()
 

@@ -61,7 +61,7 @@ def _remark_on_few_rounds(job: Job) -> None:
         if largest > _SMALL and rounds < _FEW_ROUNDS * largest:
             advice = "leave out --samples, or give many thousands"
             logging.getLogger(__name__).warning(
-                f"{rounds} rounds are few for {largest} places; {advice}"
+                f"{rounds} rounds are few for a size of {largest}; {advice}"
             )
 
 

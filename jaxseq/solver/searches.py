@@ -18,7 +18,7 @@ class Option(NamedTuple):
     placeholder: str | tuple[str, ...] = ""
     least: float = 0
     most: float = 1
-    count: int | None = None
+    count: int | None = None  # type: ignore[assignment]
 
 
 OPTIONS = {

@@ -155,7 +155,8 @@ def prepare(
     on_task(task)
     if start and not task.read_start:
         raise InputError(f"start cannot go with the problem {task.name}")
-    read, report = functools.cache(lambda: preparation.instances_in(task, source)), task.report
+    read = functools.cache(lambda: preparation.instances_in(task, source))
+    report: Callable[[Any, Answer], Report] = task.report
     if model is None:
         default = default_model(task, read()[0], wishes)
         label, report = default.name, default.report or report

@@ -1,5 +1,6 @@
 """How a dispatcher is shown shops: padded to one of a few sizes, so that few programs serve all."""
 
+import functools
 from collections.abc import Sequence
 
 import jax
@@ -41,7 +42,7 @@ def signature(problem: JobShop, size: int | None) -> Signature:
     jobs = size or problem.size
     choices = np.zeros((jobs * USUAL_MACHINES, problem.choices), np.int32)
     blanks = {"machines": choices, "durations": choices, "offsets": np.zeros(jobs + 1, np.int32)}
-    return Signature(blanks, lambda *arrays: completed(*arrays, USUAL_MACHINES))
+    return Signature(blanks, functools.partial(completed, machine_count=USUAL_MACHINES))
 
 
 def _bucket(shop: Workshop) -> tuple[int, int, int, int]:

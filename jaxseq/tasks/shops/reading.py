@@ -6,7 +6,7 @@ import logging
 from jaxseq._support.errors import InputError
 from jaxseq.files.disk import listed
 from jaxseq.files.inputs import Input
-from jaxseq.files.tables.columns import find_header, named_columns, named_layouts
+from jaxseq.files.tables.columns import Roles, find_header, named_columns, named_layouts
 from jaxseq.files.tsplib import is_tsplib
 from jaxseq.tasks.shops.instance import Workshop
 from jaxseq.tasks.shops.layouts import Block, blocks_in, has_usual_shape, read_block
@@ -16,7 +16,7 @@ _SUFFIXES = (".fjs", ".fjsp", ".jss", ".jsp", ".jssp")
 _FIRST_LINES, _FIRST_FILES = 200, 5
 _LONGEST_HEADER = 6  # Taillard's also has two seeds and two bounds.
 _NEEDS_HEADER = "a table needs a header that names job, operation, machine and duration"
-_PLAIN_HEADER = {"job": ("job.*",), "machine": ("machine.*",)}
+_PLAIN_HEADER: Roles = {"job": ("job.*",), "machine": ("machine.*",)}
 _log = logging.getLogger(__name__)
 
 
