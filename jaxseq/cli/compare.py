@@ -1,6 +1,7 @@
 """`jaxseq compare`."""
 
 import argparse
+import functools
 import json
 from pathlib import Path
 
@@ -16,15 +17,16 @@ _TYPESETTERS = {".md": as_markdown, ".tex": as_latex}
 
 def run(flags: argparse.Namespace) -> None:
     """Prints the table, and writes what was asked for."""
-    inputs, writers = [path for path in (flags.data, flags.best) if path], []
+    inputs, writers = [path for path in (flags.data, flags.best) if path], {}
     if flags.output:
         check_output(flags.output, [".csv", *_TYPESETTERS], inputs)
-        writers.append(lambda: _write(flags.output, found))
+        writers[_write] = flags.output
     if flags.plot:
         check_output(flags.plot, PICTURE_SUFFIXES, inputs)
-        writers.append(lambda: _plot(flags.plot, found))
+        writers[_plot] = flags.plot
     found = compare(flags.model, flags.data, **test_options(flags), **shared_options(flags))
-    deliver(json.dumps(found.rows) if flags.json else _report(found), writers)
+    text = json.dumps(found.rows) if flags.json else _report(found)
+    deliver(text, [functools.partial(write, path, found) for write, path in writers.items()])
 
 
 def _cells(found: Comparison) -> list[list[str]]:

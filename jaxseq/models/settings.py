@@ -21,7 +21,7 @@ def settings_in(directory: Path) -> dict[str, list[Path]]:
         stacked_models = _by_number(models_inside(stacked))
     if stacked_models:
         return _by_rate(str(directory), stacked_models)
-    settings = collections.defaultdict(list)
+    settings: dict[str, list[Path]] = collections.defaultdict(list)
     for run in _by_number(models_inside(directory)):
         named = directory / _SEED.sub("", run.name).lstrip(",")
         for name, models in settings_in(run).items():

@@ -140,7 +140,7 @@ def _settings(models: Any, code: str | Path | None) -> Iterator[tuple[str, list[
 def _searches(search: str | Sequence[str] | None, options: Mapping[str, Any]) -> list[dict]:
     """The arguments for each. An option that none takes goes to all, which then refuse it."""
     names = [search] if isinstance(search, str) or not search else list(search)
-    takes = [SEARCHES[x].options if x in SEARCHES else {} for x in names]  # type: ignore[index]
+    takes = [SEARCHES[x].options if x in SEARCHES else {} for x in names]
     shared = {*OF_EVERY_SEARCH, *(x for x in options if not any(x in own for own in takes))}
     return [
         {"search": name} | {x: value for x, value in options.items() if x in own or x in shared}

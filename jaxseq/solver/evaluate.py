@@ -6,7 +6,7 @@ import inspect
 import logging
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from jaxseq.files.inputs import Input
 from jaxseq.files.tables.best_known import read_best_known
 from jaxseq.models.saving import Model, Models, first_folder, load_models
 from jaxseq.solver import preparation
-from jaxseq.solver.driver import Job, drive
+from jaxseq.solver.driver import Answers, Job, drive
 from jaxseq.solver.options import Options, read_wishes
 from jaxseq.solver.polishing import Polishing, polished_rivals
 from jaxseq.solver.results import Evaluation
@@ -186,58 +186,58 @@ def measure(
     trial: Trial, stoppable: AbstractContextManager[Callable[[], bool]] | None = None
 ) -> Evaluation:
     """The second half of `evaluate`. `stoppable` is entered for the search alone."""
-    task, job, (reference, truths) = trial.task, trial.job, trial.truths()
+    task, (reference, truths) = trial.task, trial.truths()
     for solver in trial.baselines:  # A missing extra is named before the search, and not after it.
-        task.solvers[solver](job.instances[:1], False)
+        task.solvers[solver](trial.tests.instances[:1], False)
     began = time.perf_counter()
     with stoppable or nullcontext(bool) as asked:
-        found = drive(job._replace(stop=Stop(asked)), trial.progress)
+        found = drive(trial.job._replace(stop=Stop(asked)), trial.progress)
     seconds = round(time.perf_counter() - began, 3)
-    job, answers = _reached(job, [last for _, last in found])
+    job, answers = _reached(trial.job, [last for _, last in found])
 
-    def judged(answers: Sequence[Answer]) -> list[Row]:
-        pairs = list(zip(places, answers, strict=True))
-        rows = [task.judge(job.instances[i], answer, truths[i]) for i, answer in pairs]
-        for place, row in zip(places if trial.best else [], rows, strict=False):
-            row["reference"] = trial.best[place]
-        return rows
-
-    places, chosen = list(answers), list(answers.values())
-    instances, (name, sign) = (
-        [job.instances[i] for i in places],
-        (task.measure.name, task.measure.sign),
+    rows = _table(trial, answers)
+    summary = _settings(trial, job, list(answers.values()), reference)
+    summary |= task.measure.summarise(rows) | {"seconds": seconds}
+    summary["baselines"] = {
+        name: _rival_summary(trial, name, run, rows) for name, run in _rivals(trial, job, answers)
+    }
+    scores = task.measure.sign * np.array([row[task.measure.name] for row in rows], float)
+    feasible = np.array([answer.well_formed for answer in answers.values()]) & ~np.isnan(scores)
+    mean, error = np.array([*mean_and_error("", scores[feasible].tolist()).values()], float)
+    solutions, panels = [answer.indices for answer in answers.values()], []
+    for row, solution in zip(rows[:_PLOTTED], solutions, strict=False):
+        instance, truth = job.instances[row["instance"]], truths[row["instance"]]
+        true = None if truth is None else truth.indices
+        panels.append(Panel(instance, solution, true, task.measure.title(row)))
+    return Evaluation(
+        scores, feasible, float(mean), float(error), solutions, rows, summary, (task, panels)
     )
-    rows = _table(trial, answers, judged(chosen))
-    summary = _settings(trial, job, chosen, reference) | task.measure.summarise(rows)
-    summary |= {"seconds": seconds, "baselines": {}}
-    rivals = {x: functools.partial(task.solvers[x], instances, False) for x in trial.baselines}
-    if job.options.polish and isinstance(task, Polishing):
-        rivals |= polished_rivals(task, instances, chosen)  # type: ignore[arg-type]
-    for rival, run in rivals.items():
-        began = time.perf_counter()
-        theirs, seconds = run(), round(time.perf_counter() - began, 3)
-        for row, other in zip(rows, others := judged(theirs), strict=True):
-            row[rival] = other[name]
-        both = [row for row in rows if None not in (row[rival], row[name])]
-        leads = mean_and_error("lead", [sign * (row[name] - row[rival]) for row in both])
-        summary["baselines"][rival] = task.measure.summarise(others) | leads | {"seconds": seconds}
 
-    scores = sign * np.array([row[name] for row in rows], float)
-    feasible = np.array([answer.well_formed for answer in chosen]) & ~np.isnan(scores)
-    mean, error = np.array(
-        [*mean_and_error("", scores[feasible].tolist()).values()], float
-    ).tolist()
-    panels = [
-        Panel(
-            job.instances[i],
-            answers[i].indices,
-            truths[i] and truths[i].indices,
-            task.measure.title(row),
-        )  # type: ignore[union-attr, arg-type]
-        for i, row in zip(places[:_PLOTTED], rows, strict=False)
-    ]
-    solutions = [answer.indices for answer in chosen]
-    return Evaluation(scores, feasible, mean, error, solutions, rows, summary, (task, panels))
+
+def _judged(trial: Trial, place: int, answer: Answer) -> Row:
+    row = trial.task.judge(trial.tests.instances[place], answer, trial.truths()[1][place])
+    return row | {"reference": trial.best[place]} if trial.best else row
+
+
+def _rivals(trial: Trial, job: Job, answers: Answers) -> Iterable[tuple[str, Callable[[], list]]]:
+    """What stands beside the model. Nothing is cached, so the times are real."""
+    task, instances = trial.task, [job.instances[place] for place in answers]
+    for name in trial.baselines:
+        yield name, functools.partial(task.solvers[name], instances, False)
+    if job.options.polish and isinstance(task, Polishing):
+        yield from polished_rivals(task, instances, list(answers.values())).items()
+
+
+def _rival_summary(trial: Trial, name: str, run: Callable[[], list], rows: Sequence[Row]) -> Row:
+    """Runs it, and adds its objective to each of the model's rows as the column `name`."""
+    key, sign, began = trial.task.measure.name, trial.task.measure.sign, time.perf_counter()
+    answers, seconds = run(), round(time.perf_counter() - began, 3)
+    judged = [_judged(trial, row["instance"], x) for row, x in zip(rows, answers, strict=True)]
+    for row, other in zip(rows, judged, strict=True):
+        row[name] = other[key]
+    leads = [sign * (row[key] - row[name]) for row in rows if None not in (row[name], row[key])]
+    figures = trial.task.measure.summarise(judged) | mean_and_error("lead", leads)
+    return figures | {"seconds": seconds}
 
 
 def _truths(task: Task, tests: TestSet, solver: str | None) -> tuple[str | None, Truths]:
@@ -251,7 +251,7 @@ def _truths(task: Task, tests: TestSet, solver: str | None) -> tuple[str | None,
     return solver, [*known, *[None] * (len(tests.instances) - len(known))]
 
 
-def _reached(job: Job, answers: Sequence[Answer]) -> tuple[Job, dict[int, Answer]]:
+def _reached(job: Job, answers: Sequence[Answer]) -> tuple[Job, Answers]:
     """The search that really ran, and its answers by their instances' places."""
     reached = {place: answer for place, answer in enumerate(answers) if answer.candidates}
     if not reached:
@@ -265,12 +265,13 @@ def _reached(job: Job, answers: Sequence[Answer]) -> tuple[Job, dict[int, Answer
     return job, reached
 
 
-def _table(trial: Trial, answers: Mapping[int, Answer], figures: Sequence[Row]) -> list[Row]:
+def _table(trial: Trial, answers: Answers) -> list[Row]:
     """Each instance's figures, after its number, and its name if the instances have their own."""
     instances, listing = trial.tests.instances, trial.task.measure.lists_answers
     named = listing and len({instance.name for instance in instances}) > 1
     rows = []
-    for (place, answer), row in zip(answers.items(), figures, strict=True):
+    for place, answer in answers.items():
+        row = _judged(trial, place, answer)
         if listing:
             listed = " ".join(map(str, answer.indices.ravel()))
             row = {"size": instances[place].size, **row, "solution": listed}

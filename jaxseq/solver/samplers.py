@@ -12,6 +12,8 @@ from jaxseq._support.errors import InputError
 from jaxseq._support.memory import share_of_memory
 from jaxseq._support.trees import rows
 from jaxseq.decoding import init_params
+from jaxseq.networks import Policy
+from jaxseq.problems import Problem
 from jaxseq.search.active import active_rounds
 from jaxseq.search.efficient import check_adaptable, efficient_rounds
 from jaxseq.search.programs import Program, advance_batch, begin_batch
@@ -54,7 +56,7 @@ def check_adapters(job: Job) -> None:
     check_adaptable(job.models[0].policy)
 
 
-def _parts(program: Program) -> tuple:
+def _parts(program: Program) -> tuple[Policy, Problem, int, float, int | None]:
     return program.policy, program.problem, program.width, program.temperature, program.steps
 
 
@@ -64,7 +66,7 @@ def _sampling(program: Program) -> Rounds:
 
 def _training_all(program: Program) -> Rounds:
     optimizer = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(program.learning_rate))
-    return active_rounds(*_parts(program), optimizer)  # type: ignore[call-arg]
+    return active_rounds(*_parts(program), optimizer)
 
 
 def _training_embeddings(program: Program) -> Rounds:

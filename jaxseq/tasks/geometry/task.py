@@ -67,7 +67,7 @@ def support(
     float32 cannot tell apart have no direction from each other, and count as copies too.
     """
     precision = np.float32 if from_an_edge else np.float64
-    fields = pointing(parse) | {"kept": lambda xy: first_copies(xy.astype(precision))}
+    fields: dict = pointing(parse) | {"kept": lambda xy: first_copies(xy.astype(precision))}
     codec = functools.partial(_AreaCodec, **fields, limit=limit, usual_steps=usual_steps)
     searches = ("greedy", "beam", "sample", "active", "improve")[0 if from_an_edge else 1 :]
     return Support(codec, pointing_signature, searches, greedy_first=False)

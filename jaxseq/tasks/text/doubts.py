@@ -68,11 +68,11 @@ def stack_doubts(lexicon: Lexicon, doubts: Sequence[Doubt], counted: bool = Fals
 def _aligned(typed: str, spelling: str) -> str:
     """The two words, each in COLUMNS characters, with a gap where the other has a letter more."""
     above, below = list(typed), list(spelling)
-    for kind, in_typed, in_spelling in reversed(Levenshtein.editops(typed, spelling).as_list()):
-        if kind == "insert":
-            above.insert(in_typed, _GAP)
-        elif kind == "delete":
-            below.insert(in_spelling, _GAP)
+    for edit in reversed(list(Levenshtein.editops(typed, spelling))):
+        if edit.tag == "insert":
+            above.insert(edit.src_pos, _GAP)
+        elif edit.tag == "delete":
+            below.insert(edit.dest_pos, _GAP)
     return "".join("".join(x[:COLUMNS]).ljust(COLUMNS, _PADDING) for x in (above, below))
 
 

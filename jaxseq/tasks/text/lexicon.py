@@ -7,7 +7,7 @@ import io
 import itertools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from rapidfuzz import process
@@ -120,7 +120,7 @@ def save_lexicon(directory: Path, lexicon: Lexicon) -> None:
     place = {word: number for number, word in enumerate(words)}
     pairs = sorted((place[a] * len(words) + place[b], n) for (a, b), n in lexicon.pairs.items())
     keys, pair_counts = np.array(pairs, np.int64).reshape(-1, 2).T
-    arrays = [
+    arrays: list[Any] = [
         FORMAT,
         np.frombuffer("\n".join(words).encode(), np.uint8),
         *(np.array([x[word] for word in words]) for x in (lexicon.counts, lexicon.capitals)),
