@@ -110,6 +110,18 @@ def test_one_instance_where_a_batch_is_wanted(problem):
     refused(message, lambda x: search.tune_temperature(POINTER, params, problem, x, KEY, 2), one)
 
 
+def test_a_sweep_wants_a_batch_for_each_model():
+    params, _, batch = parts(problem := Own())
+    baseline, stacked = (
+        algorithms.moving_average_baseline(),
+        jax.tree.map(lambda x: np.stack([x, x]), params),
+    )
+    both = algorithms.sweep(
+        lambda rate: algorithms.reinforce(POINTER, problem, optax.sgd(rate), baseline), [0.1, 0.2]
+    )
+    refused("need a first axis of 2 models", both.update, zeros(both.init, stacked), batch, KEY)
+
+
 def test_fit_says_so_too():
     params, one, _ = parts(
         problem := problems.WindowedTSP(5), policy := networks.NearestNeighbour()

@@ -90,11 +90,8 @@ def q_actor_critic(
             actor, delayed.delayed_actor, problem, instance, sample, key,
             record=lambda step: (step.log_probs, step.allowed, step.carry), dropout_key=dropout_key,
         )  # fmt: skip
-        (sampled_from, allowed, carries), actions, mask = (
-            played.recorded,
-            played.actions,
-            played.mask,
-        )
+        sampled_from, allowed, carries = played.recorded
+        actions, mask = played.actions, played.mask
         rewards = rewards_of(delayed.score_range, played)
         rewards = rewards if shaping else at_last_step(jnp.sum(rewards), mask)
 

@@ -93,13 +93,6 @@ class BaselineState(NamedTuple):
     scale: ScoreRange | None = None
     followed: PyTree = None
 
-    @classmethod
-    def first(cls, baseline: Baseline, problem: Problem, params: Params) -> Self:
-        """Before training, for the policy's first weights."""
-        followed = baseline.follower and baseline.follower.init(params)
-        opt_state = baseline.optimizer.init(baseline.params)
-        return cls(baseline.params, opt_state, ScoreRange.of(problem), followed)
-
     def packed(self) -> tuple[PyTree, ...]:
         """As `TrainState.extra`: a pair, unless there is more to keep."""
         return self[: 4 if self.followed is not None else 3 if self.scale else 2]
@@ -142,6 +135,16 @@ class BaselineState(NamedTuple):
         moved = descend(baseline.optimizer, gradient, self.params, self.opt_state)
         scale = self.scale and self.scale.including(scores, finished, wanted)
         return type(self)(*moved, scale, followed)
+
+
+def first_state(
+    baseline: Baseline, problem: Problem, optimizer: optax.GradientTransformation, params: Params
+) -> TrainState:
+    """The `init` of an algorithm that has a baseline."""
+    followed = baseline.follower and baseline.follower.init(params)
+    opt_state = baseline.optimizer.init(baseline.params)
+    kept = BaselineState(baseline.params, opt_state, ScoreRange.of(problem), followed)
+    return TrainState(jnp.int32(0), params, optimizer.init(params), kept.packed())
 
 
 def critic_baseline(

@@ -18,7 +18,7 @@ from jaxseq.types import Params, PyTree
 
 
 class Contest(NamedTuple):
-    """The state of the baseline."""
+    """The best weights so far, those that challenge them, and how their test stands."""
 
     champion: Params
     challenger: Params
@@ -96,7 +96,7 @@ def rollout_baseline(
 
 
 def p_value(count: Array, total: Array, squares: Array) -> Array:
-    """Of Student's t-test that numbers with this count, sum and sum of squares are above 0."""
+    """The p-value of Student's t-test that numbers with these sums have a mean above 0."""
     share = jnp.clip(total**2 / jnp.maximum(count * squares, 1e-30), 0, 1)
     t_squared = (count - 1) * share / jnp.maximum(1 - share, 1e-30)
     # More degrees of freedom change the tail by less than float32 would then get it wrong.

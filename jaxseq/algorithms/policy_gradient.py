@@ -18,7 +18,7 @@ from jaxseq.algorithms.algorithm import (
     instance_keys,
     may_count,
 )
-from jaxseq.algorithms.baselines import Baseline, BaselineState
+from jaxseq.algorithms.baselines import Baseline, BaselineState, first_state
 from jaxseq.algorithms.dead_ends import samples_for
 from jaxseq.algorithms.likelihood import alarm, targets_of
 from jaxseq.decoding import Chooser, Step, Trajectory, given, sample
@@ -138,10 +138,6 @@ def reinforce(
         statistics = statistics_after(decoder, start, played.actions[0])
         return jnp.mean(policy_loss + baseline_loss), (figures, statistics)
 
-    def init(params: Params) -> TrainState:
-        extra = BaselineState.first(baseline, problem, params).packed()
-        return TrainState(jnp.int32(0), params, optimizer.init(params), extra)
-
     def update(state: TrainState, batch: PyTree, key: Array) -> tuple[TrainState, Metrics]:
         forced = forced_steps(state.step) if forced_steps else 0
         inputs = jax.eval_shape(jax.vmap(problem.inputs), batch)[1]
@@ -168,4 +164,5 @@ def reinforce(
             metrics["feasible"] = jnp.mean(figures["finished"])
         return TrainState(state.step + 1, params, opt_state, extra), metrics
 
+    init = functools.partial(first_state, baseline, problem, optimizer)
     return Algorithm(init, explaining_shapes(update, problem))

@@ -1,5 +1,6 @@
 """The step that PPO, GRPO, minimum risk and self-improvement share: sample, and then replay."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from jaxseq.algorithms.algorithm import (
     for_dropout,
     instance_keys,
 )
-from jaxseq.algorithms.baselines import Baseline, BaselineState
+from jaxseq.algorithms.baselines import Baseline, BaselineState, first_state
 from jaxseq.algorithms.dead_ends import IN_TRAINING, samples_for, worth
 from jaxseq.decoding import Step, Trajectory, replay, running_statistics, sample
 from jaxseq.decoding.engine import Decoder
@@ -93,10 +94,6 @@ def replaying(
         now = jax.vmap(lambda actions: replay(*parts, actions, dropout_key=key))(drawn.actions)
         return objective(drawn, now.log_probs), running_statistics(*parts, drawn.actions[0], key)
 
-    def init(params: Params) -> TrainState:
-        extra = BaselineState.first(baseline, problem, params).packed()
-        return TrainState(jnp.int32(0), params, optimizer.init(params), extra)
-
     def update(state: TrainState, batch: PyTree, key: Array) -> tuple[TrainState, Metrics]:
         kept, keys = BaselineState(*state.extra), instance_keys(key, batch)
         inputs = jax.eval_shape(jax.vmap(problem.inputs), batch)[1]
@@ -120,4 +117,5 @@ def replaying(
         after = TrainState(state.step + 1, params, opt_state, extra)
         return after, metrics | {"gradient_norm": norms[0]}
 
+    init = functools.partial(first_state, baseline, problem, optimizer)
     return Algorithm(init, explaining_shapes(update, problem))

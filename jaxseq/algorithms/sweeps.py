@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxseq._support.batching import map_weights
+from jaxseq._support.errors import InputError
+from jaxseq._support.shapes import described
 from jaxseq.algorithms.algorithm import Algorithm, TrainState
 from jaxseq.types import Metrics, Params, PyTree
 
@@ -50,7 +51,9 @@ def sweep(make_algorithm: Callable[[Any], Algorithm], values: PyTree) -> Algorit
         return make_algorithm(value).update(state, batch, key)
 
     def update(state: TrainState, batches: PyTree, key: Array) -> tuple[TrainState, Metrics]:
-        chex.assert_tree_shape_prefix(batches, (count,))
+        if {jnp.shape(x)[:1] for x in jax.tree.leaves(batches)} != {(count,)}:
+            cause = f"the batches ({described(batches)}) need a first axis of {count} models"
+            raise InputError(cause, "make them with training.stacked_batches")
         states = state._replace(step=jnp.full(count, state.step))
         keys = jax.random.split(key, count)
         states, metrics = map_weights(update_one, values, states, batches, keys)

@@ -2,6 +2,10 @@
 
 import argparse
 import json
+import sys
+
+from rich.console import Console
+from rich.table import Table
 
 from jaxseq.models.shipped import card_of, shipped_names
 
@@ -12,7 +16,8 @@ def run(flags: argparse.Namespace) -> None:
     if flags.json:
         print(json.dumps(cards))
         return
-    rows = [list(cards[0]), *(list(card.values()) for card in cards)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    table = Table(*cards[0], box=None, pad_edge=False)
+    for card in cards:
+        table.add_row(*card.values())
+    # Only a terminal has a width to wrap at.
+    Console(markup=False, width=None if sys.stdout.isatty() else 10_000).print(table)

@@ -4,11 +4,11 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
-import chex
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxseq._support.errors import InputError
+from jaxseq._support.shapes import check_shapes
 from jaxseq.files.cities import Cities, with_distances
 from jaxseq.files.inputs import Input
 from jaxseq.files.matrices import find_square
@@ -42,7 +42,7 @@ def write_examples(
         if isinstance(instance, Cities):
             check_planar(path, instance)
         xy = instance.plane() if isinstance(instance, Cities) else np.asarray(instance, np.float64)
-        chex.assert_shape(xy, (None, 2))
+        check_shapes("each instance [n, 2]", xy, advice="")
         words = xy.ravel().tolist()
         if label is not None:
             output = (np.ravel(label) + 1).tolist()

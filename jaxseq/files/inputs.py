@@ -78,12 +78,12 @@ class Input:
 
     @property
     def name(self) -> str:
-        """For the instance in it."""
+        """The file's name without its folder, which its instance takes."""
         return Path(str(self)).name
 
     @property
     def suffix(self) -> str:
-        """In lower case, and under any `.gz`."""
+        """The file's suffix in lower case, under any `.gz`."""
         return Path(self.path.name.lower().removesuffix(".gz")).suffix
 
     @property
@@ -113,7 +113,7 @@ class Input:
 
     @property
     def other_arrays(self) -> dict[str, np.ndarray]:
-        """Those that a `.npz` file holds beside its places."""
+        """The arrays that a `.npz` file holds beside its places."""
         return self._content.others if self.given is None else {}
 
     @property
@@ -123,7 +123,7 @@ class Input:
 
     @property
     def lines(self) -> Lines:
-        """Those that are not blank, as they stand. A workbook's are those of a CSV file."""
+        """The lines that are not blank, as they stand. A workbook's are those of a CSV file."""
         return self._first(MAX_LINES)
 
     def take_lines(self) -> Iterator[tuple[int, str]]:

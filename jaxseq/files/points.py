@@ -51,7 +51,7 @@ def read_points(
 
 
 def parse_points(source: Input) -> Cities:
-    """As `read_points`."""
+    """`read_points` for an input that is open already, or is an array."""
     if is_tsplib(source):
         return parse_tsplib(source)
     check_only_places(source)

@@ -54,7 +54,7 @@ class Document:
         return fields + [key for key in self.sections if key not in PLACE_SECTIONS]
 
     def refusal(self, key: str) -> InputError:
-        """For one of the `limits`, which may be anything."""
+        """The error for one of the `limits`: a field or section that no search obeys."""
         cause = f"{self.source}: no search can keep to its {key}"
         return InputError(cause, "to solve without it, take it out of the file")
 
@@ -132,7 +132,7 @@ def is_tsplib(source: Input) -> bool:
 
 
 def parse_tsplib(source: Input) -> Cities:
-    """As `read_tsplib`."""
+    """`read_tsplib` for an input that is open already."""
     document = parse(source)
     kind = document.word("TYPE", "TSP")
     if kind not in ("TSP", "ATSP"):

@@ -6,11 +6,11 @@ A sequence is an array of tokens, then -1 as padding. One more token costs O(ref
 import dataclasses
 from typing import Any, NamedTuple, Protocol
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.types import PyTree
 
 
@@ -35,7 +35,7 @@ def prefix_scores(score: PrefixScore, output: Array, reference: Array) -> Array:
     >>> prefix_scores(EditScore(), jnp.array([1, 3]), jnp.array([1, 2])).tolist()
     [-2.0, -1.0, -1.0]
     """
-    chex.assert_rank([output, reference], 1)
+    check_shapes("output [n], reference [m]", output, reference)
 
     def extend(kept: PyTree, token: Array) -> tuple[PyTree, Array]:
         longer = score.extend(reference, kept, token)

@@ -7,7 +7,7 @@ FOLDER = Path(__file__).parent
 
 
 def shipped_names() -> list[str]:
-    """In alphabetical order."""
+    """The names of the models in the package, in alphabetical order."""
     return sorted(path.parent.name for path in FOLDER.glob("*/model.json"))
 
 

@@ -1,6 +1,6 @@
 """The Attention Model of Kool et al. (2019), which with other fields is POMO's network."""
 
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, cast
 
 import chex
 import flax.linen as nn
@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.networks.axes import check_axes, declared_axes, undeclared
 from jaxseq.networks.policy import Policy
 from jaxseq.networks.transformer import NORMALISATIONS, EncoderLayer, attend, by_head, linear
@@ -80,28 +81,20 @@ class AttentionModel(Policy):
                 f"normalisation must be batch, instance or layer: {self.normalisation!r}"
             )
         chex.assert_is_divisible(self.width, self.heads)
-        self.encoder = _Encoder(
-            self.width,
-            self.layers,
-            self.heads,
-            self.hidden,
-            self.normalisation,
-            self.graph_context,
-            self.coordinates,
-        )
+        self.encoder = _Encoder()
         self.decoder = _Decoder(_FIRST_NEARNESS if self.coordinates else 0.0)
 
     def encode(self, features: PyTree, mask: Array) -> tuple[Encoded, Array]:
         """The carry is the first choice, or -1 until there is one."""
-        chex.assert_rank(mask, 1)
+        check_shapes("the mask [n]", mask)
         return self.encoder(features, mask, self.is_training()), jnp.int32(-1)
 
     def step(
         self, memory: Encoded, carry: PyTree, previous_action: Array, view: PyTree, allowed: Array
     ) -> tuple[Array, PyTree]:
         """Scores the n inputs."""
-        if allowed.shape != memory.pointer_keys.shape[:1]:
-            raise ValueError("AttentionModel points at its inputs, so it needs an action for each")
+        advice = "AttentionModel points at its inputs, so it needs an action for each"
+        check_shapes(f"allowed [{len(memory.pointer_keys)}]", allowed, advice=advice)
         return self.decoder(memory, carry, previous_action, view, allowed)
 
     @nn.nowrap
@@ -128,9 +121,8 @@ class _Reader(nn.Module):
         """Edges [n, n] from `sources` [n], rows [n, d] and vectors [d]. Outside `mask` [n], 0."""
         n = len(mask)
         parts: dict[str, list[Array]] = {"edges": [], "rows": [], "whole": []}
-        leaves = [jnp.asarray(leaf) for leaf in jax.tree.leaves(tree)]
-        for number, (path, axes) in enumerate(declared_axes(tree)):
-            leaf = leaves[number]
+        leaves = declared_axes(tree)
+        for number, (path, leaf, axes) in enumerate(leaves):
             drawn = [x for x in _PARTS if self.has_variable("params", f"{x}_{number}")]
             axes = _PARTS.index(drawn[0]) if drawn else axes
             if axes is None:
@@ -162,49 +154,44 @@ def _evident_axes(name: str, leaf: Array, n: int, may_be_column: bool) -> int:
 
 
 class _Encoder(_Reader):
-    width: int
-    layers: int
-    heads: int
-    hidden: int
-    normalisation: str
-    graph_context: bool
-    coordinates: int
+    """Its sizes are the fields of the `AttentionModel` that holds it."""
 
     @nn.compact
     def __call__(self, features: PyTree, mask: Array, training: bool) -> Encoded:
+        model = cast(AttentionModel, self.parent)
         if jax.tree_util.all_leaves([features]):
             features = {"nodes": features}
         given, rows, whole = self.sorted("features", features, mask, mask)
         n, count = len(mask), jnp.maximum(jnp.sum(mask), 1)
         rows += [jnp.sum(x, axis=1, keepdims=True) / count for x in given]
         inputs = jnp.concatenate([*rows, *(jnp.tile(x, (n, 1)) for x in whole)], axis=1)
-        if self.coordinates:
-            squares = sum((x[:, None] - x) ** 2 for x in inputs.T[: self.coordinates])
+        if model.coordinates:
+            squares = sum((x[:, None] - x) ** 2 for x in inputs.T[: model.coordinates])
             nearness = -jnp.log(jnp.sqrt(squares + 1e-12) + _NEAREST) - 1
             given.insert(0, nearness)
         edges = jnp.stack(given) if given else jnp.zeros((0, n, n), inputs.dtype)
 
-        nodes = linear(self.width, "embed", bias=True)(inputs)
-        for number in range(self.layers):
+        nodes = linear(model.width, "embed", bias=True)(inputs)
+        for number in range(model.layers):
             layer = EncoderLayer(
-                self.heads, self.hidden, self.normalisation, name=f"layer_{number}"
+                model.heads, model.hidden, model.normalisation, name=f"layer_{number}"
             )
             nodes = layer(nodes, edges, mask, training)
         nodes = jnp.where(mask[:, None], nodes, 0)
 
         # Each linear map of a step is applied here, to all the inputs at once.
-        projected = jnp.split(linear(5 * self.width, "project")(nodes), 5, axis=1)
+        projected = jnp.split(linear(5 * model.width, "project")(nodes), 5, axis=1)
         first, latest, keys, values, pointer_keys = projected
-        blank = self.param("placeholder", nn.initializers.zeros, (1, self.width))
+        blank = self.param("placeholder", nn.initializers.zeros, (1, model.width))
         latest = jnp.concatenate([latest, blank])
-        if self.graph_context:
-            latest += linear(self.width, "graph")(jnp.sum(nodes, axis=0) / count)
-        keys = by_head(keys, self.heads).mT * (self.heads / self.width) ** 0.5
-        pointer_keys = linear(self.width, "output")(pointer_keys)
+        if model.graph_context:
+            latest += linear(model.width, "graph")(jnp.sum(nodes, axis=0) / count)
+        keys = by_head(keys, model.heads).mT * (model.heads / model.width) ** 0.5
+        pointer_keys = linear(model.width, "output")(pointer_keys)
         first = jnp.pad(first, ((0, 1), (0, 0)))
         if n <= _MOST_TABLED:
             first, latest = _logits(first, keys), _logits(latest, keys)
-        return Encoded(first, latest, keys, by_head(values, self.heads), pointer_keys, edges)
+        return Encoded(first, latest, keys, by_head(values, model.heads), pointer_keys, edges)
 
 
 class _Decoder(_Reader):

@@ -27,13 +27,13 @@ def undeclared(name: str, shape: tuple[int, ...]) -> AxesError:
     )
 
 
-def declared_axes(tree: PyTree) -> list[tuple[str, int | None]]:
-    """Each leaf's path, and how many of its axes run over the inputs; None if it is undeclared."""
+def declared_axes(tree: PyTree) -> list[tuple[str, jax.Array, int | None]]:
+    """Each leaf's path, the leaf, and how many of its axes run over the inputs, if declared."""
     found = []
     for path, leaf in jax.tree.leaves_with_path(tree):
         names = [jax.tree_util.keystr((key,), simple=True) for key in reversed(path)]
         axes = next((INPUT_AXES[name] for name in names if name in INPUT_AXES), None)
-        found.append((jax.tree_util.keystr(path), axes if jnp.ndim(leaf) else 0))
+        found.append((jax.tree_util.keystr(path), jnp.asarray(leaf), axes if jnp.ndim(leaf) else 0))
     return found
 
 

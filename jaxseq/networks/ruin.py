@@ -20,7 +20,7 @@ class RuinRule(Stateless):
         return jnp.where(view.planning, ratings, -view.detours), None
 
     def rate(self, view: RoutingView) -> Array:
-        """Scores [plans]."""
+        """Rates the plans [plans] by luck alone."""
         return view.luck
 
 
@@ -37,7 +37,7 @@ class RuinPolicy(RuinRule):
 
     @nn.compact
     def rate(self, view: RoutingView) -> Array:
-        """Scores [plans]."""
+        """Rates the plans [plans] by the network, plus Gumbel noise."""
         hidden = self.param("hidden", nn.initializers.lecun_normal(), (len(view.plans), self.width))
         bias = self.param("bias", nn.initializers.zeros, (self.width, 1))
         output = self.param("output", nn.initializers.zeros, (self.width,))

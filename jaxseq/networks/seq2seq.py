@@ -40,7 +40,7 @@ class Seq2SeqLSTM(Policy):
 
     @property
     def input_counts(self) -> range:
-        """Only that of training."""
+        """It takes only as many inputs as it has `positions`."""
         return range(self.positions, self.positions + 1)
 
     def setup(self) -> None:

@@ -2,11 +2,11 @@
 
 from typing import Self
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.networks.axes import check_axes, declared_axes, undeclared
 from jaxseq.networks.policy import Policy, settings_of
 from jaxseq.types import PyTree
@@ -43,12 +43,13 @@ class Shuffled(Policy):
 
     def encode(self, features: PyTree, mask: Array) -> tuple[PyTree, PyTree]:
         """Encodes the inputs in their new order."""
-        chex.assert_equal_shape([self.order, mask])
+        check_shapes("the mask [n], the order [n]", mask, self.order)
         if _are_rows(features):
             features = jnp.asarray(features)[self.order]
         else:
-            for path, shape in _unnamed(features):
-                raise undeclared(f"features{path}", shape)
+            for path, leaf, axes in declared_axes(features):
+                if axes is None:
+                    raise undeclared(f"features{path}", leaf.shape)
             features = self._reordered("features", features)
         memory, carry = self._wrapped("encode", features, jnp.asarray(mask)[self.order])
         return (memory, jnp.argsort(self.order)), carry
@@ -57,7 +58,7 @@ class Shuffled(Policy):
         self, memory: PyTree, carry: PyTree, previous_action: Array, view: PyTree, allowed: Array
     ) -> tuple[Array, PyTree]:
         """Scores the inputs [n], in the problem's order."""
-        chex.assert_equal_shape([self.order, allowed])
+        check_shapes("the order [n], allowed [n]", self.order, allowed)
         memory, place = memory
         previous = jnp.where(previous_action < 0, previous_action, place[previous_action])
         view = self._reordered("view", view)
@@ -65,12 +66,11 @@ class Shuffled(Policy):
         return scores[place], carry
 
     def _reordered(self, name: str, tree: PyTree) -> PyTree:
-        leaves, structure = jax.tree.flatten(tree)
-        for number, (path, axes) in enumerate(declared_axes(tree)):
-            if axes:
-                check_axes(name + path, jnp.shape(leaves[number]), axes, len(self.order))
-                leaves[number] = jnp.asarray(leaves[number])[jnp.ix_(*[self.order] * axes)]
-        return jax.tree.unflatten(structure, leaves)
+        leaves = []
+        for path, leaf, axes in declared_axes(tree):
+            check_axes(name + path, leaf.shape, axes or 0, len(self.order))
+            leaves.append(leaf[jnp.ix_(*[self.order] * axes)] if axes else leaf)
+        return jax.tree.unflatten(jax.tree.structure(tree), leaves)
 
     def _wrapped(self, method: str, *arguments: PyTree) -> PyTree:
         return self.policy.clone(parent=None).apply(self.variables, *arguments, method=method)
@@ -79,19 +79,13 @@ class Shuffled(Policy):
 def can_shuffle(features: PyTree, mask: Array, view: PyTree) -> bool:
     """Whether it is certain which axes of the features and the view run over the inputs."""
     n = len(mask)
-    if any(n in shape for _, shape in _unnamed(view)):
+    if any(axes is None and n in x.shape for _, x, axes in declared_axes(view)):
         return False
     if _are_rows(features):
         return jnp.shape(features)[1:] != (n,)  # It could as well be a matrix of distances.
-    leaves = zip(declared_axes(features), jax.tree.leaves(features), strict=True)
-    return all(axes is not None and jnp.shape(x)[:axes] == (n,) * axes for (_, axes), x in leaves)
+    leaves = declared_axes(features)
+    return all(axes is not None and x.shape[:axes] == (n,) * axes for _, x, axes in leaves)
 
 
 def _are_rows(features: PyTree) -> bool:
     return jax.tree_util.all_leaves([features]) and jnp.ndim(features) <= 2
-
-
-def _unnamed(tree: PyTree) -> list[tuple[str, tuple[int, ...]]]:
-    """The path and shape of each array whose axes are not declared."""
-    leaves = zip(declared_axes(tree), jax.tree.leaves(tree), strict=True)
-    return [(path, jnp.shape(leaf)) for (path, axes), leaf in leaves if axes is None]

@@ -5,6 +5,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.networks.policy import Stateless
 from jaxseq.problems import Window
 
@@ -27,7 +28,7 @@ class WindowPointer(Stateless):
         self, memory: None, carry: None, previous_action: Array, view: Window, allowed: Array
     ) -> tuple[Array, None]:
         """Scores each token."""
-        chex.assert_equal_shape([view.mask, allowed])
+        check_shapes("allowed [tokens], the view's mask [tokens]", allowed, view.mask)
         chex.assert_is_divisible(self.width, self.heads)
         tokens = nn.Dense(self.width, name="embed")(view.features)
         for layer in range(self.layers):

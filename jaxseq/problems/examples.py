@@ -56,7 +56,7 @@ def explaining_shapes(function: _Function, problem: Problem | None = None) -> _F
     return cast(_Function, explained)
 
 
-def _misfit(problem: Problem, name: str, given: PyTree) -> InputError | None:
+def _misfit(problem: Any, name: str, given: PyTree) -> InputError | None:
     example, is_batch = example_of(problem), name != "instance"
     extra, cause = extra_axes(given, example), f"the {name} ({described(given)})"
     like = f"instance of {type(problem).__name__}, such as ({described(example)})"

@@ -1,13 +1,13 @@
 """Sets of points in the plane, padded so that different sizes share a batch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from jaxseq._support.shapes import check_each
 
@@ -34,12 +34,19 @@ def stack_points(instances: Sequence[ArrayLike] | np.ndarray) -> Points:
     [[True, True], [True, False]]
     """
     check_each("xy [n, 2]", [(xy,) for xy in instances])
-    arrays = [np.asarray(instance) for instance in instances]
-    sizes = np.array([len(array) for array in arrays])
-    mask = np.arange(sizes.max()) < sizes[:, None]
-    xy = np.zeros((*mask.shape, 2), np.float32)
-    xy[mask] = np.concatenate(arrays)
-    return Points(jnp.asarray(xy), jnp.asarray(mask))
+    return Points(*stack_padded(instances, np.float32))
+
+
+def stack_padded(
+    arrays: Iterable[ArrayLike], dtype: DTypeLike, size: int = 0
+) -> tuple[Array, Array]:
+    """Arrays [n_i, ...] as one [batch, n, ...], padded with 0 to `size` or more; and its mask."""
+    parts = [np.asarray(array) for array in arrays]
+    sizes = np.array([len(part) for part in parts])
+    mask = np.arange(max(size, *sizes)) < sizes[:, None]
+    stacked = np.zeros(mask.shape + parts[0].shape[1:], dtype)
+    stacked[mask] = np.concatenate(parts)
+    return jnp.asarray(stacked), jnp.asarray(mask)
 
 
 def uniform_points(key: Array, min_size: int, size: int) -> Points:

@@ -137,9 +137,9 @@ class Traits(NamedTuple):
 
 def traits_of(problem: object) -> Traits:
     """Reads them. An attribute of another type, such as a method `unordered`, is ignored."""
-    found = {}
+    found: dict[str, Any] = {}
     for name in Traits._fields:
-        value: Any = getattr(problem, name, None)
+        value = getattr(problem, name, None)
         if isinstance(value, str if name == "cost_name" else bool | np.bool_):
             found[name] = value
     return Traits(**found)

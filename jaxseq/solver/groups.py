@@ -22,7 +22,7 @@ class Group(NamedTuple):
 
     @property
     def work(self) -> int:
-        """Of one episode."""
+        """The cost of one episode, as its inputs times its steps."""
         return self.packed.size * (self.packed.steps or self.packed.size)
 
     def answers(self, members: np.ndarray, found: Found, candidates: int) -> Answers:

@@ -140,4 +140,4 @@ def _constrained(problem: Any, wish: bool | None) -> Problem:
         return problem
     if traits_of(problem).constrained is None:
         raise InputError("this model was trained with wrong choices masked: it is constrained")
-    return dataclasses.replace(problem, constrained=bool(wish))  # type: ignore[type-var]
+    return dataclasses.replace(problem, constrained=bool(wish))

@@ -163,7 +163,8 @@ def test_active_search_shuffles_for_each_sample():
 
     search = active_rounds(First(), TSP(), 8, 1.0, None, optax.sgd(0.0))
     keys, instance = jax.random.split(KEY, 8), with_padding(cities(7), [3])
-    _, played = jax.jit(search.propose)({}, instance, ({}, optax.sgd(0.0).init({}), 0.0), keys)
+    carry = {}, optax.sgd(0.0).init({}), 0.0, None
+    _, played = jax.jit(search.propose)({}, instance, carry, keys)
     assert len(np.unique(played.actions, axis=0)) == 8
     assert np.all(np.sort(played.actions) == np.array([-1, 0, 1, 2, 4, 5, 6, 7]))
 

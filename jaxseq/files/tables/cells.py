@@ -127,7 +127,7 @@ def find_separator(lines: Lines) -> str:
 
 
 def as_line(cells: Iterable[object]) -> str:
-    """For a table between commas."""
+    """Cells as one line of a CSV file, quoted where they need it."""
     texts = (" ".join(str(cell).split()).replace('"', '""') for cell in cells)
     return ",".join(f'"{text}"' if "," in text or '"' in text else text for text in texts)
 

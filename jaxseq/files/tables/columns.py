@@ -120,7 +120,7 @@ class Columns:
         return [i for i, x in enumerate(self.header) if i not in self.places.values() and x != "_"]
 
     def column(self, index: int) -> list[str]:
-        """Its cells."""
+        """The cells of one column, below the header."""
         return [cells[index] for _, cells in self.rows]
 
     def cells(self, *roles: str) -> Rows:

@@ -3,10 +3,10 @@
 import dataclasses
 from typing import ClassVar
 
-import chex
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.problems.pointing import LabelledPoints, Pointing
 
 _MAGNIFICATION = 1e4  # Of a sine, so that a point just beside the edge's line stands out.
@@ -25,7 +25,7 @@ class OpenEdge:
 
     def inputs(self, instance: LabelledPoints) -> tuple[Array, Array]:
         """The points [n, 2] and their mask [n]. A policy needs only the view."""
-        chex.assert_shape(instance.xy, (len(instance.mask), 2))
+        check_shapes("mask [n], xy [n, 2]", instance.mask, instance.xy)
         return instance.xy, instance.mask
 
 

@@ -5,13 +5,12 @@ import math
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxseq._support.shapes import check_each
+from jaxseq._support.shapes import check_each, check_shapes
 from jaxseq.reference.packing import Number, Numbers, whole_numbers
 
 _BITS = 30  # In a digit. The difference of two, less a borrow, fits an int32.
@@ -88,7 +87,7 @@ class Knapsack:
 
     def inputs(self, instance: Items) -> tuple[Array, Array]:
         """Features [n, 2 or 3] and the mask [n], which hides items heavier than the capacity."""
-        chex.assert_shape(instance.weights, (len(instance.mask), len(instance.capacity)))
+        check_shapes("mask [n], weights [n, digits]", instance.mask, instance.weights)
         usable = _usable(instance)
         weights = _share_of_largest(_as_float(instance.weights), usable)
         values = _share_of_largest(instance.values, usable)

@@ -97,13 +97,13 @@ def write(
 
 
 def next_round(table: Array) -> Array:
-    """Forgets the journal."""
+    """Begins a round with an empty journal, so that `undone` comes back to here."""
     now = pick(table, totals(table) + 1, ROUND)
     return write(table, now >= 0, [], {ROUND: (now + 1) % 2**30, SAVED: 0})
 
 
 def undone(table: Array) -> Array:
-    """As it was after `next_round`."""
+    """The table as it was after `next_round`, restored from its journal."""
     noted = totals(table) + 1
 
     def restore(entry: Array, table: Array) -> Array:

@@ -66,7 +66,7 @@ class Gap(NamedTuple):
 
 
 def gap(instance: RoutingInstance, table: Array, customer: Array, before: Array) -> Gap:
-    """For the rows `before` [...]."""
+    """What it takes to put a customer just after each of the rows `before` [...]."""
     cell = functools.partial(pick, table)
     after, head = cell(before, NEXT), cell(before, ROUTE)
 

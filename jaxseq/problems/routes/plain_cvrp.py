@@ -3,12 +3,12 @@
 import dataclasses
 from typing import NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.problems.points import Points, centered, square_symmetries
 from jaxseq.problems.routes.windowed_cvrp import Orders
 
@@ -52,7 +52,7 @@ class PlainCVRP:
 
     def inputs(self, instance: Orders) -> tuple[Array, Array]:
         """Coordinates, demand, distance from the depot and being it, [n, 5]; and the mask."""
-        chex.assert_shape(instance.xy, (len(instance.mask), 2))
+        check_shapes("mask [n], xy [n, 2]", instance.mask, instance.xy)
         xy = centered(Points(instance.xy, instance.mask))
         home, depot = optax.safe_norm(xy - xy[0], 0.0, axis=1), jnp.arange(len(xy)) == 0
         features = [xy, 4 * (instance.demands / instance.capacity), home, depot]

@@ -73,7 +73,7 @@ def mixed(luck: Array, number: Array | int) -> Array:
 
 
 def uniform(luck: Array, number: Array | int) -> Array:
-    """Likewise in (0, 1)."""
+    """A random number in (0, 1), from the bits of `mixed`."""
     return (jnp.float32(jnp.int32(mixed(luck, number) >> 9)) + 0.5) * 2.0**-23
 
 

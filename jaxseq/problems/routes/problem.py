@@ -4,12 +4,12 @@ import dataclasses
 import functools
 from typing import ClassVar, NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxseq._support.kernels import changed_if, computed_if, pick
+from jaxseq._support.shapes import check_shapes
 from jaxseq.problems.routes import links, moves, plans
 from jaxseq.problems.routes.generating import random_instance
 from jaxseq.problems.routes.instance import MAX_LOAD, RoutingInstance, neighbour
@@ -97,7 +97,7 @@ class Routing:
 
     def inputs(self, instance: RoutingInstance) -> tuple[None, Array]:
         """Only the mask [n]. A policy needs the view alone."""
-        chex.assert_shape(instance.costs, (len(instance.demands),) * 2)
+        check_shapes("demands [n], costs [n, n]", instance.demands, instance.costs)
         return None, jnp.arange(len(instance.demands)) < instance.size
 
     def max_steps(self, instance: RoutingInstance) -> int:
@@ -186,7 +186,7 @@ class Routing:
         return (total(ROUTES) <= instance.vehicles) & (faults == 0)
 
     def ruin(self, instance: RoutingInstance, state: Routes, key: Array) -> Routes:
-        """Offers plans."""
+        """Begins a round, whose first step chooses a plan of which customers to remove."""
         luck, planning = jax.random.bits(key, dtype=jnp.uint32), instance.size > 1
         return state._replace(
             table=links.next_round(state.table), planning=jnp.bool_(planning), luck=luck

@@ -11,6 +11,7 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from jaxseq._support.shapes import check_each, check_shapes
+from jaxseq.problems.points import stack_padded
 from jaxseq.problems.windows import Window
 
 
@@ -148,11 +149,7 @@ def _distance(a: Array, b: Array) -> Array:
 def stack_orders(instances: Sequence[tuple[ArrayLike, ArrayLike, int]], size: int = 0) -> Orders:
     """Makes a batch of (xy [n_i, 2], demands [n_i], capacity), padded to `size` rows or more."""
     check_each("xy [n, 2], demands [n], capacity []", instances)
-    xy, demands, capacities = (
-        [np.asarray(x) for x in part] for part in zip(*instances, strict=True)
-    )
-    sizes = np.array([len(x) for x in xy])
-    mask = np.arange(max(size, *sizes)) < sizes[:, None]
-    places, loads = np.zeros((*mask.shape, 2), np.float32), np.zeros(mask.shape, np.int32)
-    places[mask], loads[mask] = np.concatenate(xy), np.concatenate(demands)
-    return Orders(*map(jnp.asarray, (places, loads, np.array(capacities, np.int32), mask)))
+    xy, demands, capacities = zip(*instances, strict=True)
+    places, mask = stack_padded(xy, np.float32, size)
+    loads, _ = stack_padded(demands, np.int32, size)
+    return Orders(places, loads, jnp.asarray(np.array(capacities, np.int32)), mask)

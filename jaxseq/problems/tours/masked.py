@@ -3,12 +3,12 @@
 import dataclasses
 from typing import ClassVar, NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxseq._support.shapes import check_shapes
 from jaxseq.problems.points import Points, centered, square_symmetries, surroundings, uniform_points
 
 
@@ -56,7 +56,7 @@ class TSP:
 
     def inputs(self, instance: Points) -> tuple[Array, Array]:
         """Features [n, 2 or 17], which start with the coordinates, and the mask [n]."""
-        chex.assert_shape(instance.xy, (len(instance.mask), 2))
+        check_shapes("mask [n], xy [n, 2]", instance.mask, instance.xy)
         features = centered(instance) if self.center else instance.xy
         if self.show_surroundings:
             features = jnp.concatenate([features, surroundings(instance)], axis=1)

@@ -8,14 +8,13 @@ import dataclasses
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxseq._support.shapes import check_each
-from jaxseq.problems.points import Points
+from jaxseq._support.shapes import check_each, check_shapes
+from jaxseq.problems.points import Points, stack_padded
 from jaxseq.problems.windows import Window
 
 _CELLS = 16  # Eight directions, in two rings.
@@ -78,7 +77,7 @@ class WindowedTSP:
 
     def inputs(self, instance: Segments) -> tuple[Array, Array]:
         """The ends [n, 4] and the mask [n]. A policy needs only the view."""
-        chex.assert_shape(instance.ends, (len(instance.mask), 2, 2))
+        check_shapes("mask [n], ends [n, 2, 2]", instance.mask, instance.ends)
         return instance.ends.reshape(-1, 4), instance.mask
 
     def max_steps(self, instance: Segments) -> int:
@@ -200,12 +199,8 @@ def _norm(offsets: Array) -> Array:
 def stack_segments(instances: Sequence[np.ndarray], size: int = 0) -> Segments:
     """Makes a batch of cities [n_i, 2] or of segments [n_i, 2, 2], padded to `size` or more."""
     check_each("cities [n, 2 | n, 2, 2]", [(x,) for x in instances])
-    sizes = np.array([len(instance) for instance in instances])
-    mask = np.arange(max(size, *sizes)) < sizes[:, None]
-    ends = np.zeros((*mask.shape, 2, 2), np.float32)
-    for row, instance in enumerate(instances):
-        ends[row, : sizes[row]] = np.reshape(instance, (sizes[row], -1, 2))
-    return Segments(jnp.asarray(ends), jnp.asarray(mask))
+    ends = (x if np.ndim(x) == 3 else np.stack([x, x], axis=1) for x in instances)
+    return Segments(*stack_padded(ends, np.float32, size))
 
 
 def random_piece(key: Array, tour: Points, whole_share: float = 0.6) -> Segments:

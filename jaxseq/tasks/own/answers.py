@@ -62,8 +62,8 @@ def start_of(problem: Any, tree: PyTree, instance: OwnInstance, answer: Answer) 
     """The final state of a solution; or for a problem with no `ruin`, its actions [steps]."""
     tree, given, name = jax.device_put(tree), answer.indices, type(problem).__name__
     if offers(problem, "state_of") and offers(problem, "ruin"):
-        kind = jax.eval_shape(lambda x: problem.solution(x, problem.reset(x)), tree).dtype  # type: ignore[attr-defined]
-        return problem.state_of(tree, jax.device_put(given.astype(kind)))  # type: ignore[attr-defined]
+        kind = jax.eval_shape(lambda x: problem.solution(x, problem.reset(x)), tree).dtype
+        return problem.state_of(tree, jax.device_put(given.astype(kind)))
     advice = f"its solution is not its actions, so give {name} a ruin and a state_of"
     if given.ndim > 1:
         raise ValueError(advice)

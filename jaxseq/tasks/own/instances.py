@@ -52,13 +52,14 @@ def resized(problem: Any, size: int) -> Problem:
         raise InputError(f"size cannot go with {type(problem).__name__}, which has no such field")
     if not 1 <= size <= MAX_TEST_SIZE:
         raise InputError(f"the test set's size must be 1 to {MAX_TEST_SIZE}, not {size}")
-    return dataclasses.replace(problem, size=size)  # type: ignore[type-var]
+    return dataclasses.replace(problem, size=size)
 
 
 def own_instances(problem: Problem, given: PyTree, name: str) -> list[OwnInstance]:
     """One instance, a list of them, or a batch of them stacked along a first axis."""
     example, parts = example_of(problem), given if isinstance(given, list) else [given]
-    trees, names = [], {}
+    trees: list[PyTree] = []
+    names = {}
     for part in parts:
         if isinstance(part, Named):
             part, names[len(trees)] = part

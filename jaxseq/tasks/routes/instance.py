@@ -99,12 +99,12 @@ class Customers:
 
     @property
     def name(self) -> str:
-        """Of its file."""
+        """The name of the instance's file."""
         return self.cities.name
 
     @property
     def names(self) -> Sequence[str] | None:
-        """Of the places, if they have any."""
+        """The names of the places, if they have any."""
         return self.cities.names
 
     @property

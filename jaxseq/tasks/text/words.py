@@ -34,7 +34,7 @@ class Word(NamedTuple):
 
 
 def words_of(line: str) -> list[Word]:
-    """Those of plain English letters."""
+    """The words in a line that consist of plain English letters."""
     found = [word for x in _PROSE.finditer(line) for word in _WORD.finditer(line, *x.span(1))]
     texts = [word[0].replace("\u2019", "'") for word in found]
     joined = [line[a.end() : b.start()] in (" ", "-") for a, b in itertools.pairwise(found)]

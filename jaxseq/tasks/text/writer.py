@@ -114,7 +114,7 @@ def load_writer(
 
 
 def load_vocabularies(folder: Path, model: Model) -> TextTask:
-    """Those that lie beside a model."""
+    """The vocabularies in a model's `text.json`, checked against its network."""
     task, policy = load_text_task(folder), model.policy
     sizes = task.source.size, task.target.size
     if isinstance(policy, Seq2SeqGRU) and sizes != (policy.input_size, policy.output_size):

@@ -38,7 +38,7 @@ class Tour:
         return min(self.order, self.order[::-1], key=self.cities.closed_length).copy()
 
     def edge_lengths(self, places: np.ndarray) -> np.ndarray:
-        """Of the edges that lead to these places."""
+        """The lengths of the edges that lead to these places."""
         return self.cities.distances(self.order[places - 1], self.order[places])
 
     def improve(self, old: dict[Edge, float], new: dict[Edge, float]) -> list[int]:
