@@ -8,7 +8,7 @@ import venv
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from subprocess import PIPE
-from typing import Any, TypeVar
+from typing import Any
 
 ROOT = Path(__file__).parents[2]
 JAXES = ("jax0.10", "jax0.11", "jax0.12")
@@ -17,7 +17,6 @@ PACKAGES = {
     "jumanji": ("jumanji==1.1.2", "dm-haiku", "optax", "rlax", "omegaconf", "tensorboardX"),
     **{name: ("-e", str(ROOT), f"jax=={name.removeprefix('jax')}.*") for name in JAXES},
 }
-Name = TypeVar("Name")
 
 
 def python_of(library: str) -> Path:
@@ -61,7 +60,7 @@ class Worker:
         return self.facts | {"peak_mib": int(self.process.communicate()[0])}
 
 
-def in_turns(turns: Mapping[Name, Callable[[], float]], rounds: int) -> dict[Name, list[float]]:
+def in_turns(turns: Mapping[Any, Callable[[], float]], rounds: int) -> dict[Any, list[float]]:
     """Each one's figure in every round. A slow spell of the machine thus hits them all."""
     found = [{name: turn() for name, turn in turns.items()} for _ in range(rounds)]
     return {name: [figures[name] for figures in found] for name in turns}

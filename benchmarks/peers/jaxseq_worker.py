@@ -36,6 +36,11 @@ def clipped_adam(rate: float) -> optax.GradientTransformation:
     return optax.chain(optax.clip_by_global_norm(1.0), optax.adam(rate))
 
 
+def waited(result: object, batches: int = 1) -> int:
+    jax.block_until_ready(result)
+    return batches
+
+
 def advance(stepper: Stepper) -> int:
     stepper.advance(steps := stepper.paced(most=1000))
     return steps
@@ -58,26 +63,20 @@ def training(size: int) -> rules.Job:
     stepper.compile()
     program = jax.jit(map_batch, static_argnums=(0, 3))
     decode = program.lower(tour_and_score, params, fixed, default_chunk_size()).compile()
-    facts = {
-        "compile_seconds": round(time.perf_counter() - began, 1),
-        "weights": optax.tree.size(params),
-        "devices": jax.device_count(),
-    }
-
-    def greedy() -> int:
-        jax.block_until_ready(decode(params, fixed))
-        return 1
+    seconds = round(time.perf_counter() - began, 1)
+    facts = {"compile_seconds": seconds, "weights": optax.tree.size(params)}
 
     @jax.jit
     def best_tour(params: Params, key: jax.Array) -> jax.Array:
         samples = SAMPLED_BATCHES * rules.BATCH
         return sample_search(policy, params, problem, rows(fixed, 0), key, samples).actions
 
-    def sample() -> int:
-        jax.block_until_ready(best_tour(params, key))
-        return SAMPLED_BATCHES
-
-    return rules.Job({"train": lambda: advance(stepper), "greedy": greedy, "sample": sample}, facts)
+    tasks = {
+        "train": lambda: advance(stepper),
+        "greedy": lambda: waited(decode(params, fixed)),
+        "sample": lambda: waited(best_tour(params, key), SAMPLED_BATCHES),
+    }
+    return rules.Job(tasks, facts)
 
 
 def from_rl4co(theirs: Mapping[str, np.ndarray], policy: AttentionModel) -> Params:

@@ -1,7 +1,6 @@
 """The corrector of typed English."""
 
 import ast
-import random
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -13,14 +12,12 @@ from jaxseq.tasks.statistics import Figures, percent
 from jaxseq.tasks.text.corrector import Corrector, by_model
 from jaxseq.tasks.text.doubts import Doubt
 from jaxseq.tasks.text.lexicon import load_lexicon
-from jaxseq.tasks.text.mistyping import mistyped
 from jaxseq.tasks.text.words import rewritten, untokenised, words_of
 
 TEST = {
     "news": "lm1b/news.en.heldout-00048-of-00050",
     "captions": "multi30k/raw/test_2016_flickr.en",
 }
-TUNING = {"news": "lm1b/news.en.heldout-00047-of-00050", "captions": "multi30k/raw/val.en"}
 
 Correct = Callable[[Sequence[str]], list[str]]
 Errors = list[tuple[str, str, str]]  # A line with one misspelling, that word, and the right one.
@@ -44,16 +41,6 @@ def real_errors(folder: Path, lines: Sequence[str]) -> Errors:
         for right, wrongs in ast.literal_eval(path.read_text().partition("=")[2].strip()).items():
             line, word = homes.get(right, (right, words_of(right)[0]))
             errors += [(rewritten(line, [(word, x)]), x, right) for x in wrongs.split()]
-    return errors
-
-
-def made_up_errors(lines: Sequence[str]) -> Errors:
-    """As in training."""
-    rng, errors = random.Random(0), []
-    for line in lines:
-        pairs = zip(words := words_of(line), mistyped(words, 0.002, rng), strict=True)
-        changes = [(word, x.text) for word, (x, meant) in pairs if x != word and " " not in meant]
-        errors += [(rewritten(line, [(word, x)]), x, word.text) for word, x in changes]
     return errors
 
 
@@ -81,18 +68,17 @@ def repair(correct: Correct, errors: Errors) -> Figures:
     return percent("fixed", fixed) | percent("miscorrected", other)
 
 
-def corrector(model: Path, data: Path, tuning: bool = False) -> None:
+def corrector(model: Path, data: Path) -> None:
     """A corrector on correct text and on real misspellings, beside its word list alone.
 
     Each misspelling replaces its word in the first test sentence that has it, or else stands alone.
-    --tuning takes the validation text and made-up errors, and does not write shipped/corrector.
     """
     texts = {
         name: [untokenised(line) for line, _ in read_pairs(data / path, ())]
-        for name, path in (TUNING if tuning else TEST).items()
+        for name, path in TEST.items()
     }
     lines = [line for text in texts.values() for line in text]
-    errors = made_up_errors(lines) if tuning else real_errors(data / "misspellings", lines)
+    errors = real_errors(data / "misspellings", lines)
     lexicon = load_lexicon(model_folder(model))
     choosers = {"network": by_model(load_model(model), lexicon), "word_list": by_word_list}
     record: dict = {"misspellings": len(errors), "in_sentences": sum(" " in x[0] for x in errors)}
@@ -101,6 +87,4 @@ def corrector(model: Path, data: Path, tuning: bool = False) -> None:
         record[name] = repair(correct, errors)
         for kind, text in texts.items():
             record[name] |= harm(kind, correct, text)
-    print(record)
-    if not tuning:
-        records.keep("shipped/corrector", records.origin() | record)
+    records.keep("shipped/corrector", records.origin() | record)

@@ -10,7 +10,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from benchmarks import records
-from benchmarks.quality.tours import lkh_length
+from benchmarks.quality.tours import tour_lengths
 from benchmarks.records import Record
 from jaxseq import algorithms, runs, training
 from jaxseq._support.console import keep_compiled_programs
@@ -50,7 +50,7 @@ def settings(config: ConfigDict, name: str, **changes: Any) -> ConfigDict:
 def tour_gap(policy: Any, problem: TSP, seed: int) -> Callable[[Params], float]:
     """How much longer than LKH's the greedy tours of 1,000 instances are, in percent."""
     cities = np.random.default_rng([18, seed]).random((1000, problem.size, 2))
-    best = lkh_length(cities)
+    best = float(np.mean(tour_lengths("lkh", cities)))
     score = training.greedy_validation(policy, problem, stack_points(cities))
     return lambda params: 100 * (-float(score(params)) / best - 1)
 

@@ -201,6 +201,5 @@ def uniform_routes(run: Path, count: int = 64) -> None:
             found = jaxseq.evaluate(run, instances, search=search)
         rows[search] = row(np.abs(found.scores), seconds := found.summary["seconds"] / count)
     rows |= {"PyVRP": row(pyvrp(seconds), seconds), "PyVRP, the reference": row(best, 1.0)}
-    record = describe_run(run, "cvrp", "cpu") | {"instances": count, "searches": rows}
-    record["versions"]["pyvrp"] = installed_version("pyvrp")
-    records.keep("cvrp50_attention", record)
+    record = describe_run(run, "cvrp", "cpu") | {"pyvrp": installed_version("pyvrp")}
+    records.keep("cvrp50_attention", record | {"instances": count, "searches": rows})

@@ -38,10 +38,6 @@ def tour_lengths(solver: str, points: np.ndarray) -> list[float]:
     return [Cities("", "EUCLIDEAN", xy).tour_length(tour) for xy, tour in tours]
 
 
-def lkh_length(points: np.ndarray) -> float:
-    return float(np.mean(tour_lengths("lkh", points)))
-
-
 def classical_tours() -> None:
     """Optimal tours, A1, A2 and A3 on the standard test sets."""
     tests = []

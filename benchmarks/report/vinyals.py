@@ -3,6 +3,7 @@
 from benchmarks.records import Record, load
 from benchmarks.report.cells import NOT_RUN, Table, budgets, figure, find_test, instances
 
+WAYS = "paper | like for like | our best"
 NETWORKS = {"lstm": "LSTM", "attention": "+ attention", "pointer": "Ptr-Net"}
 EASIER = {"centred": "", "sorted": "_sorted"}  # Inputs, and their records' suffixes.
 # network, trained on, n, accuracy, area
@@ -58,16 +59,14 @@ def _three_ways(paper: list[str], alike: str, size: int, best: str, second: str)
 
 
 def hulls() -> Table:
-    ways = "paper | like for like | our best"
-    yield f"trained on | n | accuracy: {ways} | area: {ways}"
+    yield f"trained on | n | accuracy: {WAYS} | area: {WAYS}"
     for network, trained, n, *paper in PAPER_HULLS:
         if network == "pointer":
             yield trained, n, *_three_ways(paper, f"hull{trained}", n, "convex_hull_edge", "area")
 
 
 def triangulations() -> Table:
-    ways = "paper | like for like | our best"
-    yield f"n | accuracy: {ways} | coverage: {ways}"
+    yield f"n | accuracy: {WAYS} | coverage: {WAYS}"
     for n, *paper in PAPER_DELAUNAY:
         yield n, *_three_ways(paper, f"delaunay{n}", n, "delaunay_edge", "coverage")
 

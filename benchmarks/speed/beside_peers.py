@@ -9,12 +9,13 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import mean
 from typing import Literal
 
 from benchmarks import records
 from benchmarks.peers.harness import JAXES, Worker, in_turns, python_of
 from benchmarks.peers.rules import BATCH, METHODS, Race
-from benchmarks.quality.tours import lkh_length
+from benchmarks.quality.tours import tour_lengths
 from benchmarks.records import Record
 from jaxseq.files.disk import read_json
 
@@ -127,7 +128,7 @@ def raced(library: str, race: Race) -> Record:
     """One run in a fresh process, with its gap in percent. Tuning has one thread."""
 
     def measure() -> Record:
-        best = lkh_length(race.cities().astype(float))
+        best = mean(tour_lengths("lkh", race.cities().astype(float)))
         threads = {} if race.seed else {"OMP_NUM_THREADS": "1", "JAX_NUM_CPU_DEVICES": "1"}
         found = Worker(library, "race", *race, **threads).finish()
         return race._asdict() | found | {"gap": round(100 * (found["length"] / best - 1), 2)}

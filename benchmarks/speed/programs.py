@@ -14,7 +14,7 @@ from sacrebleu.metrics import BLEU
 
 from benchmarks.peers import rules
 from benchmarks.peers.harness import in_turns
-from benchmarks.peers.jaxseq_worker import pointer_network
+from benchmarks.peers.jaxseq_worker import pointer_network, waited
 from benchmarks.records import Record
 from benchmarks.speed import profiles
 from jaxseq import algorithms, load_model
@@ -48,11 +48,7 @@ def milliseconds(tasks: Mapping[str, Task], rounds: int, seconds: float) -> dict
     """Each task's median time. They take turns of at least `seconds`, after a round of warm-up."""
 
     def turn(task: Task) -> float:
-        def call() -> int:
-            jax.block_until_ready(task())
-            return 1
-
-        return 1000 / rules.per_second(call, seconds)
+        return 1000 / rules.per_second(lambda: waited(task()), seconds)
 
     times = in_turns({name: functools.partial(turn, x) for name, x in tasks.items()}, 1 + rounds)
     return {name: round(statistics.median(each[1:]), 3) for name, each in times.items()}

@@ -57,7 +57,6 @@ CASES = {batch: (128, 1280), samples: (1280, 12_800, 1_280_000), corpus: (29_000
 
 def measure(case: Callable[[int, Path], float], amount: int) -> Record:
     """Runs one case in this process."""
-    use_all_cores()
     with tempfile.TemporaryDirectory() as folder:
         seconds = round(case(amount, Path(folder)), 3)
     return {case.__name__: amount, "seconds": seconds, "peak_mib": peak_mib()}
@@ -66,5 +65,5 @@ def measure(case: Callable[[int, Path], float], amount: int) -> Record:
 def scaling() -> Record:
     """Time and memory as the batch, the samples and the corpus grow, each in a fresh process."""
     cases = [(case, amount) for case, amounts in CASES.items() for amount in amounts]
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+    with multiprocessing.get_context("spawn").Pool(1, use_all_cores, maxtasksperchild=1) as pool:
         return {"results": pool.starmap(measure, cases, chunksize=1)}
