@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from helpers import runtime_steps
 
 from jaxseq import InputError, decoding
 from jaxseq._support.trees import rows
@@ -224,7 +225,7 @@ def test_every_move_leaves_a_schedule_and_pieces_give_what_one_call_does(seed):
 
 def test_the_search_is_one_kernel_on_a_cpu():
     shop = shop_of(TINY[0])
-    assert "xla_cpu_small_call" in search.lower(shop, random_start(shop), KEY, 1).as_text()
+    assert "while" not in runtime_steps(search.lower(shop, random_start(shop), KEY, 1))
 
 
 def test_generated_shops_are_of_both_kinds_and_many_shapes():
