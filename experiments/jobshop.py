@@ -10,7 +10,7 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 from jaxseq import algorithms, runs
-from jaxseq.networks import Dispatcher, Policy
+from jaxseq.networks import Dispatcher, GraphPointer, Policy
 from jaxseq.problems import JobShop
 from jaxseq.runs import Key
 
@@ -21,6 +21,7 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     extra_machines=Key((4, 7, 12), "a shop has up to this many more, and fewer jobs", 0, 100),
     choices=Key(3, "the most machines that can do one operation of a flexible shop", 1, 100),
     flexible=Key(0.2, "the share of flexible shops", 0, 1),
+    network=Key("dispatcher", "or one on the disjunctive graph", choices=("dispatcher", "graph")),
     width=Key((32, 32, 128), "the network's hidden units", 1),
     exploration=Key(0.7, "for reinforce, the time that a nat of an episode's entropy is worth", 0),
     steps=(800, 8000, 50_000),
@@ -38,6 +39,14 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
 )
 
 
+def problem_and_policy(config: ConfigDict) -> tuple[JobShop, Policy]:
+    """The shops, and the network that the key `network` names."""
+    machines = config.machines, config.machines + config.extra_machines
+    graph = config.network == "graph"
+    problem = JobShop(config.size, *machines, config.choices, config.flexible, graph)
+    return problem, GraphPointer(config.width, reencode=True) if graph else Dispatcher(config.width)
+
+
 def make_algorithm(
     config: ConfigDict, policy: Policy, problem: JobShop, rate: float
 ) -> algorithms.Algorithm:
@@ -51,9 +60,8 @@ def make_algorithm(
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """From the first weights to the learning curve."""
-    machines = config.machines, config.machines + config.extra_machines
-    problem = JobShop(config.size, *machines, config.choices, config.flexible)
-    run = runs.Run(config, workdir, init_from, problem, Dispatcher(config.width), "makespan", -1)
+    problem, policy = problem_and_policy(config)
+    run = runs.Run(config, workdir, init_from, problem, policy, "makespan", -1)
     run.fit(make_algorithm, *runs.training_data(config, problem))
 
 

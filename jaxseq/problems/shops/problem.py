@@ -9,6 +9,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxseq._support.kernels import pick
+from jaxseq.problems.graph import Graph
+from jaxseq.problems.shops.disjunctive import disjunctive_graph
 from jaxseq.problems.shops.generating import random_shop
 from jaxseq.problems.shops.instance import LONGEST, Shop, expected_work, mean_duration
 
@@ -54,7 +56,7 @@ class JobShop:
     one of the jobs that could start there before that time, and its operation goes to that machine.
     Some such sequence is optimal (Giffler and Thompson, 1960), also where machines are a choice.
 
-    The attributes are for `generate`. Other methods take any shop.
+    All attributes but `graph` are for `generate`. Other methods take any shop.
 
     Attributes:
         size: the number of jobs.
@@ -62,6 +64,7 @@ class JobShop:
         max_machines: if set, a shop has up to this many machines, and fewer jobs in proportion.
         choices: the most machines that can do one operation of a flexible shop.
         flexible: the share of flexible shops, if `choices` is over 1.
+        graph: whether the view is the disjunctive graph that is left, for `networks.GraphPointer`.
 
     >>> import jax
     >>> from jaxseq.problems import JobShop
@@ -74,6 +77,7 @@ class JobShop:
     max_machines: int | None = None
     choices: int = 1
     flexible: float = 1.0
+    graph: bool = False
 
     def generate(self, key: Array) -> Shop:
         """A job shop as Taillard drew his, or a flexible one with jobs of unequal length."""
@@ -106,10 +110,11 @@ class JobShop:
             count=jnp.int32(0),
         )
 
-    def observe(self, instance: Shop, state: Floor) -> tuple[ShopView, Array]:
+    def observe(self, instance: Shop, state: Floor) -> tuple[ShopView | Graph, Array]:
         """The view, and the jobs [jobs] that compete for the machine."""
         conflict = _conflict(instance, state)
-        return _view(instance, state, conflict), conflict.allowed
+        view = _view(instance, state, conflict)
+        return disjunctive_graph(instance, state, view) if self.graph else view, conflict.allowed
 
     def step(self, instance: Shop, state: Floor, action: Array) -> Floor:
         """Schedules the next operation of the job `action`."""
