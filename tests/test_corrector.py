@@ -36,6 +36,17 @@ def test_the_shipped_corrector_keeps_what_is_right_and_mends_each_kind_of_error(
     assert capsys.readouterr().out.split("\n") == [*CLEAN, *MISTYPED.values(), ""]
 
 
+def test_a_document_keeps_its_code_and_its_line_ends(tmp_path, capsysbinary):
+    kept = (
+        "```\r\n" + "return the lenght\r\n" * 300 + "```\r\n\r\n"
+        "    if done(x): return lenght\r\nRun `echo the goverment said` now.\r\n"
+        "We kept runnin' and nothin\u2019\rmore.\n"
+    )
+    (path := tmp_path / "in.md").write_bytes(f"{kept}\tThe goverment said so.\r\n".encode())
+    assert main(["generate", "spelling_lines", "--input", str(path)]) == 0
+    assert capsysbinary.readouterr().out.decode() == f"{kept}\tThe government said so.\r\n"
+
+
 @pytest.mark.slow
 def test_it_changes_few_correct_words_and_fixes_many_errors(data):
     path = data / "lm1b" / "news.en.heldout-00047-of-00050"

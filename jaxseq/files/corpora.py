@@ -27,14 +27,19 @@ class Splits(NamedTuple):
     test: Pairs
 
 
-def stream_sentences(path: Path, encoding: str | None = None) -> Iterator[list[str]]:
-    """Yields blocks of lines, empty ones too. Among LFs, a lone CR is a space.
+def stream_lines(path: Path, encoding: str | None = None) -> Iterator[list[str]]:
+    """Yields blocks of lines, empty ones too. Among LFs, every CR stays in its line.
 
     Standard input is UTF-8 unless its `encoding` is named, so that lines come as they are typed.
     """
     encoding = encoding or (_UTF8 if path == STANDARD_INPUT else None)
     chunks = read_chunks(path, limit=2**62)
-    for lines in read_lines(shown(path), chunks, encoding, MAX_LINE, mixed_ends=False):
+    return read_lines(shown(path), chunks, encoding, MAX_LINE, mixed_ends=False)
+
+
+def stream_sentences(path: Path, encoding: str | None = None) -> Iterator[list[str]]:
+    """As `stream_lines`, without the CR of a CRLF. A lone CR is a space."""
+    for lines in stream_lines(path, encoding):
         yield [line.rstrip("\r").replace("\r", " ") for line in lines]
 
 

@@ -1,7 +1,7 @@
 """Corrects lines of English word by word, and leaves all else in them as it came."""
 
-import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,12 @@ from jaxseq.tasks.text.words import Word, rewritten, words_of
 
 _BLOCK = 64  # Words in a call, so that one program serves every input.
 _MOST_STRANGE = 0.25  # The share of a line's words that may stay unknown if it is to be English.
+_FENCE = re.compile(r"\s*(`{3,}[^`]*$|~{3})")  # Opens or closes a block of code in Markdown.
+_AS_MEANT = re.compile(
+    r"`[^`]+`"  # Code in a sentence.
+    r"|^\s.*(?:\w[(\[]|=|[{}]).*"  # An indented line of code.
+    r"|\b[A-Za-z]+in['\u2019](?!\w)"  # A dropped g, as in nothin'.
+)
 
 Chooser = Callable[[Sequence[Doubt]], list[str]]
 
@@ -24,16 +30,25 @@ class Corrector(NamedTuple):
 
     lexicon: Lexicon
     choose: Chooser
-    most_words: float = math.inf  # In a line.
 
     def lines(self, lines: Sequence[str]) -> list[str]:
         """Each line with the chosen spelling for each doubtful word."""
-        words = list(map(words_of, lines))
+        words = [words_of(_AS_MEANT.sub(lambda x: "#" * len(x[0]), line)) for line in lines]
         doubted = [list(filter(self.lexicon.doubts, own)) for own in words]
         doubts = doubts_of(self.lexicon, [(word, "") for own in doubted for word in own])
         spellings = iter(self.choose(doubts))
         chosen = [[(word, next(spellings)) for word in own] for own in doubted]
         return list(map(_corrected_line, lines, words, chosen))
+
+    def document(self, blocks: Iterable[Sequence[str]]) -> Iterator[list[str]]:
+        """Corrects one text, which comes in blocks of lines, except between fences of code."""
+        fenced = False
+        for lines in blocks:
+            prose = []
+            for line in lines:
+                fenced ^= bool(_FENCE.match(line))
+                prose.append("" if fenced else line)
+            yield [new or old for old, new in zip(lines, self.lines(prose), strict=True)]
 
 
 def _corrected_line(line: str, words: list[Word], chosen: list[tuple[Word, str]]) -> str:
