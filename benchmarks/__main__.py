@@ -29,7 +29,7 @@ BENCHMARKS = {
     "quality.solvers": ("public_files", "uniform_routes"),
     "quality.geometry": ("any_size",),
     "quality.shops": ("shops",),
-    "quality.graphs": ("independent_sets",),
+    "quality.graphs": ("independent_sets", "shop_networks"),
     "quality.text": ("record_text", "critic_words"),
     "quality.corrector": ("corrector",),
     "quality.equal_time": ("equal_time",),

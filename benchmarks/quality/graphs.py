@@ -1,13 +1,22 @@
-"""`networks.GraphPointer`: on independent sets."""
+"""`networks.GraphPointer`: on independent sets, and beside the small network on job shops."""
 
 import resource
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
+
+import jax
+import numpy as np
 
 import jaxseq
 from benchmarks import records
+from benchmarks.records import Record
+from jaxseq import decoding, runs
+from jaxseq._support.batching import compiler_options
+from jaxseq.experiments import jobshop
+from jaxseq.tasks.statistics import mean_and_error
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "independent_set.py"
 TESTS = {100: 1000, 1000: 30}  # For each number of nodes, the graphs.
@@ -25,3 +34,39 @@ def independent_sets() -> None:
         ]
     found = {"training_cpu_seconds": round(spent), "tests": tests}
     records.keep("independent_set", records.origin() | found)
+
+
+def shop_networks(seconds: float = 120) -> None:
+    """Trains each network of jobshop's quick preset for equal CPU time, kept as shop_networks."""
+    rows, first = [], None
+    for network in ("dispatcher", "graph"):
+        steps, makespans = _trained_for(network, seconds)
+        first = makespans if first is None else first
+        row: Record = {"network": network, "steps": steps, "instances": len(makespans)}
+        row |= mean_and_error("makespan", makespans.tolist())
+        rows.append(row | mean_and_error("behind", (makespans - first).tolist()))
+    records.keep("shop_networks", records.origin() | {"cpu_seconds": seconds, "networks": rows})
+
+
+def _trained_for(network: str, seconds: float) -> tuple[int, np.ndarray]:
+    """The steps and the validation makespans. The rate falls with the time since compilation."""
+    config = jobshop.get_config("quick")
+    config.network, config.decay_factor = network, 1.0
+    (problem, policy), key = jobshop.problem_and_policy(config), jax.random.key(config.seed)
+    batches, validation = runs.training_data(config, problem)
+
+    def update(state, rate):
+        batch_key, step_key = jax.random.split(jax.random.fold_in(key, state.step))
+        algorithm = jobshop.make_algorithm(config, policy, problem, rate)
+        return algorithm.update(state, batches(state.step, batch_key), step_key)[0]
+
+    params = decoding.init_params(policy, key, problem, problem.generate(key))
+    state = jobshop.make_algorithm(config, policy, problem, config.learning_rate).init(params)
+    compiled = jax.jit(update).lower(state, config.learning_rate).compile(compiler_options())
+    end = time.process_time() + seconds
+    while (left := end - time.process_time()) > 0:
+        state = jax.block_until_ready(compiled(state, config.learning_rate * left / seconds))
+    result = jaxseq.evaluate(
+        jaxseq.Model(policy, state.params, problem), validation, search="greedy"
+    )
+    return int(state.step), -result.scores

@@ -12,3 +12,12 @@ def independent_set() -> Table:
         rule = test["baselines"]["degree"]
         sizes = figure(rule, "score"), figure(test, "score"), figure(rule, "lead")
         yield f"{test['size']:,}", instances(test), *sizes
+
+
+def shop_networks() -> Table:
+    record = load("shop_networks")
+    steps = f"steps in {record['cpu_seconds']:g} CPU seconds"
+    yield f"`network` | {steps} | validation makespan | behind the first, paired"
+    for row in record["networks"]:
+        spans = figure(row, "makespan", 1), figure(row, "behind", 1) if row["behind"] else ""
+        yield f"`{row['network']}`", f"{row['steps']:,}", *spans
