@@ -15,6 +15,7 @@ from benchmarks import records
 from benchmarks.records import Record
 from jaxseq import decoding, runs
 from jaxseq._support.batching import compiler_options
+from jaxseq.algorithms import TrainState
 from jaxseq.experiments import jobshop
 from jaxseq.tasks.statistics import mean_and_error
 
@@ -55,14 +56,15 @@ def _trained_for(network: str, seconds: float) -> tuple[int, np.ndarray]:
     (problem, policy), key = jobshop.problem_and_policy(config), jax.random.key(config.seed)
     batches, validation = runs.training_data(config, problem)
 
-    def update(state, rate):
+    def update(state: TrainState, rate: float) -> TrainState:
         batch_key, step_key = jax.random.split(jax.random.fold_in(key, state.step))
         algorithm = jobshop.make_algorithm(config, policy, problem, rate)
         return algorithm.update(state, batches(state.step, batch_key), step_key)[0]
 
     params = decoding.init_params(policy, key, problem, problem.generate(key))
     state = jobshop.make_algorithm(config, policy, problem, config.learning_rate).init(params)
-    compiled = jax.jit(update).lower(state, config.learning_rate).compile(compiler_options())
+    jitted = jax.jit(update, compiler_options=compiler_options())
+    compiled = jitted.lower(state, config.learning_rate).compile()
     end = time.process_time() + seconds
     while (left := end - time.process_time()) > 0:
         state = jax.block_until_ready(compiled(state, config.learning_rate * left / seconds))

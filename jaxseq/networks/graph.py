@@ -52,7 +52,8 @@ class GraphPointer(Policy):
         """Scores each node beside the mean of those allowed, and if encoded once, the last one."""
         if isinstance(view, Graph) != self.reencode:
             raise InputError("GraphPointer needs reencode=True exactly if the view is a Graph")
-        rows = (self.encoder(view) if memory is None else memory)[: len(allowed)]
+        embeddings = self.encoder(view) if isinstance(view, Graph) else jnp.asarray(memory)
+        rows = embeddings[: len(allowed)]
         if not (view is None or isinstance(view, Graph)):
             check_shapes("allowed [actions], view [actions, d]", allowed, view)
             rows = jnp.concatenate([rows, view], axis=1)
