@@ -13,7 +13,7 @@ import numpy as np
 import jaxseq
 from benchmarks import records
 from benchmarks.records import Record
-from jaxseq import decoding, runs
+from jaxseq import decoding, runs, training
 from jaxseq._support.batching import compiler_options
 from jaxseq.algorithms import TrainState
 from jaxseq.experiments import jobshop
@@ -54,7 +54,8 @@ def _trained_for(network: str, seconds: float) -> tuple[int, np.ndarray]:
     config = jobshop.get_config("quick")
     config.network, config.decay_factor = network, 1.0
     (problem, policy), key = jobshop.problem_and_policy(config), jax.random.key(config.seed)
-    batches, validation = runs.training_data(config, problem)
+    batches = training.generated_batches(problem.generate, config.batch_size)
+    validation = runs.training_data(config, problem)[1]
 
     def update(state: TrainState, rate: float) -> TrainState:
         batch_key, step_key = jax.random.split(jax.random.fold_in(key, state.step))
