@@ -75,8 +75,12 @@ def _report(request: Request, found: Solution) -> str:
         listed = f": {_spelt_out(found.solution_names)}"
     heading = f"{found.name}: {report.description}, {how} in {found.seconds:.1f} s"
     lists = {name: x for name, x in found.details.items() if x and isinstance(x, list)}
-    details = (f"{name}: {' '.join(map(str, x))}" for name, x in lists.items())
+    details = (f"{name}: {' '.join(map(_detail, x))}" for name, x in lists.items())
     return "\n".join([heading, f"{report.listed}{listed}", *details])
+
+
+def _detail(value: object) -> str:
+    return f"[{', '.join(map(str, value))}]" if isinstance(value, list) else str(value)
 
 
 def _spelt_out(names: list) -> str:

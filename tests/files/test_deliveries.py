@@ -70,6 +70,8 @@ def test_a_deadline_is_obeyed_with_demands_or_without(save, heading):
         (["pickup", "0", "1", "0"], "'pickup'"),
         (["requiredSkills", "", "cold", ""], "'requiredSkills'"),
         (["max_stops", "1", "1", "1"], "'max_stops'"),
+        (["range_km", "30", "", ""], "'range_km'"),
+        (["cutoff", "", "9", "12"], "'cutoff'"),
         (["due,due_2", ",", "9,50", "12,60"], "'due_2'"),
         (["max_distance,service", "30,0", ",1", ",1"], "'max_distance' beside service"),
     ],

@@ -37,6 +37,7 @@ _FLEET: Roles = {
 _OTHER_LIMIT = (
     r"(.*[\W_])?(max(imum)?|limits?|capacity|fleet|deadline|due|earliest|latest|ready|windows?|tw"
     r"|shift|demands?|pick[\W_]?ups?|backhauls?|skills?|preceden(ce|t)|predecessors?|release"
+    r"|range|autonomy|cut[\W_]?off|curfew|(working|driving)[\W_]?(hours|time)|breaks?|reloads?"
     r"|speed|vehicles|required[\W_]?vehicle|allowed)([\W_\d].*)?"
 )
 _DEPOT = re.compile(r"(?<![^\W\d_])(depot|dépôt|warehouse)(?![^\W\d_])", re.IGNORECASE)
