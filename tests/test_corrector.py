@@ -1,4 +1,5 @@
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -51,7 +52,7 @@ def test_a_document_keeps_its_code_and_its_line_ends(tmp_path, capsysbinary):
 def test_it_changes_few_correct_words_and_fixes_many_errors(data):
     path = data / "lm1b" / "news.en.heldout-00047-of-00050"
     lines = list(map(untokenised, path.read_text("utf-8").splitlines()[:600]))
-    pairs = zip(lines, load_writer("spelling_lines").lines(lines), strict=True)
+    pairs = zip(lines, load_writer(Path("spelling_lines")).lines(lines), strict=True)
     changed = sum(OSA.distance(old.split(), new.split()) for old, new in pairs)
     assert changed <= 0.003 * sum(len(words_of(line)) for line in lines)
     assert jaxseq.evaluate("spelling_lines", path, count=500).summary["fixed_percent"] >= 40
