@@ -27,7 +27,8 @@ CLEAN = [
 MISTYPED = {
     "the prxsident of the unitzd states": "the president of the united states",
     "Yesterady we recieved 3 leters, in Ohio.": "Yesterday we received 3 letters, in Ohio.",
-    '"The goverment didnt annnounce it!"': '"The government didn\'t announce it!"',
+    '"The goverment didnt say it!"': '"The government didn\'t say it!"',
+    "They will annnounce it today.": "They will announce it today.",
 }
 
 
@@ -99,7 +100,7 @@ def test_made_up_errors_insert_delete_swap_and_replace():
 
 
 def test_a_word_does_not_see_its_own_count_in_training():
-    [doubt] = practice(LEXICON, CORPUS[-1:], 0.0, 0, counted=True)
+    *_, doubt = practice(LEXICON, CORPUS[-1:], 0.0, 0, counted=True)
     counts = [stack_doubts(LEXICON, [doubt], x).facts[0, 0, 0] for x in (True, False)]
     assert (doubt.meant, counts) == ("zebus", pytest.approx([0, np.log(2) / 2], abs=1e-3))
 

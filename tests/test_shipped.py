@@ -26,8 +26,8 @@ XY = np.random.default_rng(0).random((24, 2))
 
 
 def test_each_has_a_card_and_all_are_small():
-    names = "convex_hull convex_hull_edge delaunay delaunay_edge knapsack nearest routing "
-    names += "routing_rule spelling_lines tsp tsp_attention tsp_pointer"
+    names = "convex_hull convex_hull_edge delaunay delaunay_edge jobshop jobshop_rule "
+    names += "knapsack nearest routing routing_rule spelling_lines tsp tsp_attention tsp_pointer"
     assert shipped.shipped_names() == names.split()
     for name in names.split():
         assert (shipped.FOLDER / name / "README.md").read_text("utf-8").startswith(f"# {name}\n")

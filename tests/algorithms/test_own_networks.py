@@ -189,5 +189,5 @@ def test_a_pointer_network_says_why_it_cannot_read_a_row_for_each_node():
         def observe(self, instance, state):
             return instance.xy, instance.mask
 
-    with pytest.raises(ValueError, match=r"one vector \[d\], and observe gave \(4, 2\)"):
+    with pytest.raises(ValueError, match=r"shape \[d\], not \[4, 2\]; for a row for each"):
         init_params(networks.PointerNetwork(4), KEY, Rows(), cities(4))

@@ -80,9 +80,13 @@ def test_packed_items_keep_their_names():
 
 def test_routes_and_triangles_have_a_row_for_each_point():
     Path("made.vrp").write_text(cvrplib_text([[0, 0], [1, 2], [3, 4]], [0, 5, 6], 9))
-    tasks.named("cvrp").write(Path("out.csv"), [read_cvrplib("made.vrp")], [[[2], [1]]])
+    tasks.named("cvrp").layouts[".csv"].write(
+        Path("out.csv"), [read_cvrplib("made.vrp")], [[[2], [1]]]
+    )
     assert Path("out.csv").read_text() == "route,point,id,x,y,demand\n0,2,3,3,4,6\n1,1,2,1,2,5\n"
-    tasks.named("delaunay").write(Path("out.csv"), [read_points("towns.csv")], [[[0, 1, 4]]])
+    tasks.named("delaunay").layouts[".csv"].write(
+        Path("out.csv"), [read_points("towns.csv")], [[[0, 1, 4]]]
+    )
     assert [row["triangle"] + row["point"] for row in rows("out.csv")] == ["00", "01", "04"]
 
 

@@ -84,6 +84,11 @@ def test_any_other_limit_is_refused_and_the_advice_leaves_it_out(save, columns, 
     assert (found.demands.tolist(), found.names) == ([0, 1, 2], ("depot", "A", "B"))
 
 
+def test_a_limit_on_stops_is_not_lost_in_a_plain_tour(save):
+    with pytest.raises(InputError, match="no search can keep to 'max_stops'"):
+        read(save("name,x,y,max_stops\ndepot,0,0,1\nA,3,4,1\nB,6,8,1\n"))
+
+
 def test_what_only_sounds_like_a_limit_leaves_a_tour(save):
     text = "name,lat,lon,capacity,opening_hours\nArena,1,2,900,08:00-17:00\nPark,3,4,500,\n"
     assert posed_problem(Input(save(text))) == "tsp"

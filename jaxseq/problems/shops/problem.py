@@ -27,7 +27,7 @@ class Floor(NamedTuple):
     loads: Array  # [machines], the expected work that is left
     queues: Array  # [2, machines], the parts of it that are next in their jobs, and next but one
     order: Array  # [operations], of operation * choices + choice, and then -1
-    count: Array
+    scheduled: Array  # How many operations are.
 
 
 class ShopView(NamedTuple):
@@ -107,7 +107,7 @@ class JobShop:
             loads=loads,
             queues=jnp.zeros((2, len(loads)), loads.dtype).at[ahead[..., None], machines].add(work),
             order=jnp.full(len(instance.machines), -1, jnp.int32),
-            count=jnp.int32(0),
+            scheduled=jnp.int32(0),
         )
 
     def observe(self, instance: Shop, state: Floor) -> tuple[ShopView | Graph, Array]:
@@ -132,15 +132,17 @@ class JobShop:
             loads=state.loads - work[0],
             queues=state.queues - work[:2] + work[1:],
             order=jnp.where(
-                jnp.arange(len(state.order)) == state.count, jnp.int32(entry), state.order
+                jnp.arange(len(state.order)) == state.scheduled, jnp.int32(entry), state.order
             ),
-            count=state.count + 1,
+            scheduled=state.scheduled + 1,
         )
 
     def score(self, instance: Shop, state: Floor) -> Array:
         """Minus the makespan. Before the end, jobs and machines add the work they have left."""
         work = _read(instance.work, state.next, instance.offsets[1:], 0)
-        machines = jnp.max(state.machine_free + state.loads) * (state.count < instance.offsets[-1])
+        machines = jnp.max(state.machine_free + state.loads) * (
+            state.scheduled < instance.offsets[-1]
+        )
         return -jnp.maximum(jnp.max(state.job_free + work), machines)
 
     def solution(self, instance: Shop, state: Floor) -> Array:

@@ -40,6 +40,7 @@ _OTHER_LIMIT = (
     r"|range|autonomy|cut[\W_]?off|curfew|(working|driving)[\W_]?(hours|time)|breaks?|reloads?"
     r"|speed|vehicles|required[\W_]?vehicle|allowed)([\W_\d].*)?"
 )
+_MOST_STOPS = r"max(imum)?[\W_](stop|visit|customer|order)s([\W_].*)?"
 _DEPOT = re.compile(r"(?<![^\W\d_])(depot|dépôt|warehouse)(?![^\W\d_])", re.IGNORECASE)
 _YES, _NO = {"1", "true", "yes", "y", "x"}, {"", "0", "false", "no", "n"}
 
@@ -56,7 +57,7 @@ def poses_routes(source: Input) -> bool:
     if not header or (_has_values(header) and not has_demands(source)):
         return False
     limits = [*TIMES["due"], *WINDOW["window"][:1], *_FLEET["vehicles"]]
-    limits += [*_FLEET["max_distance"], *_FLEET["max_duration"]]
+    limits += [*_FLEET["max_distance"], *_FLEET["max_duration"], _MOST_STOPS]
     limits += [*_FLEET["capacity"], TIMES["ready"][0]] if has_demands(source) else []
     return (source.capacity, source.speed) != (None, None) or bool(columns.headed(header, limits))
 
