@@ -28,7 +28,8 @@ def origin() -> Record:
 
 
 def keep(name: str, record: Record) -> None:
-    write_json(FOLDER / f"{name}.json", record)
+    (path := FOLDER / f"{name}.json").parent.mkdir(exist_ok=True)
+    write_json(path, record)
 
 
 def once(name: str, keys: Sequence[str], measure: Callable[..., Any], *arguments: Any) -> Any:

@@ -155,7 +155,9 @@ def least_total_time(jobs, orders):
         ("self_improvement", DueJobs(masked=False, unit=1e-3)),
     ],
 )
-def test_dead_ends_do_not_drown_the_objective(kind, problem):
+def test_dead_ends_do_not_drown_the_objective(kind, problem, thorough):
+    if problem.unit != 1 and not thorough:
+        pytest.skip("each case takes a minute; --thorough runs all four")
     policy, steps = networks.PointerNetwork(32, glimpses=0), 1000
     parts = policy, problem, optax.adam(optax.cosine_decay_schedule(5e-3, steps))
     baseline = [algorithms.moving_average_baseline()] if kind == "reinforce" else []
