@@ -39,12 +39,18 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
 )
 
 
-def problem_and_policy(config: ConfigDict) -> tuple[JobShop, Policy]:
-    """The shops, and the network that the key `network` names."""
+def make_problem(config: ConfigDict) -> JobShop:
+    """The shops, which show their disjunctive graph only to a network that reads it."""
     machines = config.machines, config.machines + config.extra_machines
     graph = config.network == "graph"
-    problem = JobShop(config.size, *machines, config.choices, config.flexible, graph)
-    return problem, GraphPointer(config.width, reencode=True) if graph else Dispatcher(config.width)
+    return JobShop(config.size, *machines, config.choices, config.flexible, graph)
+
+
+def make_policy(config: ConfigDict) -> Policy:
+    """The network that the key `network` names."""
+    if config.network == "graph":
+        return GraphPointer(config.width, reencode=True)
+    return Dispatcher(config.width)
 
 
 def make_algorithm(
@@ -60,7 +66,7 @@ def make_algorithm(
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """From the first weights to the learning curve."""
-    problem, policy = problem_and_policy(config)
+    problem, policy = make_problem(config), make_policy(config)
     run = runs.Run(config, workdir, init_from, problem, policy, "makespan", -1)
     run.fit(make_algorithm, *runs.training_data(config, problem))
 

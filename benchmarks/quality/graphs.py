@@ -53,7 +53,8 @@ def _trained_for(network: str, seconds: float) -> tuple[int, np.ndarray]:
     """The steps and the validation makespans. The rate falls with the time since compilation."""
     config = jobshop.get_config("quick")
     config.network, config.decay_factor = network, 1.0
-    (problem, policy), key = jobshop.problem_and_policy(config), jax.random.key(config.seed)
+    problem, policy = jobshop.make_problem(config), jobshop.make_policy(config)
+    key = jax.random.key(config.seed)
     batches = training.generated_batches(problem.generate, config.batch_size)
     validation = runs.training_data(config, problem)[1]
 
