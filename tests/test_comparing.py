@@ -12,7 +12,7 @@ import jaxseq
 from jaxseq import runs
 from jaxseq.cli import main
 from jaxseq.files.typesetting import as_latex, as_markdown
-from jaxseq.problems import TSP
+from jaxseq.problems import TSP, stack_points
 
 XY = np.random.RandomState(1234).uniform(size=(9, 6, 2))
 TESTS = {"size": 6, "count": 9, "reference": "exact"}
@@ -116,3 +116,10 @@ def test_any_key_is_swept_and_all_its_values_are_checked_first(capsys):
         assert cause in capsys.readouterr().err
     assert swept("width=4,16", "weight_decay=1e-2") == 0
     assert trained == {f"grid/width={x},weight_decay=1e-2": (x, 0.01) for x in (4, 16)}
+
+
+def test_a_problems_own_instances_are_compared_by_its_score():
+    rows = jaxseq.compare([scaled(1), scaled(-1)], stack_points(XY)).rows
+    assert rows[1]["behind"] == pytest.approx(
+        np.mean(lengths(scaled(-1)) - lengths(scaled(1))), abs=1e-5
+    )

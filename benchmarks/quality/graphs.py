@@ -8,16 +8,13 @@ import time
 from pathlib import Path
 
 import jax
-import numpy as np
 
 import jaxseq
 from benchmarks import records
-from benchmarks.records import Record
 from jaxseq import decoding, runs, training
 from jaxseq._support.batching import compiler_options
 from jaxseq.algorithms import TrainState
 from jaxseq.experiments import jobshop
-from jaxseq.tasks.statistics import mean_and_error
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "independent_set.py"
 TESTS = {100: 1000, 1000: 30}  # For each number of nodes, the graphs.
@@ -39,24 +36,31 @@ def independent_sets() -> None:
 
 def shop_networks(seconds: float = 120) -> None:
     """Trains each network of jobshop's quick preset for equal CPU time, kept as shop_networks."""
-    rows, first = [], None
-    for network in ("dispatcher", "graph"):
-        steps, makespans = _trained_for(network, seconds)
-        first = makespans if first is None else first
-        row: Record = {"network": network, "steps": steps, "instances": len(makespans)}
-        row |= mean_and_error("makespan", makespans.tolist())
-        rows.append(row | mean_and_error("behind", (makespans - first).tolist()))
+    trained = {network: _trained_for(network, seconds) for network in ("dispatcher", "graph")}
+    config = jobshop.get_config("quick")
+    validation = runs.training_data(config, jobshop.make_problem(config))[1]
+    models = {network: model for network, (_, model) in trained.items()}
+    rows = [
+        {
+            "network": row["name"],
+            "steps": trained[row["name"]][0],
+            "instances": config.validation_size,
+            "makespan": -row["mean"],
+            "makespan_standard_error": row["mean_standard_error"],
+            **{key: row[key] for key in ("behind", "behind_standard_error")},
+        }
+        for row in jaxseq.compare(models, validation, search="greedy").rows
+    ]
     records.keep("shop_networks", records.origin() | {"cpu_seconds": seconds, "networks": rows})
 
 
-def _trained_for(network: str, seconds: float) -> tuple[int, np.ndarray]:
-    """The steps and the validation makespans. The rate falls with the time since compilation."""
+def _trained_for(network: str, seconds: float) -> tuple[int, jaxseq.Model]:
+    """The steps and the model. The rate falls with the time since compilation."""
     config = jobshop.get_config("quick")
     config.network, config.decay_factor = network, 1.0
     problem, policy = jobshop.make_problem(config), jobshop.make_policy(config)
     key = jax.random.key(config.seed)
     batches = training.generated_batches(problem.generate, config.batch_size)
-    validation = runs.training_data(config, problem)[1]
 
     def update(state: TrainState, rate: float) -> TrainState:
         batch_key, step_key = jax.random.split(jax.random.fold_in(key, state.step))
@@ -70,7 +74,4 @@ def _trained_for(network: str, seconds: float) -> tuple[int, np.ndarray]:
     end = time.process_time() + seconds
     while (left := end - time.process_time()) > 0:
         state = jax.block_until_ready(compiled(state, config.learning_rate * left / seconds))
-    result = jaxseq.evaluate(
-        jaxseq.Model(policy, state.params, problem), validation, search="greedy"
-    )
-    return int(state.step), -result.scores
+    return int(state.step), jaxseq.Model(policy, state.params, problem)

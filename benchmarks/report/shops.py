@@ -73,6 +73,11 @@ def _untuned(solver: str, names: Sequence[str]) -> list[Record]:
     return _rows(solver, [name for name in names if name not in TUNED_ON])
 
 
+def untuned_taillard(solver: str) -> str:
+    """The mean gap on the files that nothing was tuned on."""
+    return _cell(_untuned(solver, TAILLARD), "makespan")
+
+
 def gap_against_time() -> Figure:
     """A line begins once its solver has a schedule for every file."""
     picture = Figure((10, 3.8), layout="constrained")

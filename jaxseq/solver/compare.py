@@ -17,6 +17,7 @@ from jaxseq.solver.evaluate import Trial, measure, prepare
 from jaxseq.solver.options import read_wishes
 from jaxseq.solver.searches import OF_EVERY_SEARCH, SEARCHES
 from jaxseq.tasks.measure import Measure
+from jaxseq.tasks.own.task import OwnTask
 from jaxseq.tasks.statistics import Figures, Row, gap, mean_and_error
 
 if TYPE_CHECKING:
@@ -156,6 +157,8 @@ def _like(first: Trial, entry: Entry, common: Mapping[str, Any], asked: Mapping[
         for inherit in (False, True)
         for task in preparation.tasks_of(models[0], first_folder(entry), inherit)
     ]
+    if isinstance(first.task, OwnTask):  # As for a built-in problem's own pytrees.
+        candidates.append(OwnTask(models[0].problem))
     if not (task := next((x for x in candidates if x.name == first.task.name), None)):
         raise InputError(f"{name}: this model is for {candidates[0].name}, not {first.task.name}")
     if task.measure != first.task.measure:
