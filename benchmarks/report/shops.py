@@ -6,7 +6,7 @@ from statistics import mean
 from matplotlib.figure import Figure
 
 from benchmarks.records import Record, load
-from benchmarks.report.cells import NOT_RUN, Table, cores
+from benchmarks.report.cells import NOT_RUN, Table
 
 SECONDS = 10
 MARKS = [step / 2 for step in range(1, 2 * SECONDS + 1)]
@@ -56,7 +56,7 @@ def shop_greedy_time() -> str:
     words = "Greedy search on 100 jobs and 20 machines, once compiled"
     if not (rows := _rows("greedy", TAILLARD[-5:])):
         return f"{words}: {NOT_RUN}."
-    return f"{words}: {mean(x['seconds'] for x in rows):.2f} s on {cores(load('shops/greedy'))}."
+    return f"{words}: {mean(x['seconds'] for x in rows):.2f} s on {len(load('shops/greedy')['devices'])} cores."
 
 
 def has_curves() -> bool:
