@@ -56,7 +56,8 @@ def shop_greedy_time() -> str:
     words = "Greedy search on 100 jobs and 20 machines, once compiled"
     if not (rows := _rows("greedy", TAILLARD[-5:])):
         return f"{words}: {NOT_RUN}."
-    return f"{words}: {mean(x['seconds'] for x in rows):.2f} s on {len(load('shops/greedy')['devices'])} cores."
+    seconds, cores = mean(x["seconds"] for x in rows), len(load("shops/greedy")["devices"])
+    return f"{words}: {seconds:.2f} s on {cores} cores."
 
 
 def has_curves() -> bool:
