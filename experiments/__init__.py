@@ -15,5 +15,6 @@ EXPERIMENTS = {
     "jobshop": "a small network learns to dispatch job shops, plain and flexible",
     "spelling": "a GRU learns to correct text, with a Q critic",
     "translation": "a GRU learns to translate, with a Q critic",
+    "finetune": "a pretrained Transformer learns your pairs, and then a reward of your own",
     "typos": "a pointer over the known words near an unknown one learns to correct English",
 }

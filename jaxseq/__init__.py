@@ -2,7 +2,7 @@
 
 The names here use a trained model. The parts that build and train one are in the subpackages
 `problems`, `networks`, `decoding`, `algorithms`, `search`, `training`, `rl`, `metrics`,
-`reference`, `labels`, `files`, `plots`, `runs` and `types`.
+`reference`, `labels`, `files`, `plots`, `pretrained`, `runs` and `types`.
 """
 
 import importlib
@@ -49,8 +49,8 @@ _HOMES = {
     "evaluate": "solver.evaluate",
 }
 _SUBPACKAGES = (
-    "algorithms", "decoding", "files", "labels", "metrics", "networks", "plots", "problems",
-    "reference", "rl", "runs", "search", "training", "types",
+    "algorithms", "decoding", "files", "labels", "metrics", "networks", "plots", "pretrained",
+    "problems", "reference", "rl", "runs", "search", "training", "types",
 )  # fmt: skip
 
 

@@ -14,6 +14,7 @@ from jaxseq.algorithms.baselines import (
     shared_baseline,
     state_value_baseline,
 )
+from jaxseq.algorithms.frozen import with_frozen
 from jaxseq.algorithms.greedy_rollout import rollout_baseline
 from jaxseq.algorithms.likelihood import supervised
 from jaxseq.algorithms.policy_gradient import reinforce
@@ -46,4 +47,5 @@ __all__ = [
     "state_value_baseline",
     "supervised",
     "sweep",
+    "with_frozen",
 ]

@@ -19,9 +19,10 @@ from jaxseq.algorithms.algorithm import (
     may_count,
 )
 from jaxseq.algorithms.dead_ends import ScoreRange, rewards_of
+from jaxseq.algorithms.kl import divergence, reference_for
 from jaxseq.algorithms.likelihood import alarm, teacher_forced
 from jaxseq.algorithms.q_critic import QCritic
-from jaxseq.decoding import replay, rollout, running_statistics, sample
+from jaxseq.decoding import Trajectory, replay, rollout, running_statistics, sample
 from jaxseq.decoding.engine import at_last_step
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
@@ -37,6 +38,7 @@ class CriticState(NamedTuple):
     delayed_actor: Params
     delayed_critic: Params
     score_range: ScoreRange | None = None  # If the problem has dead ends.
+    reference: Params | None = None  # For a KL penalty.
 
 
 def q_actor_critic(
@@ -53,6 +55,7 @@ def q_actor_critic(
     shaping: bool = True,
     all_actions: bool = True,
     likelihood_weight: float | Array = 0.0,
+    kl_weight: float | Array = 0.0,
     chunk_size: int | None = None,
 ) -> Algorithm:
     """Fits the critic to the delayed actor's samples, and moves the actor towards its values.
@@ -71,6 +74,8 @@ def q_actor_critic(
         all_actions: the gradient of Proposition 1. Otherwise it is REINFORCE with the critic as
             the baseline, which is unbiased only with an `actor_delay_rate` of 1.
         likelihood_weight: of the log-likelihood of `problem.targets`; 0.1 in the paper's AC+LL.
+        kl_weight: as in `reinforce`. Each step's divergence is exact: the actor pays for the
+            present one, and the critic's values include those to come.
         chunk_size: as in `reinforce`.
 
     Returns:
@@ -95,6 +100,17 @@ def q_actor_critic(
         rewards = rewards_of(delayed.score_range, played)
         rewards = rewards if shaping else at_last_step(jnp.sum(rewards), mask)
 
+        def distributions(params: Params) -> Trajectory:
+            return replay(
+                actor, params, problem, instance, actions,
+                record=lambda step: step.log_probs, dropout_key=dropout_key,
+            )  # fmt: skip
+
+        if delayed.reference is not None:
+            first = distributions(delayed.reference).recorded
+            strayed = divergence(sampled_from, first)
+            rewards -= kl_weight * jnp.append(strayed[1:], 0.0)
+
         delayed_values = critic.values(delayed.delayed_critic, problem, instance, actions, carries)
         targets = rl.critic_targets(rewards, sampled_from, delayed_values, mask)
         values = critic.values(critic_params, problem, instance, actions, carries)
@@ -111,10 +127,10 @@ def q_actor_critic(
             figures["feasible"] = played.finished
 
         if optimizer is not None:
-            now = replay(
-                actor, params, problem, instance, actions,
-                record=lambda step: step.log_probs, dropout_key=dropout_key,
-            )  # fmt: skip
+            now = distributions(params)
+            if delayed.reference is not None:
+                total += kl_weight * jnp.sum(divergence(now.recorded, first))
+                figures["kl"] = jnp.sum(strayed)
             if all_actions:
                 total += rl.all_actions_loss(now.recorded, values, mask)
             else:
@@ -131,7 +147,8 @@ def q_actor_critic(
 
     def init(params: Params) -> TrainState:
         opt_state = critic_optimizer.init(critic_params)
-        extra = CriticState(critic_params, opt_state, params, critic_params, ScoreRange.of(problem))
+        kept = ScoreRange.of(problem), reference_for(params, kl_weight) if optimizer else None
+        extra = CriticState(critic_params, opt_state, params, critic_params, *kept)
         return TrainState(jnp.int32(0), params, optimizer.init(params) if optimizer else (), extra)
 
     def update(state: TrainState, batch: PyTree, key: Array) -> tuple[TrainState, Metrics]:
@@ -152,6 +169,7 @@ def q_actor_critic(
             delayed_actor=rl.polyak_update(extra.delayed_actor, params, actor_delay_rate),
             delayed_critic=rl.polyak_update(extra.delayed_critic, moved[0], critic_delay_rate),
             score_range=scale,
+            reference=extra.reference,
         )
         metrics = jax.tree.map(jnp.mean, figures) | {
             "gradient_norm": optax.tree.norm(gradient),

@@ -16,6 +16,7 @@ from jax.tree_util import Partial
 
 from jaxseq.algorithms.algorithm import TrainState, descend
 from jaxseq.algorithms.dead_ends import IN_TRAINING, ScoreRange, rewards_of, surprise_bonus
+from jaxseq.algorithms.kl import reference_for
 from jaxseq.algorithms.q_critic import flat_states
 from jaxseq.decoding import Trajectory
 from jaxseq.problems import Problem
@@ -92,10 +93,13 @@ class BaselineState(NamedTuple):
     opt_state: optax.OptState
     scale: ScoreRange | None = None
     followed: PyTree = None
+    reference: Params | None = None  # For a KL penalty.
 
     def packed(self) -> tuple[PyTree, ...]:
         """As `TrainState.extra`: a pair, unless there is more to keep."""
-        return self[: 4 if self.followed is not None else 3 if self.scale else 2]
+        return self[
+            : max((i + 1 for i, x in enumerate(self) if x is not None and i > 1), default=2)
+        ]
 
     def predict(
         self,
@@ -104,11 +108,15 @@ class BaselineState(NamedTuple):
         problem: Problem,
         instance: PyTree,
         played: Trajectory,
+        costs: Array | float = 0.0,
     ) -> tuple[Array, Array]:
-        """Returns and values [samples, steps] of episodes that recorded (..., allowed, carry)."""
+        """Returns and values [samples, steps] of episodes that recorded (..., allowed, carry).
+
+        `costs` are taken from the rewards.
+        """
         scale = self.scale and self.scale.around(played.score, played.finished)
         (*_, allowed, carries), counted = played.recorded, Partial(rewards_of, scale)
-        rewards = jax.vmap(counted)(played)
+        rewards = jax.vmap(counted)(played) - costs
         if scale:
             rewards += jax.vmap(surprise_bonus)(played)
         returns = jax.vmap(baseline.returns)(rewards)
@@ -134,16 +142,21 @@ class BaselineState(NamedTuple):
             followed = baseline.follower.update(followed, state, batch, counted)
         moved = descend(baseline.optimizer, gradient, self.params, self.opt_state)
         scale = self.scale and self.scale.including(scores, finished, wanted)
-        return type(self)(*moved, scale, followed)
+        return type(self)(*moved, scale, followed, self.reference)
 
 
 def first_state(
-    baseline: Baseline, problem: Problem, optimizer: optax.GradientTransformation, params: Params
+    baseline: Baseline,
+    problem: Problem,
+    optimizer: optax.GradientTransformation,
+    kl_weight: float | Array,
+    params: Params,
 ) -> TrainState:
     """The `init` of an algorithm that has a baseline."""
     followed = baseline.follower and baseline.follower.init(params)
     opt_state = baseline.optimizer.init(baseline.params)
-    kept = BaselineState(baseline.params, opt_state, ScoreRange.of(problem), followed)
+    reference = reference_for(params, kl_weight)
+    kept = BaselineState(baseline.params, opt_state, ScoreRange.of(problem), followed, reference)
     return TrainState(jnp.int32(0), params, optimizer.init(params), kept.packed())
 
 

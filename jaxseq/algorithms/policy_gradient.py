@@ -1,5 +1,6 @@
 """REINFORCE with a baseline: Algorithm 1 of Bello et al. (2016) when the baseline is a critic."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 
@@ -20,12 +21,13 @@ from jaxseq.algorithms.algorithm import (
 )
 from jaxseq.algorithms.baselines import Baseline, BaselineState, first_state
 from jaxseq.algorithms.dead_ends import samples_for
+from jaxseq.algorithms.kl import log_ratios
 from jaxseq.algorithms.likelihood import alarm, targets_of
 from jaxseq.decoding import Chooser, Step, Trajectory, given, sample
 from jaxseq.decoding.engine import Decoder
 from jaxseq.decoding.starts import first_choices, starting_with
 from jaxseq.decoding.statistics import statistics_after
-from jaxseq.networks import Policy
+from jaxseq.networks.policy import Cached, Policy
 from jaxseq.problems import Problem
 from jaxseq.problems.examples import explaining_shapes
 from jaxseq.rl import entropy, explained_variance, policy_gradient_loss, value_loss
@@ -40,6 +42,7 @@ def reinforce(
     *,
     samples: int = 1,
     entropy_bonus: float | Array = 0.0,
+    kl_weight: float | Array = 0.0,
     temperature: float | Array = 1.0,
     choose: Chooser = sample,
     forced_steps: Callable[[Array], Array | int] | None = None,
@@ -56,6 +59,8 @@ def reinforce(
         samples: episodes for each instance. They share its encoding, and their dropout. A
             problem with dead ends needs several to compare, and gets 8 in place of 1.
         entropy_bonus: the weight of the entropy, summed over an episode's steps, in the objective.
+        kl_weight: the objective loses this much for each nat of KL divergence between the policy's
+            episodes and those of the weights that `init` was given. The metric `kl` estimates it.
         temperature: of the sampling.
         choose: picks each action. With any but `sample` the gradient is biased: it is that of the
             policy's log-probabilities along the episodes that were chosen.
@@ -109,7 +114,12 @@ def reinforce(
         def play(key: Array, first: Array | None) -> Trajectory:
             chooser = mixed if forced_steps else choose
             chooser = chooser if first is None else starting_with(first, chooser)
-            return decoder.play(start, chooser, key, None, record)
+            if not isinstance(start.carry, Cached):
+                return decoder.play(start, chooser, key, None, record)
+            # A gradient through the steps would keep a cache for each.
+            fixed = jax.lax.stop_gradient({"params": params, "memory": decoder.memory})
+            drawn = dataclasses.replace(decoder, **fixed).play(start, chooser, key, None)
+            return decoder.follow(start, drawn.actions, record)
 
         firsts = None
         if multistart:
@@ -117,9 +127,11 @@ def reinforce(
             firsts = first_choices(allowed, samples, for_dropout(dropout_key))
         played = jax.vmap(play)(jax.random.split(key, samples), firsts)  # [samples, steps]
         entropies, kept = played.recorded[0], kept._replace(params=baseline_params)
-        returns, values = kept.predict(baseline, params, problem, instance, played)
+        sampled = jnp.arange(played.actions.shape[1]) >= forced
+        ratios = jnp.where(sampled, log_ratios(decoder, kept.reference, played), 0.0)
+        costs = kl_weight * ratios
+        returns, values = kept.predict(baseline, params, problem, instance, played, costs)
 
-        sampled = jnp.arange(returns.shape[1]) >= forced
         advantages = jnp.where(sampled, returns - values, 1.0)
         advantages = advantages.at[:, 0].set(0) if multistart else advantages
         policy_loss = jax.vmap(policy_gradient_loss)(played.log_probs, advantages, played.mask)
@@ -132,6 +144,7 @@ def reinforce(
             "alarm": alarm(played),
             "entropy": jnp.sum(entropies, axis=1) / jnp.maximum(jnp.sum(played.mask, axis=1), 1),
             "baseline_loss": baseline_loss,
+            "kl": jnp.sum(ratios, axis=1),
             "value": values[:, 0],
             "return": returns[:, 0],
         }
@@ -160,9 +173,11 @@ def reinforce(
         }
         if forced_steps:
             metrics["forbidden_targets"] = jnp.max(figures["alarm"])
+        if kept.reference is not None:
+            metrics["kl"] = jnp.mean(figures["kl"])
         if kept.scale:
             metrics["feasible"] = jnp.mean(figures["finished"])
         return TrainState(state.step + 1, params, opt_state, extra), metrics
 
-    init = functools.partial(first_state, baseline, problem, optimizer)
+    init = functools.partial(first_state, baseline, problem, optimizer, kl_weight)
     return Algorithm(init, explaining_shapes(update, problem))

@@ -9,7 +9,7 @@ from jax import Array
 from jax.flatten_util import ravel_pytree
 
 from jaxseq.decoding import init_params, replay, rollout
-from jaxseq.networks import Policy
+from jaxseq.networks.policy import Cached, Policy
 from jaxseq.problems.problem import Problem, offers
 from jaxseq.types import Params, PyTree
 
@@ -59,7 +59,8 @@ class QCritic(NamedTuple):
 
 def flat_states(carries: PyTree) -> Array:
     """Joins the leaves of carries [steps, ...] into [steps, d], through which no gradient flows."""
-    return jax.lax.stop_gradient(jax.vmap(lambda carry: ravel_pytree(carry)[0])(carries))
+    states = carries.state if isinstance(carries, Cached) else carries
+    return jax.lax.stop_gradient(jax.vmap(lambda carry: ravel_pytree(carry)[0])(states))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -21,6 +21,7 @@ from jaxseq.algorithms.algorithm import (
 )
 from jaxseq.algorithms.baselines import Baseline, BaselineState, first_state
 from jaxseq.algorithms.dead_ends import IN_TRAINING, samples_for, worth
+from jaxseq.algorithms.kl import log_ratios
 from jaxseq.decoding import Step, Trajectory, replay, running_statistics, sample
 from jaxseq.decoding.engine import Decoder
 from jaxseq.networks import Policy
@@ -40,6 +41,7 @@ class Sampled(NamedTuple):
     advantages: Array
     worths: Array  # [samples], the episodes' own, with no bonus
     finished: Array  # [samples]
+    log_ratios: Array  # to the KL penalty's reference
 
 
 def replaying(
@@ -50,15 +52,18 @@ def replaying(
     objective: Callable[[Sampled, Array], Array],
     samples: int,
     chunk_size: int | None,
+    kl_weight: float | Array,
     epochs: int = 1,
     only_best: bool = False,
     wanted: float = IN_TRAINING,
+    kl_in_reward: bool = True,
 ) -> Algorithm:
     """Draws episodes, and takes `epochs` steps of the optimiser on them.
 
     `objective` maps one instance's episodes, and their log-probabilities [samples, steps] under the
     weights as they now are, to a loss. With `only_best`, it is given just the best episode.
-    `wanted` is the share of solutions that the penalty for a dead end aims at.
+    `wanted` is the share of solutions that the penalty for a dead end aims at. Without `kl_in_reward`,
+    the KL penalty is left to the objective.
     """
     check_fixed(samples=samples, epochs=epochs, chunk_size=chunk_size)
     if min(samples, epochs) < 1:
@@ -75,17 +80,21 @@ def replaying(
             return decoder.play(start, sample, key, None, record)
 
         played = jax.vmap(play)(jax.random.split(key, samples))
-        returns, values = kept.predict(baseline, params, problem, instance, played)
+        ratios = log_ratios(decoder, kept.reference, played)
+        costs = kl_in_reward * kl_weight * ratios
+        returns, values = kept.predict(baseline, params, problem, instance, played, costs)
         episodes = played.actions, played.log_probs, played.mask
         scale = kept.scale and kept.scale.around(played.score, played.finished)
-        worths = jax.vmap(worth, (None, 0))(scale, played)
-        drawn = Sampled(*episodes, returns, returns - values, worths, played.finished)
+        worths = jax.vmap(worth, (None, 0))(scale, played) - jnp.sum(costs, axis=1)
+        drawn = Sampled(*episodes, returns, returns - values, worths, played.finished, ratios)
         drawn = rows(drawn, jnp.argmax(returns[:, 0])[None]) if only_best else drawn
         figures = {
             "score": played.score,
             "feasible": played.finished,
             "entropy": jnp.sum(played.recorded[0]) / jnp.maximum(jnp.sum(played.mask), 1),
         }
+        if kept.reference is not None:
+            figures["kl"] = jnp.sum(ratios, axis=1)
         return jnp.mean(jax.vmap(value_loss)(values, returns, played.mask)), (drawn, figures)
 
     def loss(params: Params, example: tuple[PyTree, Array, Sampled]) -> tuple[Array, PyTree]:
@@ -117,5 +126,5 @@ def replaying(
         after = TrainState(state.step + 1, params, opt_state, extra)
         return after, metrics | {"gradient_norm": norms[0]}
 
-    init = functools.partial(first_state, baseline, problem, optimizer)
+    init = functools.partial(first_state, baseline, problem, optimizer, kl_weight)
     return Algorithm(init, explaining_shapes(update, problem))

@@ -9,13 +9,15 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from jaxseq.algorithms.algorithm import Algorithm
+from jaxseq.algorithms.algorithm import Algorithm, may_count
 from jaxseq.algorithms.baselines import Baseline, shared_baseline
 from jaxseq.algorithms.dead_ends import IN_IMITATION
 from jaxseq.algorithms.replaying import Sampled, replaying
 from jaxseq.networks import Policy
 from jaxseq.problems.problem import Problem, offers
 from jaxseq.rl import clipped_surrogate_loss, expected_risk
+
+_LARGEST_GAP = 20.0  # Between two log-probabilities, in a power of e.
 
 
 def ppo(
@@ -27,6 +29,7 @@ def ppo(
     samples: int = 1,
     epochs: int = 3,
     clip: float | Array = 0.2,
+    kl_weight: float | Array = 0.0,
     chunk_size: int | None = None,
 ) -> Algorithm:
     """Proximal policy optimisation (Schulman et al., 2017), with any baseline's advantages.
@@ -49,7 +52,8 @@ def ppo(
         loss = jax.vmap(clipped_surrogate_loss, (0, 0, 0, 0, None))
         return jnp.mean(loss(log_probs, drawn.log_probs, drawn.advantages, drawn.mask, clip))
 
-    return replaying(policy, problem, optimizer, baseline, objective, samples, chunk_size, epochs)
+    parts = policy, problem, optimizer, baseline
+    return replaying(*parts, objective, samples, chunk_size, kl_weight, epochs)
 
 
 def grpo(
@@ -60,12 +64,14 @@ def grpo(
     samples: int = 8,
     epochs: int = 2,
     clip: float | Array = 0.2,
+    kl_weight: float | Array = 0.0,
     chunk_size: int | None = None,
 ) -> Algorithm:
-    """Group relative policy optimisation (Shao et al., 2024), without its KL penalty.
+    """Group relative policy optimisation (Shao et al., 2024).
 
     It is `ppo` on returns that are standardised within one instance's samples, with each episode's
-    loss divided by its length.
+    loss divided by its length. As in that paper, the KL penalty is a term of each step's loss and
+    not of the reward, so `kl_weight` is in units of the returns' spread.
     """
     _check_several(samples)
 
@@ -75,10 +81,14 @@ def grpo(
         lengths = jnp.maximum(jnp.sum(drawn.mask, axis=1, keepdims=True), 1)
         advantages = drawn.advantages / spread / lengths
         loss = jax.vmap(clipped_surrogate_loss, (0, 0, 0, 0, None))
-        return jnp.mean(loss(log_probs, drawn.log_probs, advantages, drawn.mask, clip))
+        losses = loss(log_probs, drawn.log_probs, advantages, drawn.mask, clip)
+        if may_count(kl_weight):
+            gaps = jnp.minimum(drawn.log_probs - drawn.log_ratios - log_probs, _LARGEST_GAP)
+            losses += kl_weight * jnp.sum((jnp.expm1(gaps) - gaps) / lengths, axis=1)
+        return jnp.mean(losses)
 
-    baseline = shared_baseline()
-    return replaying(policy, problem, optimizer, baseline, objective, samples, chunk_size, epochs)
+    parts = policy, problem, optimizer, shared_baseline()
+    return replaying(*parts, objective, samples, chunk_size, kl_weight, epochs, kl_in_reward=False)
 
 
 def minimum_risk(
@@ -88,6 +98,7 @@ def minimum_risk(
     *,
     samples: int = 8,
     sharpness: float | Array = 0.005,
+    kl_weight: float | Array = 0.0,
     chunk_size: int | None = None,
 ) -> Algorithm:
     """Minimum risk training (Shen et al., 2016): the expected cost among the distinct samples.
@@ -102,7 +113,8 @@ def minimum_risk(
         distinct = ~jnp.any(jnp.tril(same, -1), axis=1)
         return expected_risk(jnp.sum(log_probs, axis=1), -drawn.returns[:, 0], distinct, sharpness)
 
-    return replaying(policy, problem, optimizer, shared_baseline(), objective, samples, chunk_size)
+    parts = policy, problem, optimizer, shared_baseline()
+    return replaying(*parts, objective, samples, chunk_size, kl_weight)
 
 
 def self_improvement(
@@ -111,6 +123,7 @@ def self_improvement(
     optimizer: optax.GradientTransformation,
     *,
     samples: int = 16,
+    kl_weight: float | Array = 0.0,
     chunk_size: int | None = None,
 ) -> Algorithm:
     """Imitates the best of each instance's samples (Pirnay and Grimm, 2024).
@@ -134,8 +147,10 @@ def self_improvement(
 
     parts = policy, problem, optimizer, shared_baseline()
     if offers(problem, "feasible"):
-        return replaying(*parts, with_dead_ends, samples, chunk_size, wanted=IN_IMITATION)
-    return replaying(*parts, objective, samples, chunk_size, only_best=True)
+        return replaying(
+            *parts, with_dead_ends, samples, chunk_size, kl_weight, wanted=IN_IMITATION
+        )
+    return replaying(*parts, objective, samples, chunk_size, kl_weight, only_best=True)
 
 
 def _check_several(samples: int) -> None:

@@ -120,20 +120,28 @@ def make_parser() -> argparse.ArgumentParser:
     outputs = "a .csv or a .json, or the problem's own layout, such as .tour or .sol"
     add("--output", type=Path, metavar="FILE", help=f"write {outputs}")
 
-    add = command("generate", "Correct or translate text, a line for a line.").add_argument
-    add("model", type=Path, metavar="MODEL", help="a run's or a model's folder, or a shipped name")
+    one_model = "a run's or a model's folder, a shipped model's name, or hf:NAME"
+    add = command("generate", "Correct, translate or answer, a line for a line.").add_argument
+    add("model", type=Path, metavar="MODEL", help=one_model)
     add("--input", type=Path, metavar="FILE", help="default: standard input")
     add("--encoding", **READING_OPTIONS["encoding"])
     add("--beam", type=int, default=1, metavar="N", help="the beam's width; default: 1, greedy")
     add("--length-bonus", **_SHARED["length_bonus"], default=0.0)
     add_code(add)
+    add = commands.choices["generate"].add_argument_group("for a pretrained model").add_argument
+    add("--max-tokens", type=int, metavar="N", help="in an output; default: its run's, or 128")
+    add("--prefix", metavar="TEXT", help="is put before each line; default: its run's")
+    add("--chat", action=argparse.BooleanOptionalAction, help="use the model's chat template")
+    add("--temperature", type=float, metavar="T", help="sample at this temperature")
+    add("--seed", type=int, metavar="N", help="of the samples; default: 0")
 
     add = command("models", "List the trained models that come with jaxseq.").add_argument
     add("--json", action="store_true", help="print JSON")
 
-    add = command("export", "Write a model's greedy decoder, for JAX alone to run.").add_argument
-    add("model", type=Path, metavar="MODEL", help="a run's or a model's folder, or a shipped name")
-    add("--output", type=Path, metavar="FILE", required=True, help="the .jax file to write")
+    add = command("export", "Write a model for JAX alone, or transformers, to run.").add_argument
+    add("model", type=Path, metavar="MODEL", help=one_model)
+    written = "a .jax file for its greedy decoder; for a pretrained model, a new folder"
+    add("--output", type=Path, metavar="PATH", required=True, help=written)
     add("--size", type=int, metavar="N", help="that instances are padded to; default: the model's")
     add_code(add)
     return parser

@@ -11,7 +11,7 @@ from jax import Array
 from jaxseq._support.shapes import check_shapes
 from jaxseq.decoding.calls import apply_policy
 from jaxseq.decoding.choosers import Chooser, given, greedy
-from jaxseq.networks.policy import STATISTICS, Policy, PolicyWithUnroll, settings_of
+from jaxseq.networks.policy import STATISTICS, Cached, Policy, PolicyWithUnroll, settings_of
 from jaxseq.problems.examples import explaining_shapes
 from jaxseq.problems.problem import Problem, has_method, is_feasible, traits_of
 from jaxseq.rl import masked_log_softmax
@@ -125,6 +125,7 @@ def replay(
     instance: PyTree,
     actions: Array,
     *,
+    temperature: float | Array = 1.0,
     record: Callable[[Step], PyTree] | None = None,
     dropout_key: Array | None = None,
 ) -> Trajectory:
@@ -147,8 +148,9 @@ def replay(
     ([False, True], False)
     """
     check_shapes("actions [steps]", jnp.asarray(actions))
-    decoder, start = Decoder.begin(policy, params, problem, instance, 1.0, dropout_key)
-    if not settings_of(policy).remat and has_method(policy, PolicyWithUnroll.unroll):
+    decoder, start = Decoder.begin(policy, params, problem, instance, temperature, dropout_key)
+    unrolls = not settings_of(policy).remat and has_method(policy, PolicyWithUnroll.unroll)
+    if unrolls or isinstance(start.carry, Cached):
         return decoder.follow(start, jnp.asarray(actions, jnp.int32), record)
     return decoder.play(start, given(actions), None, len(actions), record)
 

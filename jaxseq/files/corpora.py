@@ -77,8 +77,13 @@ def read_splits(data: str, languages: Sequence[str]) -> Splits:
     if not data:
         parts = [[pair if languages else (pair[1], pair[1]) for pair in toy_pairs()], [], []]
     else:
-        groups = _split_files(Path(data), languages)
+        groups = split_files(Path(data), languages)
         parts = [[x for f in files for x in read_pairs(f, languages, _UTF8)] for files in groups]
+    return held_out(data, parts)
+
+
+def held_out(data: str, parts: list[Pairs]) -> Splits:
+    """Fills a missing split for validation or test from the end of the training lines."""
     train = parts[0]
     if len(train) < 3:
         raise InputError(f"{data}: training needs 3 lines or more, and this holds {len(train)}")
@@ -88,7 +93,8 @@ def read_splits(data: str, languages: Sequence[str]) -> Splits:
     return Splits(train, parts[1], parts[2])
 
 
-def _split_files(path: Path, languages: Sequence[str]) -> list[list[Path]]:
+def split_files(path: Path, languages: Sequence[str]) -> list[list[Path]]:
+    """The files of each split, by the rules of `read_splits`."""
     with naming(path):
         if not path.is_dir():
             return [[path], [], []]

@@ -27,8 +27,9 @@ from jaxseq.models.describing import (
     upgraded,
     without_sizes,
 )
-from jaxseq.models.weights import checksum, load_weights, read_arrays, save_weights
-from jaxseq.networks import Policy
+from jaxseq.models.published import is_published, load_published, published_folder
+from jaxseq.models.weights import array_names, checksum, load_weights, read_arrays, save_weights
+from jaxseq.networks import LanguageModel, Policy
 from jaxseq.networks.axes import AxesError
 from jaxseq.problems import Problem
 from jaxseq.problems.examples import example_of
@@ -51,7 +52,10 @@ Models = str | Path | Model | Sequence[str | Path | Model]
 
 
 def save_model(directory: str | Path, model: Model, info: dict[str, Any] | None = None) -> None:
-    """Writes a model into `directory`. `info` is any JSON to keep with it, such as its step."""
+    """Writes a model into `directory`. `info` is any JSON to keep with it, such as its step.
+
+    A pretrained model's weights need not have the entry "base". It is then loaded from its origin.
+    """
     directory = local_path(directory)
     description = {"format": FORMAT, **_described(model.policy, model.problem), "info": info or {}}
     make_folder(directory)
@@ -70,6 +74,7 @@ def load_model(
 
     Args:
         directory: a model's folder, the folder of the run that made it, or a shipped model's name.
+            Or a pretrained Transformer: `hf:NAME`, `hf:NAME@REVISION`, or a folder in that layout.
         policy: replaces the saved one. If it is of your own class, a field left at its default
             takes the saved number, text or flag. A warning names the fields that still differ.
         problem: replaces the saved one. A warning names the fields that differ, sizes aside.
@@ -84,6 +89,9 @@ def load_model(
     >>> load_model("knapsack").policy.logit_clip
     10.0
     """
+    if is_published(directory):
+        own = Model(*load_published(directory))
+        return Model(policy or own.policy, own.params, problem or own.problem)
     folder = model_folder(Path(directory))
     saved, script = _read_description(folder), None if code is None else import_script(code)
 
@@ -101,18 +109,39 @@ def load_model(
     # Comparing shapes traces the network, which is slow, and a shipped model's are known to fit.
     known = not given and folder.parent == shipped.FOLDER
     like = None if known else _expected_weights(policy, problem, folder / "model.json")
-    params = load_weights(folder / _WEIGHTS, like)
+    params = _whole_weights(folder, policy, like)
     if given and (changed := _changes(saved, _described(policy, problem))):
         warnings.warn(f"{folder}: not as it was saved: {changed}", stacklevel=2)
     return Model(policy, params, problem)
 
 
+def stored_weights(directory: str | Path) -> set[str]:
+    """The top entries of the weights that a model's own folder holds. A published one has none."""
+    if is_published(directory):
+        return set()
+    return {
+        name.partition(".")[0] for name in array_names(model_folder(Path(directory)) / _WEIGHTS)
+    }
+
+
+def _whole_weights(folder: Path, policy: Policy, like: Params | None) -> Params:
+    if not (like and isinstance(policy, LanguageModel)) or "base" in stored_weights(folder):
+        return load_weights(folder / _WEIGHTS, like)
+    adapter = load_weights(folder / _WEIGHTS, {k: x for k, x in like.items() if k != "base"})
+    try:
+        return {**load_published(policy.origin, policy.revision)[1], **adapter}
+    except InputError as error:
+        raise InputError(f"{folder} needs its base model, {error}") from None
+
+
 def load_params(directory: Path, policy: Policy, problem: Problem) -> Params:
     """A model's weights, for a new run of this policy. What else differs is logged."""
+    if is_published(directory):
+        raise InputError(f"{directory}: a pretrained Transformer is for the experiment finetune")
     folder = model_folder(directory)
     changed = _changes(_read_description(folder), _described(policy, problem))
     like = _expected_weights(policy, problem, folder / "model.json")
-    params = load_weights(folder / _WEIGHTS, like)
+    params = _whole_weights(folder, policy, like)
     if changed:
         _log.warning("%s: its weights were trained otherwise: %s", folder, changed)
     return params
@@ -162,6 +191,8 @@ def first_folder(models: Models) -> Path | None:
 def _shipped_name(model: Model | Path) -> str | None:
     if isinstance(model, Model):
         description, weights = _described(model.policy, model.problem), None
+    elif is_published(model):
+        return None
     else:
         description, weights = _read_description(own := model_folder(model)), own / _WEIGHTS
     for name in shipped.shipped_names():
@@ -195,7 +226,12 @@ def _description_in(directory: Path) -> Path | None:
 
 
 def model_folder(directory: Path) -> Path:
-    """The folder that holds `model.json`: this one, its `model/`, or a shipped one of that name."""
+    """The folder that holds `model.json`: this one, its `model/`, or a shipped one of that name.
+
+    For a published model, it is the folder of its files.
+    """
+    if is_published(directory):
+        return published_folder(directory)
     with naming(directory):
         if path := _description_in(directory):
             return path.parent

@@ -1,7 +1,10 @@
 """Weights in a safetensors file, which holds their checksum too."""
 
+import contextlib
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -27,16 +30,28 @@ def load_weights(path: Path, like: Params | None) -> Params:
     return from_arrays(arrays, like, str(path))
 
 
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    """Each array by its dotted path. A file of format 1 has no checksum to compare."""
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     try:
         with naming(path):
             path.stat()  # The loader's own message for a missing file repeats the path.
             with safetensors.safe_open(path, "numpy") as file:
-                arrays = {name: file.get_tensor(name) for name in list(file.keys())}
-                stored = (file.metadata() or {}).get("sha256")
+                yield file
     except safetensors.SafetensorError as error:
         raise InputError(f"{path}: the file is damaged: {error}") from None
+
+
+def array_names(path: Path) -> list[str]:
+    """Their dotted paths, without reading them."""
+    with _opened(path) as file:
+        return list(file.keys())
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Each array by its dotted path. A file of format 1 has no checksum to compare."""
+    with _opened(path) as file:
+        arrays = {name: file.get_tensor(name) for name in list(file.keys())}
+        stored = (file.metadata() or {}).get("sha256")
     if stored is not None and stored != checksum(arrays):
         raise InputError(f"{path}: the file is damaged: the weights do not match their checksum")
     for name, array in arrays.items():

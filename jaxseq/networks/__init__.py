@@ -5,6 +5,8 @@ from jaxseq.networks.critics import Critic, DuelingPointer, StateCritic
 from jaxseq.networks.dispatch_rule import MostWork
 from jaxseq.networks.dispatcher import Dispatcher
 from jaxseq.networks.graph import GraphPointer
+from jaxseq.networks.language import LanguageModel, with_lora, without_lora
+from jaxseq.networks.llama import Llama
 from jaxseq.networks.pointer import PointerNetwork
 from jaxseq.networks.pointer_critic import PointerCritic
 from jaxseq.networks.pointwise import PointwisePointer
@@ -18,15 +20,20 @@ from jaxseq.networks.ruin import RuinPolicy, RuinRule
 from jaxseq.networks.seq2seq import Seq2SeqLSTM
 from jaxseq.networks.shuffled import Shuffled
 from jaxseq.networks.spelling import SpellingPointer
+from jaxseq.networks.t5 import T5
 from jaxseq.networks.text import Seq2SeqGRU
+from jaxseq.networks.token_critic import TokenCritic
 from jaxseq.networks.window import NearestNeighbour, WindowPointer
 
 __all__ = [
+    "T5",
     "AttentionModel",
     "Critic",
     "Dispatcher",
     "DuelingPointer",
     "GraphPointer",
+    "LanguageModel",
+    "Llama",
     "MostWork",
     "NearestNeighbour",
     "PointerCritic",
@@ -43,5 +50,8 @@ __all__ = [
     "Shuffled",
     "SpellingPointer",
     "StateCritic",
+    "TokenCritic",
     "WindowPointer",
+    "with_lora",
+    "without_lora",
 ]

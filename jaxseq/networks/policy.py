@@ -75,6 +75,16 @@ class Stateless(Policy):
         return None, None
 
 
+class Cached(NamedTuple):
+    """The carry of a policy that keeps a large cache, and so must have `unroll`.
+
+    Critics and baselines read only its `state`, and gradients are taken through `unroll`.
+    """
+
+    state: Array
+    cache: PyTree
+
+
 class PolicyWithUnroll(Protocol):
     """A policy that can score known actions all at once. `replay` then uses that."""
 

@@ -18,6 +18,7 @@ from jaxseq.problems.routes.problem import Routing, RoutingView
 from jaxseq.problems.routes.windowed_cvrp import CVRP, Orders, stack_orders
 from jaxseq.problems.shops.instance import Shop, stack_shops
 from jaxseq.problems.shops.problem import JobShop
+from jaxseq.problems.text.completion import Completion, Prompt
 from jaxseq.problems.text.problem import Text, TextPair, bucket_texts, corrupt, stack_texts
 from jaxseq.problems.text.typos import Typos
 from jaxseq.problems.tours.masked import TSP
@@ -28,6 +29,7 @@ from jaxseq.problems.windows import Window
 __all__ = [
     "CVRP",
     "TSP",
+    "Completion",
     "ConvexHull",
     "Delaunay",
     "EdgeDelaunay",
@@ -43,6 +45,7 @@ __all__ = [
     "PlainCVRP",
     "Points",
     "Problem",
+    "Prompt",
     "PythonReward",
     "Routing",
     "RoutingInstance",

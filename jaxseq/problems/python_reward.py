@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -29,6 +29,8 @@ class PythonReward:
             better. If the problem has no `solution`, it gets the final state. Its result must
             follow from those alone, and several threads may call it at once. If it raises, `fit`
             saves a checkpoint and raises an `InputError` that names the line.
+        shaped: call it after every step too, on the solution so far, so that each step earns its
+            change in the score.
 
     >>> import jax
     >>> from jaxseq.problems import PythonReward, TSP
@@ -43,7 +45,11 @@ class PythonReward:
 
     problem: Problem
     reward: Callable[[Any, Any], float]
-    scored_at_end: ClassVar[bool] = True
+    shaped: bool = False
+
+    @property
+    def scored_at_end(self) -> bool:
+        return not self.shaped
 
     def __getattr__(self, name: str) -> Any:
         if name == "problem" or name.startswith("_"):  # A copy is asked before it has fields.

@@ -34,6 +34,7 @@ _WRITTEN_BY_A_RUN = (
     "model",
     "model.json",
     "seeds",
+    "start",
     *_PHASES,
     "searched.txt",
     "tensorboard",

@@ -1,5 +1,6 @@
 """The algorithms and baselines of reinforcement learning that a config can name."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -34,15 +35,16 @@ def _check_algorithm(config: ConfigDict) -> None:
         raise InputError(f"config key 'samples' must be at least 2 for {name}")
 
 
-def algorithm_key(*names: str) -> Key:
+def algorithm_key(*names: str, without: Sequence[str] = ()) -> Key:
     """The key `algorithm`, for these and the later algorithms. The first is its default."""
-    choices = (*names, *LATER_ALGORITHMS)
+    choices = (*names, *(name for name in LATER_ALGORITHMS if name not in without))
     return Key(names[0], "what moves the policy", choices=choices, check=_check_algorithm)
 
 
 ALGORITHM_KEYS = {
     "algorithm": algorithm_key("reinforce"),
     "samples": Key(8, "episodes of each instance", 1),
+    "kl_weight": Key(0.0, "of the penalty on the KL divergence from the first policy", 0),
     "epochs": Key(2, "of ppo and grpo, on each batch", 1),
     "ratio_clip": Key(0.2, "of ppo and grpo", 0),
     "sharpness": Key(0.005, "of minimum_risk", 0),
@@ -80,7 +82,8 @@ COMBINATORIAL_KEYS = {
 
 def sampling_options(config: ConfigDict) -> dict[str, Any]:
     """The arguments of `algorithms.reinforce` that the config has."""
-    options = {x: config[x] for x in ("samples", "temperature", "entropy_bonus") if x in config}
+    names = "samples", "temperature", "entropy_bonus", "kl_weight"
+    options = {name: config[name] for name in names if name in config}
     return options | {"chunk_size": config.chunk_size or None}
 
 
@@ -116,7 +119,8 @@ def named_algorithm(
     slowed = {key: config[key] * epochs for key in ("warmup_steps", "decay_steps", "steps")}
     optimizer = make_optimizer(ConfigDict(config.to_dict() | slowed), rate)
     parts, chunk_size = (policy, problem, optimizer), config.chunk_size or None
-    options = {"samples": config.samples, "chunk_size": chunk_size}
+    kl_weight = config.get("kl_weight", 0.0)
+    options = {"samples": config.samples, "kl_weight": kl_weight, "chunk_size": chunk_size}
     clipped = options | {"epochs": config.epochs, "clip": config.ratio_clip}
     match config.algorithm:
         case "ppo":
@@ -138,6 +142,7 @@ def named_algorithm(
                 actor_delay_rate=config.delay_rate,
                 critic_delay_rate=config.delay_rate,
                 variance_weight=config.variance_weight,
+                kl_weight=kl_weight,
                 chunk_size=chunk_size,
             )
         case "pomo":

@@ -1,6 +1,5 @@
 """A script's run, from its checks to its saved model and its learning curve."""
 
-import functools
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +9,7 @@ import jax
 from ml_collections import ConfigDict
 
 from jaxseq import training
-from jaxseq.algorithms import Algorithm, TrainState
+from jaxseq.algorithms import Algorithm, TrainState, with_frozen
 from jaxseq.models.saving import Model, load_model
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
@@ -32,6 +31,9 @@ class Run:
         policy: the one given, with the config's `bfloat16` and `remat`.
         measure: names the score in the progress bar and the curve.
         scale: turns a score into that measure. It is -1 for a cost.
+        frozen: weights that do not train, as for `algorithms.with_frozen`. All others here, and
+            those that validation is given, are the rest. With any dictionary here, the script
+            reads `init_from` itself, and calls `start_from`.
         resuming: whether the last phase has a checkpoint.
         first_weights: maps a key to the weights that the next phase starts from.
         save: writes a model's folder. See `model_saver`.
@@ -46,14 +48,16 @@ class Run:
         policy: Policy,
         measure: str = "score",
         scale: float = 1.0,
+        frozen: Params | None = None,
     ) -> None:
         check_shared(config)
         self.config, self.workdir, self.init_from = config, workdir, init_from
         self.problem, self.policy = problem, phases.training_policy(config, policy)
-        self.measure, self.scale = measure, scale
+        self.measure, self.scale, self.frozen = measure, scale, frozen or {}
         self.resuming = folder.check_folder(workdir, config, init_from) is not None
         example = any_instance(config, problem)
-        self.first_weights = folder.first_weights(self.policy, problem, example, workdir, init_from)
+        origin = init_from if frozen is None else None
+        self.first_weights = folder.first_weights(self.policy, problem, example, workdir, origin)
         self.save = folder.model_saver(self.policy, problem)
 
     def start_from(self, params: Params) -> None:
@@ -91,7 +95,7 @@ class Run:
         print(f"phase: {name}", file=sys.stderr)
         config = phases.first_phase(self.config, **changes)
         state = self._fit(config, self.workdir / name, *arguments)
-        self.start_from(self.best(name).params)
+        self.start_from({k: x for k, x in self.best(name).params.items() if k not in self.frozen})
         return state
 
     def best(self, phase: str = "") -> Model:
@@ -111,11 +115,18 @@ class Run:
         if not callable(validate):
             forced_starts = config.get("algorithm") == "pomo"
             validate = training.greedy_validation(*parts, validate, multistart=forced_starts)
+
+        def at_rate(rate: Any) -> Algorithm:
+            def make(policy: Policy) -> Algorithm:
+                return make_algorithm(config, policy, self.problem, rate)
+
+            return with_frozen(make, self.policy, self.frozen) if self.frozen else make(self.policy)
+
         folder.start_run(self.workdir, self.config, self.init_from)
         return phases.fit_phase(
             config,
             workdir,
-            functools.partial(make_algorithm, config, *parts),
+            at_rate,
             self.first_weights,
             batches,
             key,

@@ -96,6 +96,7 @@ def critic_options(config: ConfigDict) -> dict[str, Any]:
     all_actions = config.algorithm == "actor_critic"
     return {name: config[name] for name in names} | {
         "all_actions": all_actions,
+        "kl_weight": config.get("kl_weight", 0.0),
         "actor_delay_rate": config.actor_delay_rate if all_actions else 1.0,
         "chunk_size": config.chunk_size or None,
     }
@@ -113,9 +114,8 @@ def text_algorithm(config: ConfigDict, actor: Policy, problem: Text, rate: Any) 
         alone = baseline if config.samples == 1 else None  # Several are each other's baseline.
         return named_algorithm(config, actor, problem, rate, alone)
     forced = functools.partial(_forced_tokens, config) if config.algorithm == "mixer" else None
-    return algorithms.reinforce(
-        actor, problem, optimizer, baseline, forced_steps=forced, chunk_size=chunk_size
-    )
+    options = {"kl_weight": config.get("kl_weight", 0.0), "chunk_size": chunk_size}
+    return algorithms.reinforce(actor, problem, optimizer, baseline, forced_steps=forced, **options)
 
 
 def _carry_size(actor: Policy, problem: Text) -> int:

@@ -45,11 +45,13 @@ class Stepper:
         self, algorithm: Algorithm, batches: Batches | Buckets, key: Array, state: TrainState
     ) -> None:
         @jax.jit
-        def step(state: TrainState, buckets: Buckets, key: Array) -> tuple[TrainState, Metrics]:
+        def step(
+            state: TrainState, learn: Partial, buckets: Buckets, key: Array
+        ) -> tuple[TrainState, Metrics]:
             batch_key, update_key = jax.random.split(jax.random.fold_in(key, state.step))
 
             def update(source: Batches) -> tuple[TrainState, Metrics]:
-                return algorithm.update(state, source(state.step, batch_key), update_key)
+                return learn(state, source(state.step, batch_key), update_key)
 
             choice_key = jax.random.fold_in(jax.random.fold_in(key, _CHOICE_STREAM), state.step)
             choice = jax.random.categorical(choice_key, jnp.log(buckets.shares))
@@ -70,10 +72,14 @@ class Stepper:
                 lambda loop: loop[2] & (loop[1].steps < last), add_step, start
             )
 
-        sources, shares = batches if isinstance(batches, Buckets) else ((batches,), jnp.ones(1))
-        sources = tuple(s if isinstance(s, Partial) else Partial(s) for s in sources)
+        given, shares = batches if isinstance(batches, Buckets) else ((batches,), jnp.ones(1))
+        # What a Partial holds, be it data or frozen weights, is an argument and not a constant.
+        learn, *sources = (
+            f if isinstance(f, Partial) else Partial(f) for f in (algorithm.update, *given)
+        )
         self._mesh = batch_mesh(all_hosts=True)
-        self._state, *self._arguments = _placed((state, Buckets(sources, shares), key), self._mesh)
+        arguments = state, learn, Buckets(tuple(sources), shares), key
+        self._state, *self._arguments = _placed(arguments, self._mesh)
         with jax.set_mesh(self._mesh):
             metrics = step.eval_shape(self._state, *self._arguments)[1]
         self._zeros = {name: np.zeros(x.shape, np.float32) for name, x in metrics.items()}

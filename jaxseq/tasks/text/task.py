@@ -16,12 +16,12 @@ from jaxseq.files.inputs import Input
 from jaxseq.files.vocabulary import UNKNOWN_WORD, TextTask, normalised
 from jaxseq.models.saving import Model
 from jaxseq.networks import Policy
-from jaxseq.problems import Text, TextPair, Typos, corrupt, stack_texts
+from jaxseq.problems import Completion, Text, TextPair, Typos, corrupt, stack_texts
 from jaxseq.tasks.codec import Answer, Codec, Packed, Signature, Support
 from jaxseq.tasks.measure import Measure, TestSet
 from jaxseq.tasks.statistics import Figures, Row, mean_and_error
 from jaxseq.tasks.task import Task
-from jaxseq.tasks.text import typos
+from jaxseq.tasks.text import completions, typos
 from jaxseq.tasks.text.splits import test_pairs
 from jaxseq.tasks.text.writer import (
     MAX_WORDS,
@@ -69,6 +69,7 @@ class Texts(Task[Line]):
     problems = {
         Text: Support(_Tokens, _signature, ["beam"], task=_saved_task),
         Typos: Support(typos.DoubtCodec, searches=["beam"], task=typos.saved_task),
+        Completion: completions.SUPPORT,
     }
 
     def read(self, source: Input) -> list[Line]:

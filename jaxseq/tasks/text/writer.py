@@ -102,10 +102,10 @@ class Writer:
 
 
 def load_writer(
-    directory: Path, beam: int = 1, length_bonus: float = 0.0, code: Path | None = None
+    directory: Path, beam: int = 1, length_bonus: float = 0.0, model: Model | None = None
 ) -> Writer | Corrector:
     """Reads a model's or a run's folder. A corrector makes one choice, so no beam changes it."""
-    model, folder = load_model(directory, code=code), model_folder(directory)
+    model, folder = model or load_model(directory), model_folder(directory)
     if isinstance(model.problem, Typos):
         return Corrector(lexicon := load_lexicon(folder), by_model(model, lexicon))
     if not isinstance(model.problem, Text):

@@ -1,0 +1,139 @@
+"""Fine-tunes a pretrained Transformer on pairs or prompts: by likelihood, then towards a reward.
+
+python finetune.py --config.data=pairs.csv --config.reward=my_reward.py --config.algorithm=grpo
+"""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import jax
+from ml_collections import ConfigDict
+
+from jaxseq import InputError, algorithms, pretrained, runs, training
+from jaxseq.files.prompts import read_prompt_splits
+from jaxseq.networks import Policy
+from jaxseq.pretrained.rewards import BUILT_IN, named_reward
+from jaxseq.runs import Key, finetuning
+from jaxseq.runs.reinforcement import algorithm_key
+
+get_config = runs.presets(  # A tuple has the values of the presets quick, cpu and paper.
+    runs.ALGORITHM_KEYS,
+    runs.LAST_PHASE_KEYS,
+    model=Key("hf:google-t5/t5-small", "hf:NAME, or a folder; --init-from replaces it"),
+    data=Key("", "a file or folder of pairs or prompts; by default, a toy corpus"),
+    source=Key("prompt", "the prompt's column, key, or suffix of files"),
+    target=Key("completion", "the reference's; empty for prompts alone"),
+    prefix=Key("", "is put before each prompt, and saved with the model"),
+    chat=Key(False, "put each prompt in the model's chat template"),
+    max_prompt_tokens=Key(256, "longer prompts are counted and left out", 1),
+    max_tokens=Key(64, "in an output; pairs with longer references are left out too", 2),
+    buckets=Key((1, 3, 4), "the most lengths that batches are padded to", 1, 16),
+    rank=Key(8, "of the LoRA adapter; 0 trains all weights, at a far lower rate", 0, 1024),
+    reward=Key("chrf", "chrf, bleu, edit, or FILE.py with reward(prompt, output, reference)"),
+    likelihood_steps=Key((30, 1500, 10_000), "of the first phase, if there are references", 0),
+    critic_steps=Key((20, 100, 1000), "of actor_critic's second phase: the critic alone", 0),
+    algorithm=algorithm_key("grpo", "actor_critic", "reinforce", "likelihood", without=("pomo",)),
+    samples=Key(
+        (4, 8, 8), "outputs of each prompt; actor_critic draws 1 of as many more prompts", 1
+    ),
+    delay_rate=Key(0.2, "how fast actor_critic's delayed actor and critic follow", 0, 1),
+    critic_learning_rate=Key(2e-3, "of actor_critic's critic", 0),
+    variance_weight=Key(0.03, "of its penalty on the variance of its values", 0),
+    shaping=Key(True, "actor_critic rewards each token with its change in the score"),
+    kl_weight=0.01,
+    epochs=1,
+    steps=(10, 500, 5000),
+    batch_size=Key((16, 32, 64), "outputs in an update: pairs, or prompts times samples", 1),
+    learning_rate=2e-3,
+    final_learning_rate=5e-4,
+    warmup_steps=(2, 20, 100),
+    decay_factor=0.1,
+    log_every=(5, 10, 50),
+    validate_every=(30, 100, 500),
+    checkpoint_every=(30, 100, 500),
+    validation_size=(32, 256, 1000),
+)
+
+
+def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
+    """Log-likelihood in `likelihood/`, any critic in `critic/`, and then the algorithm."""
+    runs.check_folder(workdir, config, init_from)
+    if runs.is_sweep(config):
+        raise InputError("these models are too large to train at once; use --sweep")
+    splits = read_prompt_splits(config.data, config.source, config.target)
+    reward, paired = (
+        named_reward(config.reward),
+        all(y for _, y in splits.train + splits.validation),
+    )
+    if not paired and (config.reward in BUILT_IN or config.algorithm == "likelihood"):
+        raise InputError(f"{config.data}: it has no references, so sample towards a reward FILE.py")
+
+    start = finetuning.first_model(config, workdir, init_from)
+    tokenizer, problem = pretrained.Tokenizer(start.model), start.model.problem
+    pairs = finetuning.usable(config, tokenizer, problem, splits.train, "training")
+    held = splits.validation[: config.validation_size]
+    held = finetuning.usable(config, tokenizer, problem, held, "validation")
+    groups = finetuning.in_buckets(tokenizer.stack(pairs), config.buckets)
+    validate = finetuning.reward_validation(start, held, reward)
+    rules: Any = dataclasses.replace(problem, cut=3 if paired else None)  # type: ignore[type-var]
+    with_critic = config.algorithm == "actor_critic"
+    scored = pretrained.with_reward(rules, tokenizer, pairs, reward, with_critic and config.shaping)
+
+    run = runs.Run(
+        config, workdir, init_from, problem, start.model.policy, "reward", frozen=start.frozen
+    )
+    run.save = start.save
+    run.start_from(start.trained)
+    runs.start_run(workdir, config, init_from)
+    if runs.is_first_host():
+        start.save(workdir / finetuning.START, start.trained, {})
+    critic_key, *keys = jax.random.split(jax.random.key(config.seed), 4)
+
+    def data(samples: int = 1) -> tuple[training.Buckets, Any]:
+        return training.bucketed_batches(groups, max(1, config.batch_size // samples)), validate
+
+    def imitating(config: ConfigDict, policy: Policy, _: Any, rate: Any) -> algorithms.Algorithm:
+        chunk = finetuning.chunk_size(config, rules, groups, 1) or None
+        return algorithms.supervised(
+            policy, rules, runs.make_optimizer(config, rate), chunk_size=chunk
+        )
+
+    def sampling(config: ConfigDict, policy: Policy, _: Any, rate: Any) -> algorithms.Algorithm:
+        chunk = {"chunk_size": finetuning.chunk_size(config, rules, groups, config.samples)}
+        return runs.named_algorithm(ConfigDict(config.to_dict() | chunk), policy, scored, rate)
+
+    def criticised(config: ConfigDict, policy: Policy, _: Any, rate: Any) -> algorithms.Algorithm:
+        optimizer = runs.make_optimizer(config, rate) if config.learning_rate else None
+        return algorithms.q_actor_critic(
+            policy, scored, optimizer, critic, critic_params,
+            runs.make_optimizer(config, config.critic_learning_rate),
+            actor_delay_rate=config.delay_rate,
+            critic_delay_rate=config.delay_rate,
+            variance_weight=config.variance_weight / rules.vocabulary_size,
+            shaping=config.shaping,
+            kl_weight=config.kl_weight,
+            chunk_size=finetuning.chunk_size(config, rules, groups, 1) or None,
+        )  # fmt: skip
+
+    if config.algorithm == "likelihood":
+        run.fit(imitating, *data(), keys[2])
+        return
+    if paired and config.likelihood_steps and not (init_from or run.resuming):
+        run.fit_first("likelihood", imitating, *data(), keys[0], steps=config.likelihood_steps)
+    if not with_critic:
+        run.fit(sampling, *data(config.samples), keys[2])
+        return
+    critic, critic_params = pretrained.token_critic(critic_key, start.model, tokenizer)
+    if config.critic_steps and not run.resuming:
+        length = dict.fromkeys(("steps", "validate_every"), config.critic_steps)
+        still = {"learning_rate": 0.0, "decay_factor": 1.0}
+        state = run.fit_first("critic", criticised, *data(), keys[1], **length, **still)
+        critic_params = jax.device_get(state.extra.params)
+    state = run.fit(criticised, *data(), keys[2])
+    if runs.is_first_host():
+        runs.save_critic(workdir, state.extra.params)
+
+
+if __name__ == "__main__":
+    raise SystemExit(runs.run_script(Path(__file__).stem, get_config, train))

@@ -1,0 +1,99 @@
+"""Prompts, each with a reference or without: parallel files, a table, JSON Lines or plain lines."""
+
+import csv
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from jaxseq._support.errors import InputError
+from jaxseq.files.corpora import Pairs, Splits, held_out, read_pairs, split_files, stream_sentences
+from jaxseq.files.disk import excerpt, listed, naming
+from jaxseq.files.toy_corpus import toy_pairs
+
+_TABLES, _RECORDS = (".csv", ".tsv"), (".jsonl", ".ndjson")
+
+Records = Iterator[tuple[int, dict[str, Any]]]  # Each with the number of its line.
+
+
+def read_prompts(path: Path, source: str, target: str, encoding: str | None = None) -> Pairs:
+    """Reads (prompt, reference) as they are typed. Without references, each is "".
+
+    `source` and `target` are the headings of a table, the keys of JSON Lines, or the suffixes of
+    parallel files. There are no references if `target` is "", if the file has one field, or if it
+    is a `.txt`, which has a prompt on each line.
+    """
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix not in (*_TABLES, *_RECORDS):
+        if target and (suffix != ".txt" or source == "txt"):
+            return read_pairs(path, (source, target), encoding)
+        return [(line, "") for line, _ in read_pairs(path, (), encoding)]
+    lines = [line for block in stream_sentences(path, encoding) for line in block]
+    pairs, fields = [], [source, target] if target else [source]
+    for number, record in (
+        _rows(path, lines, source) if suffix in _TABLES else _objects(path, lines)
+    ):
+        if not pairs and len(record) == 1:
+            fields = [source]
+        elif len(fields) == 1 and target and target in record:
+            raise InputError(f"{path}, line {number}: it has a {target}, and the first has none")
+        for field in fields:
+            if field not in record:
+                cause = f"{path}, line {number}: no {field!r} among {listed(map(excerpt, record))}"
+                raise InputError(cause, "name the prompt's field and the reference's")
+            if not isinstance(record[field], str) or not record[field].strip():
+                raise InputError(f"{path}, line {number}: its {field} is empty, or is not text")
+        pairs.append((record[source], record[target] if len(fields) == 2 else ""))
+    return pairs
+
+
+def _rows(path: Path, lines: list[str], source: str) -> Records:
+    first = next(filter(str.strip, lines), "")
+    mark = max(",;\t", key=lambda x: (source in next(csv.reader([first], delimiter=x)), x in first))
+    # Between tabs, a quote is as often a character of the text as it is a spreadsheet's.
+    quoted = mark != "\t" or all(
+        cell[:1] != '"' or '"' not in cell[1:].removesuffix('"').replace('""', "")
+        for line in lines
+        for cell in line.split("\t")
+    )
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(
+        (f"{x}\n" for x in lines),
+        delimiter=mark,
+        strict=True,
+        quoting=quoting,
+        skipinitialspace=True,
+    )
+    header: list[str] = []
+    try:
+        for cells in (cells for cells in reader if any(map(str.strip, cells))):
+            if not header:
+                header = [cell.strip() for cell in cells]
+            elif any(cells[len(header) :]):
+                raise csv.Error("it has more cells than the header; put quotes around such a text")
+            else:
+                cells += [""] * len(header)
+                yield reader.line_num, {k: x for k, x in zip(header, cells, strict=False) if k}
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}") from None
+
+
+def _objects(path: Path, lines: list[str]) -> Records:
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                yield number, dict(json.loads(line).items())
+        except (ValueError, AttributeError, RecursionError):
+            raise InputError(f"{path}, line {number}: not a JSON object") from None
+
+
+def read_prompt_splits(data: str, source: str, target: str) -> Splits:
+    """Reads what `read_prompts` does, or a folder of that, by the rules of `read_splits`."""
+    if not data:
+        return held_out(data, [[(english, german) for german, english in toy_pairs()], [], []])
+    with naming(path := Path(data)):
+        kinds = (source, *(x[1:] for x in (*_RECORDS, *_TABLES)), "txt")
+        kind = next((x for x in kinds if path.is_dir() and any(path.glob(f"*.{x}"))), source)
+    groups = split_files(path, [kind])
+    parts = [[x for f in files for x in read_prompts(f, source, target)] for files in groups]
+    return held_out(data, parts)
