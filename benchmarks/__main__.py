@@ -20,7 +20,7 @@ from jaxseq.files.writing import check_output, write_json
 
 # Only the module of the one that runs is imported, so that no other adds to its memory.
 BENCHMARKS = {
-    "speed.beside_peers": ("training_rate", "versus", "attention_rate", "time_to_gap"),
+    "speed.beside_peers": ("training_rate", "versus", "attention_rate", "time_to_gap", "grpo_rate"),
     "speed.programs": ("beam_width", "text_step", "hot_paths"),
     "speed.processes": ("solve_command", "improvement_rounds"),
     "speed.scaling": ("scaling",),
@@ -31,6 +31,7 @@ BENCHMARKS = {
     "quality.shops": ("shops",),
     "quality.graphs": ("independent_sets", "shop_networks"),
     "quality.text": ("record_text", "critic_words"),
+    "quality.fitting": ("train_fitting", "score_fitting"),
     "quality.corrector": ("corrector",),
     "quality.equal_time": ("equal_time",),
     "report.pages": ("report",),

@@ -28,7 +28,7 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     chat=Key(False, "put each prompt in the model's chat template"),
     max_prompt_tokens=Key(256, "longer prompts are counted and left out", 1),
     max_tokens=Key(64, "in an output; pairs with longer references are left out too", 2),
-    buckets=Key((1, 3, 4), "the most lengths that batches are padded to", 1, 16),
+    buckets=Key((2, 4, 4), "the most lengths that batches are padded to", 1, 16),
     rank=Key(8, "of the LoRA adapter; 0 trains all weights, at a far lower rate", 0, 1024),
     reward=Key("chrf", "chrf, bleu, edit, or FILE.py with reward(prompt, output, reference)"),
     likelihood_steps=Key((30, 1500, 10_000), "of the first phase, if there are references", 0),
@@ -46,7 +46,7 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     steps=(10, 500, 5000),
     batch_size=Key((16, 32, 64), "outputs in an update: pairs, or prompts times samples", 1),
     learning_rate=2e-3,
-    final_learning_rate=5e-4,
+    final_learning_rate=Key(5e-4, "learning_rate, for any algorithm but likelihood", 0),
     warmup_steps=(2, 20, 100),
     decay_factor=0.1,
     log_every=(5, 10, 50),
@@ -93,10 +93,10 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     def data(samples: int = 1) -> tuple[training.Buckets, Any]:
         return training.bucketed_batches(groups, max(1, config.batch_size // samples)), validate
 
-    def imitating(config: ConfigDict, policy: Policy, _: Any, rate: Any) -> algorithms.Algorithm:
+    def imitating(phase: ConfigDict, policy: Policy, *_: Any) -> algorithms.Algorithm:
         chunk = finetuning.chunk_size(config, rules, groups, 1) or None
         return algorithms.supervised(
-            policy, rules, runs.make_optimizer(config, rate), chunk_size=chunk
+            policy, rules, runs.make_optimizer(phase, config.learning_rate), chunk_size=chunk
         )
 
     def sampling(config: ConfigDict, policy: Policy, _: Any, rate: Any) -> algorithms.Algorithm:

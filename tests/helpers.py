@@ -1,14 +1,16 @@
 """Small models and independent measures that many tests use."""
 
+import dataclasses
 import functools
 import itertools
 import re
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxseq import Model
+from jaxseq import Model, load_model
 from jaxseq.decoding import given, init_params, rollout
 from jaxseq.networks import PointerNetwork, Seq2SeqLSTM
 from jaxseq.problems import TSP, Knapsack, Points
@@ -115,3 +117,13 @@ def runtime_steps(lowered):
     """
     executable = lowered.compile().runtime_executable().serialize()
     return [x.decode() for x in re.findall(rb"\n[\x01-\x10](kernel|while|call)\x12", executable)]
+
+
+PUBLISHED = Path(__file__).parent / "samples" / "published"
+
+
+@functools.cache
+def published_model(name, **fields):
+    """A tiny random Transformer that transformers wrote: t5, flan, llama or qwen2."""
+    model = load_model(PUBLISHED / name)
+    return model._replace(problem=dataclasses.replace(model.problem, **{"max_tokens": 12} | fields))

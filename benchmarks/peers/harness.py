@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[2]
 JAXES = ("jax0.10", "jax0.11", "jax0.12")
 PACKAGES = {
     "rl4co": ("torch==2.13.0", "rl4co==0.7.0"),
+    "trl": ("torch==2.13.0", "trl==1.21.*", "peft"),
     "jumanji": ("jumanji==1.1.2", "dm-haiku", "optax", "rlax", "omegaconf", "tensorboardX"),
     **{name: ("-e", str(ROOT), f"jax=={name.removeprefix('jax')}.*") for name in JAXES},
 }

@@ -1,5 +1,6 @@
 """Our worker. Training is the compiled loop that `fit` runs."""
 
+import dataclasses
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -9,13 +10,13 @@ import numpy as np
 import optax
 
 from benchmarks.peers import rules
-from jaxseq import algorithms, runs
+from jaxseq import algorithms, load_model, pretrained, runs
 from jaxseq._support.batching import batch_mesh, default_chunk_size, map_batch
 from jaxseq._support.console import use_all_cores
 from jaxseq._support.trees import rows
 from jaxseq.decoding import given, init_params, rollout
 from jaxseq.experiments import tsp_attention
-from jaxseq.networks import AttentionModel, PointerNetwork
+from jaxseq.networks import AttentionModel, PointerNetwork, with_lora
 from jaxseq.problems import TSP, Points, stack_points
 from jaxseq.search import sample_search
 from jaxseq.training import generated_batches, greedy_validation
@@ -172,7 +173,26 @@ def race(*arguments: Any) -> rules.Job:
     return settings.run(step, lambda: -float(validate(state.params)), setup)
 
 
+def language() -> rules.Job:
+    """GRPO with LoRA and a KL penalty."""
+    model, key = load_model(f"hf:{rules.MODEL}"), jax.random.key(0)
+    tokenizer, pairs = pretrained.Tokenizer(model), [(text, "") for text in rules.PROMPTS]
+    short: Any = dataclasses.replace(model.problem, max_tokens=rules.OUTPUT_TOKENS)  # type: ignore[type-var]
+    problem = pretrained.with_reward(short, tokenizer, pairs, lambda _, x, __: rules.spaces(x))
+    policy, params = with_lora(model.policy, model.params, key, rules.RANK)  # type: ignore[arg-type]
+
+    def grpo(policy: Any) -> algorithms.Algorithm:
+        options: Any = {"samples": rules.SAMPLES, "epochs": 1, "kl_weight": rules.KL_WEIGHT}
+        return algorithms.grpo(policy, problem, clipped_adam(rules.ADAPTER_RATE), **options)
+
+    algorithm, batch = algorithms.with_frozen(grpo, policy, model.params), tokenizer.stack(pairs)
+    state = algorithm.init({"lora": params["lora"]})
+    stepper, facts = Stepper(algorithm, lambda *_: batch, key, state), np.sum(batch.tokens >= 0, 1)
+    tasks = {"train": lambda: advance(stepper)}
+    return rules.Job(tasks, {"prompt_tokens": facts.tolist()}, len(pairs) * rules.SAMPLES)
+
+
 if __name__ == "__main__":
     use_all_cores()
     with jax.set_mesh(batch_mesh()):
-        rules.serve([training, attention, race], ["jaxseq", "jax"])
+        rules.serve([training, attention, race, language], ["jaxseq", "jax"])

@@ -13,6 +13,19 @@ import numpy as np
 BATCH, WIDTH, LOGIT_CLIP, AVERAGE_DECAY = 128, 128, 10.0, 0.8
 POINTER_RATE, ATTENTION_RATE = 1e-3, 1e-4
 RACE_SIZE, WARMUP_STEPS = 20, 10
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SAMPLES, OUTPUT_TOKENS, RANK, KL_WEIGHT, ADAPTER_RATE = 8, 16, 8, 0.04, 1e-5
+PROMPTS = (  # Of 40 tokens each.
+    "The old harbour was quiet that morning, and the boats lay still on the grey water while the "
+    "gulls walked along the wall. A woman came down the steps with a big red basket, and she",
+    "When the last train had left the station, the guard locked the gate, put out the lamps one by "
+    "one, and began the long cold walk home across the fields. On the way there he saw",
+)
+
+
+def spaces(output: str) -> float:
+    """A reward that costs nothing."""
+    return output.count(" ") / OUTPUT_TOKENS
 
 
 class Method(NamedTuple):
@@ -87,5 +100,5 @@ def serve(jobs: Sequence[Callable[..., Job]], packages: Sequence[str]) -> None:
     versions = {package: importlib.metadata.version(package) for package in packages}
     print(json.dumps({"versions": versions, "tasks": list(tasks), **facts}), flush=True)
     for name, seconds in map(str.split, sys.stdin):
-        print(round(batch * per_second(tasks[name], float(seconds)), 1), flush=True)
+        print(round(batch * per_second(tasks[name], float(seconds)), 2), flush=True)
     print(peak_mib())

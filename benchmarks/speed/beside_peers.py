@@ -1,4 +1,4 @@
-"""jaxseq beside RL4CO and Jumanji on the CPU. `--seconds` is the least length of a turn."""
+"""jaxseq beside RL4CO, Jumanji and TRL on the CPU. `--seconds` is the least length of a turn."""
 
 import contextlib
 import functools
@@ -58,6 +58,14 @@ def versus(
         workers = {library: Worker(library, "training", size) for library in ("jaxseq", peer)}
         results.append({"size": size, **compare(workers, rounds, seconds)})
     return {"rounds": rounds, "seconds_per_turn": seconds, "results": results}
+
+
+def grpo_rate(rounds: int = 4, seconds: float = 8) -> Record:
+    """Samples a second of GRPO with LoRA and KL on SmolLM2-135M, beside TRL in both precisions."""
+    workers = {"jaxseq": Worker("jaxseq", "language")}
+    for name, narrow in (("trl", False), ("trl_bfloat16", True)):
+        workers[name] = Worker("trl", "language", narrow)
+    return compare(workers, rounds, seconds)
 
 
 def attention_rate(sizes: Sequence[int] = (50, 100), rounds: int = 3, seconds: float = 2) -> Record:

@@ -7,6 +7,7 @@ caller reports the exception and returns a stand-in, and the host raises once th
 import contextlib
 import traceback
 from collections.abc import Iterator
+from pathlib import Path
 
 from jaxseq._support.errors import InputError
 from jaxseq._support.hosts import gather
@@ -24,7 +25,8 @@ def report_failure(role: str, error: Exception) -> None:
     """Passes an exception to `raising_failures`; outside of that, raises it."""
     if not _watchers:
         raise error
-    frame = traceback.extract_tb(error.__traceback__)[:2][-1]  # The first is the caller's own.
+    frames, package = traceback.extract_tb(error.__traceback__), Path(__file__).parents[1]
+    frame = next((x for x in frames if package not in Path(x.filename).parents), frames[-1])
     cause = str(error).strip().partition("\n")[0]
     where = f"{frame.filename}, line {frame.lineno}"
     failure = CallbackError(f"{where}: {role} raised {type(error).__name__}: {cause}")

@@ -62,8 +62,8 @@ def replaying(
 
     `objective` maps one instance's episodes, and their log-probabilities [samples, steps] under the
     weights as they now are, to a loss. With `only_best`, it is given just the best episode.
-    `wanted` is the share of solutions that the penalty for a dead end aims at. Without `kl_in_reward`,
-    the KL penalty is left to the objective.
+    `wanted` is the share of solutions that the penalty for a dead end aims at. Without
+    `kl_in_reward`, the KL penalty is left to the objective.
     """
     check_fixed(samples=samples, epochs=epochs, chunk_size=chunk_size)
     if min(samples, epochs) < 1:

@@ -143,9 +143,11 @@ def _read(
 
         base, whole = {}, policy.clone(tied=policy.tied and HEAD not in unread)
         for ours, shape in whole.shapes().items():
-            each = shape[1:] if ours.startswith(STACKS) else shape
-            arrays = [read(key, each) for key in published_names(whole, ours)]
-            base[ours] = jnp.asarray(np.stack(arrays).reshape(shape))
+            keys = published_names(whole, ours)
+            if ours.startswith(STACKS):
+                base[ours] = jnp.asarray(np.stack([read(key, shape[:0:-1]).T for key in keys]))
+            else:
+                base[ours] = jnp.asarray(read(next(keys), shape))
     if spare := sorted(key for key in unread if not key.endswith(UNUSED)):
         raise InputError(f"{name}: the weight {spare[0]} has no place in the network")
     if policy.tied and "head" in base and jnp.array_equal(base["head"], base["embedding"]):
@@ -161,7 +163,8 @@ def save_published(folder: str | Path, policy: LanguageModel, params: Params) ->
             raise InputError(f"{folder}: it exists, and will not be overwritten")
     source, arrays = published_folder(policy.origin, policy.revision), {}
     for name, weight in without_lora(policy, params)[1]["base"].items():
-        layers = np.asarray(weight if name.startswith(STACKS) else weight[None])
+        array = np.asarray(weight)
+        layers = [x.T.copy() for x in array] if name.startswith(STACKS) else [array]
         arrays |= dict(zip(published_names(policy, name), layers, strict=True))
     config = read_json(source / "config.json") | dict.fromkeys(("dtype", "torch_dtype"), "float32")
     make_folder(folder.parent)

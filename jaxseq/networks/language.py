@@ -1,7 +1,7 @@
 """What T5 and Llama share: a stack of Transformer layers, its key-value cache, and LoRA.
 
-A weight whose name starts with one of `STACKS` has a first axis of layers. Matrices are
-[outputs, inputs], as they are published.
+A weight whose name starts with one of `STACKS` has a first axis of layers. Their matrices are
+[inputs, outputs], which a CPU multiplies by a few tokens twice as fast as the published transpose.
 """
 
 import functools
@@ -47,7 +47,7 @@ class _Weights(nn.Module):
 def _drawn(name: str, key: Array, shape: tuple[int, ...]) -> Array:
     if name.endswith(("_norm", "_bias", "_out")):
         return jnp.full(shape, float(name.endswith("_norm")))
-    return jax.random.normal(key, shape) / (3 * shape[-1]) ** 0.5
+    return jax.random.normal(key, shape) / (3 * shape[1]) ** 0.5
 
 
 class LanguageModel(Policy):
@@ -98,9 +98,9 @@ class LanguageModel(Policy):
     @nn.nowrap
     def _layer_shapes(self, stack: str, layers: int) -> Shapes:
         d, q, kv = self.width, self.heads * self.head_width, self.groups * self.head_width
-        shapes: Shapes = {"q": (q, d), "k": (kv, d), "v": (kv, d), "o": (d, q)}
-        shapes |= dict.fromkeys(("up", "gate")[: 1 + self.gated], (self.hidden, d))
-        shapes |= {"down": (d, self.hidden), "attention_norm": (d,), "feed_norm": (d,)}
+        shapes: Shapes = {"q": (d, q), "k": (d, kv), "v": (d, kv), "o": (q, d)}
+        shapes |= dict.fromkeys(("up", "gate")[: 1 + self.gated], (d, self.hidden))
+        shapes |= {"down": (self.hidden, d), "attention_norm": (d,), "feed_norm": (d,)}
         return {stack + name: (layers, *shape) for name, shape in shapes.items()}
 
     @nn.nowrap
@@ -108,8 +108,8 @@ class LanguageModel(Policy):
         shapes: Shapes = {}
         for name, shape in self.shapes().items():
             if len(shape) == 3:
-                shapes[f"{name}_in"] = shape[0], self.rank, shape[2]
-                shapes[f"{name}_out"] = *shape[:2], self.rank
+                shapes[f"{name}_in"] = *shape[:2], self.rank
+                shapes[f"{name}_out"] = shape[0], self.rank, shape[2]
         return _Weights(tuple(shapes.items()), parent=None)
 
     def setup(self) -> None:
@@ -147,7 +147,7 @@ class LanguageModel(Policy):
         weights, places = self._weights(), written + jnp.arange(len(actions))
         slots = jnp.arange(0 if cache is None else cache[0].shape[2])
         seen = jnp.append(jnp.where(slots < written, slots, jnp.iinfo(jnp.int32).max), places)
-        x = weights["embedding"][jnp.where(actions < 0, memory.start, actions)]
+        x = weights["embedding"].take(jnp.where(actions < 0, memory.start, actions), axis=0)
         earlier = [] if cache is None else [cache]
         x, pairs = self._decoder(weights, memory, x, places, seen, earlier)
         states = self._normed(x, weights["final_norm"])
@@ -214,10 +214,9 @@ def masked(visible: Array, bias: Array | float = 0.0) -> Array:
 
 
 def _linear(layer: Params, name: str, x: Array) -> Array:
-    product = functools.partial(jnp.einsum, "ti,oi->to")
-    y = product(x, layer[name])
+    y = x @ layer[name]
     if f"{name}_in" in layer:
-        y += product(_LORA_SCALE * product(x, layer[f"{name}_in"]), layer[f"{name}_out"])
+        y += _LORA_SCALE * (x @ layer[f"{name}_in"]) @ layer[f"{name}_out"]
     return y + layer[f"{name}_bias"] if f"{name}_bias" in layer else y
 
 
@@ -249,5 +248,5 @@ def without_lora(policy: LanguageModel, params: Params) -> tuple[LanguageModel, 
     """The same function with no adapter: it is merged into the matrices."""
     base, lora = dict(params["base"]), params.get("lora", {})
     for name in (name for name in base if f"{name}_in" in lora):
-        base[name] = base[name] + _LORA_SCALE * lora[f"{name}_out"] @ lora[f"{name}_in"]
+        base[name] = base[name] + _LORA_SCALE * lora[f"{name}_in"] @ lora[f"{name}_out"]
     return policy.clone(rank=0), {"base": base}

@@ -31,14 +31,17 @@ class Llama(LanguageModel):
         """Of each weight in "base"."""
         shapes = super().shapes()
         biased = "qkv" if self.biased else ""
-        return shapes | {f"decoder_{x}_bias": shapes[f"decoder_{x}"][:2] for x in biased}
+        return shapes | {f"decoder_{x}_bias": shapes[f"decoder_{x}"][::2] for x in biased}
 
     def encode(self, features: tuple[Array, Array], mask: Array) -> tuple[Memory, Cached]:
         """Caches the prompt but for its last token, which the first step reads."""
         weights, places = self._weights(), jnp.cumsum(mask) - 1
         carry = self._first_carry(features, mask, weights["final_norm"])
         tokens, before = jnp.where(mask, features[0], 0), mask & (places < places[-1])
-        x, bias = weights["embedding"][tokens], masked(mask & (places <= places[:, None]))
+        x, bias = (
+            weights["embedding"].take(tokens, axis=0),
+            masked(mask & (places <= places[:, None])),
+        )
         _, pairs = self._stack(stack_of(weights, "decoder_"), x, places, bias)
         return Memory(pairs, before, jnp.sum(tokens, where=~before)), carry
 

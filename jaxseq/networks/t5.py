@@ -44,7 +44,7 @@ class T5(LanguageModel):
         ahead, half = places - places[:, None], self.buckets // 2
         buckets = half * (ahead > 0) + self._bucket(jnp.abs(ahead), half)
         bias = masked(mask, weights["source_places"].T[:, buckets])
-        x = weights["embedding"][jnp.where(mask, features[0], 0)]
+        x = weights["embedding"].take(jnp.where(mask, features[0], 0), axis=0)
         x, _ = self._stack(stack_of(weights, "encoder_"), x, places, bias)
         x = self._normed(x, weights["source_norm"])
         pairs = jax.lax.map(

@@ -58,7 +58,7 @@ class TokenCritic(Policy):
         return _UNIT * (out[0] + self.traits @ out[1:] / 4 + pointed), (read, written)
 
     def _summed(self, tokens: Array) -> Array:
-        return (tokens >= 0) @ self.traits[tokens] / _USUAL_TOKENS
+        return (tokens >= 0) @ self.traits.take(tokens, axis=0) / _USUAL_TOKENS
 
     @nn.nowrap
     def first_traits(self, key: Array, embedding: Array, lengths: Sequence[int]) -> Array:

@@ -92,7 +92,7 @@ def in_buckets(batch: Prompt, buckets: int) -> list[Prompt]:
     """Groups by length, each padded only to its own longest. Those of long texts are smaller."""
     lengths = [np.sum(x >= 0, axis=1) for x in batch[:2]]
     size = np.maximum(*(x / max(x.mean(), 1) for x in lengths))
-    edges = np.quantile(size, 1 - 0.4 ** np.arange(1, buckets))
+    edges = np.quantile(size, 1 - (1 - np.arange(1, buckets) / buckets) ** 2)
     members = [np.flatnonzero(np.searchsorted(edges, size) == i) for i in range(buckets)]
     groups = []
     for own in filter(len, members):

@@ -207,7 +207,7 @@ def test_every_instance_is_equally_likely(count, batch_size):
 
 
 @pytest.mark.slow
-def test_a_pointer_network_learns_and_nothing_compiles_after_the_first_validation(tmp_path, caplog):
+def test_a_pointer_network_learns_and_its_loop_and_its_validation_compile_once(tmp_path, caplog):
     policy, params, _ = tiny_model(glimpses=0)
     problem = TSP(8, min_size=6)
     algorithm = reinforce(policy, problem, optax.adam(2e-2), leave_one_out_baseline(), samples=4)
@@ -224,7 +224,7 @@ def test_a_pointer_network_learns_and_nothing_compiles_after_the_first_validatio
     options = {"validate_every": 40, "log_every": 7, "checkpoint_every": 50, "progress": False}
     with jax.log_compiles():
         last = fit(once, state, batches, 150, KEY, workdir=tmp_path, validate=counting, **options)
-    assert 0 < compilations[0] == compilations[-1]
+    assert 0 < compilations[0] == compilations[-1] - 1  # The loop follows the first weights' score.
     assert validate(last.params) > validate(state.params) + 0.3
     assert_allclose(read_metrics(tmp_path)[-1]["validation_score"], validate(last.params), 1e-5)
 
