@@ -32,6 +32,7 @@ BENCHMARKS = {
     "quality.graphs": ("independent_sets", "shop_networks"),
     "quality.text": ("record_text", "critic_words"),
     "quality.fitting": ("train_fitting", "score_fitting"),
+    "quality.agreement": ("transformers_agreement",),
     "quality.corrector": ("corrector",),
     "quality.equal_time": ("equal_time",),
     "report.pages": ("report",),

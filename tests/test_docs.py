@@ -240,6 +240,7 @@ def test_the_dotted_names_exist(page):
         ("tsp_windowed", "reconstruction"),
         ("cvrp", "reconstruction"),
         ("routing", "improvement"),
+        ("finetune", "pretrained"),
     ],
 )
 def test_every_config_key_is_on_its_experiments_page_or_among_the_shared(experiments, page):
@@ -322,6 +323,10 @@ def test_the_kept_weights_open_and_name_their_records():
     assert {"hull50", "delaunay10", "tsp20_critic", "spelling10"} <= {x.name for x in folders}
     assert sum(path.stat().st_size for path in find("benchmarks/models/*/*")) < 30e6
     for folder in folders:
-        name = json.loads((folder / "model.json").read_bytes())["info"]["record"]
-        assert jaxseq.load_model(folder).params
-        assert json.loads((ROOT / f"benchmarks/records/{name}.json").read_bytes())["tests"]
+        saved = json.loads((folder / "model.json").read_bytes())
+        record = json.loads(
+            (ROOT / f"benchmarks/records/{saved['info']['record']}.json").read_bytes()
+        )
+        assert record.get("tests") or record["test"]
+        if "origin" not in saved["policy"]["fields"]:  # A slow test fetches that one's base.
+            assert jaxseq.load_model(folder).params

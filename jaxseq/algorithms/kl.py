@@ -4,6 +4,8 @@ Those are the `reference`, a copy in the algorithm's state. With `with_frozen`, 
 adapter alone.
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -28,7 +30,7 @@ def log_ratios(decoder: Decoder, reference: Params | None, played: Trajectory) -
     if reference is None:
         return jnp.zeros_like(played.rewards)
     parts = decoder.policy, reference, decoder.problem, decoder.instance
-    same = {"temperature": decoder.temperature, "dropout_key": decoder.dropout_key}
+    same: Any = {"temperature": decoder.temperature, "dropout_key": decoder.dropout_key}
     before = jax.vmap(lambda actions: replay(*parts, actions, **same).log_probs)(played.actions)
     return jax.lax.stop_gradient(jnp.where(played.forbidden, 0.0, played.log_probs - before))
 

@@ -29,7 +29,8 @@ def read_prompts(path: Path, source: str, target: str, encoding: str | None = No
             return read_pairs(path, (source, target), encoding)
         return [(line, "") for line, _ in read_pairs(path, (), encoding)]
     lines = [line for block in stream_sentences(path, encoding) for line in block]
-    pairs, fields = [], [source, target] if target else [source]
+    pairs: Pairs = []
+    fields = [source, target] if target else [source]
     for number, record in (
         _rows(path, lines, source) if suffix in _TABLES else _objects(path, lines)
     ):

@@ -41,25 +41,25 @@ def is_published(name: str | Path) -> bool:
 
 
 def published_folder(name: str | Path, revision: str = "") -> Path:
-    """Where its files are, once they are downloaded. A commit in the cache needs no network."""
+    """Where its files are, once they are downloaded."""
     if not str(name).startswith(HUB):
         return Path(name)
     hub = import_extra("huggingface_hub", "pretrained", str(name))
     repository, _, asked = str(name).removeprefix(HUB).partition("@")
     try:
-        config = Path(
-            hub.hf_hub_download(repository, "config.json", revision=revision or asked or None)
-        )
-        _network(name, config)  # Before gigabytes are fetched.
-        if not all((config.parent / x).exists() for x in (_WEIGHTS, *_BESIDE[1:3])):
-            wanted = [*_BESIDE, _WEIGHTS, _INDEX, "model-*-of-*.safetensors"]
-            hub.snapshot_download(repository, revision=config.parent.name, allow_patterns=wanted)
+        commit = revision or asked or None
+        folder = Path(hub.hf_hub_download(repository, "config.json", revision=commit)).parent
+        _network(name, folder / "config.json")  # Before gigabytes are fetched.
+        wanted = [*_BESIDE, _WEIGHTS, _INDEX, "model-*-of-*.safetensors"]
+        quiet = any(folder.glob("*.safetensors")) and not hub.utils.are_progress_bars_disabled()
+        with hub.utils.disable_progress_bars() if quiet else contextlib.nullcontext():
+            hub.snapshot_download(repository, revision=folder.name, allow_patterns=wanted)
     except InputError:
         raise
     except Exception as error:  # Its client's errors have no common class.
-        cause = str(error).strip().partition("\n")[0]
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise InputError(f"{name}: cannot be downloaded: {cause}") from None
-    return config.parent
+    return folder
 
 
 def _network(name: str | Path, path: Path) -> LanguageModel:
@@ -96,7 +96,7 @@ def load_published(
         "eos_token_id"
     ):
         settings = usual
-    ends = tuple(np.ravel(settings.get("eos_token_id")).tolist())
+    ends = tuple(np.ravel(settings.get("eos_token_id", ())).tolist())
     if not ends or not all(isinstance(end, int) and 0 <= end < policy.size for end in ends):
         raise InputError(f"{name}: its eos_token_id is no token")
     problem = Completion(policy.size, ends, context=context)
@@ -106,9 +106,8 @@ def load_published(
 def _weight_files(name: str | Path, folder: Path) -> list[Path]:
     names = {_WEIGHTS}
     if not (folder / _WEIGHTS).exists() and (folder / _INDEX).exists():
-        names = {
-            Path(str(x)).name for x in read_json(folder / _INDEX).get("weight_map", {}).values()
-        }
+        shards = read_json(folder / _INDEX).get("weight_map", {})
+        names = {Path(str(shard)).name for shard in shards.values()}
     if missing := sorted(x for x in names if not (folder / x).is_file()):
         raise InputError(f"{name}: it has no {missing[0]}", "only safetensors are read")
     return [folder / x for x in sorted(names)]
@@ -161,7 +160,7 @@ def save_published(folder: str | Path, policy: LanguageModel, params: Params) ->
     with writing_to(folder):
         if folder.exists() and (folder.is_file() or any(folder.iterdir())):
             raise InputError(f"{folder}: it exists, and will not be overwritten")
-    source, arrays = published_folder(policy.origin, policy.revision), {}
+    source, arrays = published_folder(policy.origin, policy.revision), dict[str, np.ndarray]()
     for name, weight in without_lora(policy, params)[1]["base"].items():
         array = np.asarray(weight)
         layers = [x.T.copy() for x in array] if name.startswith(STACKS) else [array]

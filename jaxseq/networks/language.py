@@ -121,9 +121,10 @@ class LanguageModel(Policy):
     def step(
         self, memory: Memory, carry: Cached, previous_action: Array, view: None, allowed: Array
     ) -> tuple[Array, Cached]:
-        """Reads one more token, and adds its keys and values to the cache."""
+        """Reads one more token, and adds its keys and values to the cache. Past its end, NaN."""
         cache, written = carry.cache
         scores, states, new = self._decode(memory, previous_action[None], written, cache)
+        scores = jnp.where(written < cache[0].shape[2], scores, jnp.nan)
         added = functools.partial(jax.lax.dynamic_update_slice_in_dim, start_index=written, axis=2)
         return scores[0], Cached(states[0], (jax.tree.map(added, cache, new), written + 1))
 
@@ -200,7 +201,7 @@ class LanguageModel(Policy):
             return x + _linear(layer, "down", up), (k, v)
 
         each = layers, earlier, source and source.pairs
-        return jax.lax.scan(jax.checkpoint(run, prevent_cse=False) if self.remat else run, x, each)  # type: ignore[arg-type, misc]
+        return jax.lax.scan(jax.checkpoint(run, prevent_cse=False) if self.remat else run, x, each)  # type: ignore[arg-type]
 
 
 def stack_of(weights: Params, stack: str) -> Params:

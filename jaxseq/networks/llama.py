@@ -10,7 +10,7 @@ from jaxseq.networks.policy import Cached
 from jaxseq.types import Params
 
 
-class Llama(LanguageModel):
+class Llama(LanguageModel):  # type: ignore[misc]
     """A `LanguageModel` that continues its prompt.
 
     Attributes:

@@ -11,7 +11,7 @@ from jaxseq.networks.policy import Cached
 from jaxseq.types import Params
 
 
-class T5(LanguageModel):
+class T5(LanguageModel):  # type: ignore[misc]
     """A `LanguageModel` with an encoder, in which attention has a learned bias for each distance.
 
     Attributes:

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxseq._support.batching import batch_mesh, compiler_options, default_chunk_size, map_batch
+from jaxseq._support.batching import compiler_options, map_batch
 from jaxseq._support.errors import InputError
 from jaxseq._support.trees import rows
 from jaxseq.decoding import beam_search, greedy, rollout, sample
@@ -69,7 +69,7 @@ class Completer:
                 filled = np.resize(block, next(n for n in (1, 8, _BATCH) if n >= len(block)))
                 length = max(32, 1 << (len(tokens[block[-1]]) - 1).bit_length())
                 batch = padded([tokens[i] for i in filled], length), np.int32(filled + self.count)
-                with jax.set_mesh(batch_mesh() if len(block) > 1 else None):
+                with jax.set_mesh(None):  # One device, so that the weights are not copied.
                     found = self._write(short, params or self.model.params, self._key, batch)
                 for i, written, ended, sure in zip(block, *jax.device_get(found), strict=False):
                     if sure or steps == problem.max_tokens:
@@ -104,4 +104,4 @@ def _write(
         best = rollout(policy, params, problem, instance, choose, own, temperature=temperature or 1)
         return best.final_state.tokens, best.finished, best.finished
 
-    return map_batch(one, params, batch, default_chunk_size(beam))
+    return map_batch(one, params, batch, max(1, 2 * _BATCH // beam))

@@ -54,7 +54,7 @@ def first_model(config: ConfigDict, workdir: Path, init_from: Path | None) -> St
         policy, params = with_lora(policy, params, jax.random.key(config.seed), config.rank)
     elif policy.rank != config.rank:
         raise InputError(f"{name}: its adapter has rank {policy.rank}; set 'rank' to that, or 0")
-    asked = {"prefix": config.prefix or problem.prefix, "chat": config.chat or problem.chat}
+    asked: Any = {"prefix": config.prefix or problem.prefix, "chat": config.chat or problem.chat}
     problem = dataclasses.replace(problem, max_tokens=config.max_tokens, **asked)
     frozen = {"base": params["base"]} if config.rank else {}
     own = {k: x for k, x in frozen.items() if k in stored_weights(name)}  # Not as published.
@@ -74,17 +74,20 @@ def usable(
 ) -> Pairs:
     """The pairs within the config's limits. The others are counted, and none is cut."""
     most = min(config.max_prompt_tokens, tokenizer.most_prompt_tokens())
-    kept, ends = [], set(problem.ends)
+    kept, ends, unknown = [], set(problem.ends), 0
     for prompt, reference in pairs:
         if not ends.isdisjoint(tokens := tokenizer.output(reference)):
             raise InputError(f"{config.data}: the reference {reference[:40]!r} holds an end token")
         if len(tokenizer.prompt(prompt)) <= most and len(tokens) < config.max_tokens:
             kept.append((prompt, reference))
+            unknown += "<unk>" in map(tokenizer.word, tokens)
     limits = f"over max_prompt_tokens ({most}) or max_tokens ({config.max_tokens})"
     if not kept:
         raise InputError(f"{config.data or 'the toy corpus'}: every {split} text is {limits}")
     if left := len(pairs) - len(kept):
         _log.warning(f"left out {left:,} of {len(pairs):,} {split} texts, which are {limits}")
+    if unknown:
+        _log.warning(f"{unknown:,} {split} references have characters that the model cannot write")
     return kept
 
 
@@ -114,7 +117,7 @@ def reward_validation(start: Start, pairs: Pairs, reward: Reward) -> Callable[[P
     complete, (prompts, references) = Completer(start.model), zip(*pairs, strict=True)
 
     def validate(trained: Params) -> dict[str, float]:
-        outputs = complete(prompts, {**start.frozen, **trained})
+        outputs = complete(prompts, {**start.frozen, **jax.device_get(trained)})
         try:
             values = [
                 float(reward(*each)) for each in zip(prompts, outputs, references, strict=True)
@@ -123,6 +126,8 @@ def reward_validation(start: Start, pairs: Pairs, reward: Reward) -> Callable[[P
             report_failure("the reward", error)
             values = [np.nan]
         figures = corpus_figures(outputs, references) if all(references) else {}
-        return {f"validation_{k}": x for k, x in ({"score": np.mean(values)} | figures).items()}
+        return {
+            f"validation_{k}": x for k, x in ({"score": float(np.mean(values))} | figures).items()
+        }
 
     return validate

@@ -63,7 +63,8 @@ def test_a_training_step_fits_in_16_gb(command, tmp_path, monkeypatch, thorough)
 
     def compile_only(algorithm, state, batches, steps, key, workdir, on_best, **_):
         traced = stepping.Stepper(algorithm, batches, key, state).trace()
-        assert "callback" not in traced.lower(lowering_platforms=("cuda", "tpu")).as_text()
+        if "reward" not in config:  # A reward on text is computed on the host.
+            assert "callback" not in traced.lower(lowering_platforms=("cuda", "tpu")).as_text()
         use = traced.lower().compile().memory_analysis()
         needs.append(use.temp_size_in_bytes + use.argument_size_in_bytes + use.output_size_in_bytes)
         if workdir == run:

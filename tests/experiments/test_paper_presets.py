@@ -15,7 +15,7 @@ FEWER |= {"searched": 2, "searched_size": 64, "searched_samples": 8, "labels": "
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", EXPERIMENTS)
+@pytest.mark.parametrize("name", [x for x in EXPERIMENTS if x != "finetune"])  # It calls the host.
 def test_two_steps_run_and_lower_for_accelerators(name, tmp_path, monkeypatch, thorough, request):
     if not thorough and name != "knapsack":
         pytest.skip("the other paper presets need --thorough")

@@ -34,7 +34,8 @@ class _Prompts(Codec[_Line]):
     def pack(self, instances: Sequence[_Line]) -> Packed:
         tokens = padded([line.tokens for line in instances], instances[0].size)
         batch = Prompt(tokens, tokens[:, :1], tokens[:, 0])  # type: ignore[arg-type]
-        return Packed(batch, tokens.shape[1], lambda _, out, __: Answer(out[out >= 0]), None, 48)
+        usual = min(48, self.model.problem.max_steps(batch))
+        return Packed(batch, tokens.shape[1], lambda _, out, __: Answer(out[out >= 0]), None, usual)
 
 
 def corpus_figures(outputs: Sequence[str], references: Sequence[str]) -> dict[str, float]:
@@ -67,11 +68,11 @@ class _Completions(Task[_Line]):
     def test_set(
         self, problem: Any, source: Input | None, count: int | None, split: str = "test"
     ) -> TestSet:
-        fields = self.saved.get("source", "prompt"), self.saved.get("target", "completion")
+        fields: Any = self.saved.get("source", "prompt"), self.saved.get("target", "completion")
         if source is not None:
-            if len(fields := tuple((source.columns or ",".join(fields)).split(","))) != 2:  # type: ignore[assignment]
+            if len(fields := source.headings or fields) != 2:
                 raise InputError("--columns must name the prompt and the reference, as in en,de")
-            name, pairs = str(source), read_prompts(source.path, *fields, source.encoding)
+            name, pairs = str(source), read_prompts(source.path, fields[0], fields[1], source.encoding)
         elif "data" in self.saved:
             name = f"{self.saved['data'] or 'toy corpus'}, {split} split"
             pairs = getattr(read_prompt_splits(self.saved["data"], *fields), split)

@@ -1,4 +1,4 @@
-"""Writes the tiny random models beside this file, and their logits. It needs transformers and torch."""
+"""Writes these tiny random models and their logits, with transformers and torch."""
 
 import json
 from pathlib import Path
