@@ -5,11 +5,11 @@ jaxseq train finetune --config.reward=examples/subtitles.py --config.data=...
 
 from sacrebleu.metrics import CHRF
 
-PENALTY = 0.025  # For each character too many. A right one earns about 0.007.
 _CHRF = CHRF()
 
 
 def reward(prompt: str, output: str, reference: str) -> float:
-    """chrF, from 0 to 1, less the penalty."""
+    """chrF, from 0 to 1. An output that is too long loses 0.1, and the share by which it is."""
     quality = _CHRF.sentence_score(output, [reference]).score / 100
-    return quality - PENALTY * max(0, len(output) - len(prompt))
+    excess = len(output) / len(prompt) - 1
+    return quality - (0.1 + excess if excess > 0 else 0.0)

@@ -36,7 +36,7 @@ REWARD = Path(__file__).parents[2] / "examples" / "subtitles.py"
 PREFIX, VALIDATION_SIZE, WIDTH = "translate English to German: ", 300, 5
 BONUSES = 0.0, -0.75, -1.5, -2.25
 # With no decay and no end, the clock alone stops a run.
-_TIMED = "steps=100000 decay_factor=1 kl_weight=0 validate_every=100"
+_TIMED = "steps=100000 final_learning_rate=4e-4 decay_factor=1 kl_weight=0 validate_every=100"
 METHODS = {
     "likelihood": "algorithm=likelihood steps=1100 reward=bleu validate_every=275",
     "fitting_pairs": "algorithm=likelihood steps=300 learning_rate=1e-3 validate_every=75",

@@ -32,7 +32,7 @@ def read_prompts(path: Path, source: str, target: str, encoding: str | None = No
     pairs: Pairs = []
     fields = [source, target] if target else [source]
     for number, record in (
-        _rows(path, lines, source) if suffix in _TABLES else _objects(path, lines)
+        _rows(path, lines, source, target) if suffix in _TABLES else _objects(path, lines)
     ):
         if not pairs and len(record) == 1:
             fields = [source]
@@ -48,7 +48,7 @@ def read_prompts(path: Path, source: str, target: str, encoding: str | None = No
     return pairs
 
 
-def _rows(path: Path, lines: list[str], source: str) -> Records:
+def _rows(path: Path, lines: list[str], source: str, target: str) -> Records:
     first = next(filter(str.strip, lines), "")
     mark = max(",;\t", key=lambda x: (source in next(csv.reader([first], delimiter=x)), x in first))
     # Between tabs, a quote is as often a character of the text as it is a spreadsheet's.
@@ -66,10 +66,11 @@ def _rows(path: Path, lines: list[str], source: str) -> Records:
         skipinitialspace=True,
     )
     header: list[str] = []
+    asked = {name.lower(): name for name in (source, target)}  # In any case.
     try:
         for cells in (cells for cells in reader if any(map(str.strip, cells))):
             if not header:
-                header = [cell.strip() for cell in cells]
+                header = [asked.get(cell.strip().lower(), cell.strip()) for cell in cells]
             elif any(cells[len(header) :]):
                 raise csv.Error("it has more cells than the header; put quotes around such a text")
             else:

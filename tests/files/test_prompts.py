@@ -34,7 +34,7 @@ def test_every_layout_gives_the_texts_as_they_were_typed(name, text, encoding, t
 
 
 def test_between_tabs_a_quote_may_be_part_of_the_text(tmp_path):
-    (path := tmp_path / "a.tsv").write_text('prompt\tcompletion\n"Hi," he said\t"Hallo"\n')
+    (path := tmp_path / "a.tsv").write_text('Prompt\tCOMPLETION\n"Hi," he said\t"Hallo"\n')
     assert read_prompts(path, *FIELDS) == [('"Hi," he said', '"Hallo"')]
 
 

@@ -72,7 +72,10 @@ class _Completions(Task[_Line]):
         if source is not None:
             if len(fields := source.headings or fields) != 2:
                 raise InputError("--columns must name the prompt and the reference, as in en,de")
-            name, pairs = str(source), read_prompts(source.path, fields[0], fields[1], source.encoding)
+            name, pairs = (
+                str(source),
+                read_prompts(source.path, fields[0], fields[1], source.encoding),
+            )
         elif "data" in self.saved:
             name = f"{self.saved['data'] or 'toy corpus'}, {split} split"
             pairs = getattr(read_prompt_splits(self.saved["data"], *fields), split)
