@@ -4,6 +4,7 @@ python finetune.py --config.data=pairs.csv --config.reward=my_reward.py --config
 """
 
 import dataclasses
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     chat=Key(False, "put each prompt in the model's chat template"),
     max_prompt_tokens=Key(256, "longer prompts are counted and left out", 1),
     max_tokens=Key(64, "in an output; pairs with longer references are left out too", 2),
+    margin=Key(0, "samples stop this far past the references, which is faster; 0 to choose", 0),
     buckets=Key((2, 4, 4), "the most lengths that batches are padded to", 1, 16),
     rank=Key(8, "of the LoRA adapter; 0 trains all weights, at a far lower rate", 0, 1024),
     reward=Key("chrf", "chrf, bleu, edit, or FILE.py with reward(prompt, output, reference)"),
@@ -59,7 +61,7 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """Log-likelihood in `likelihood/`, any critic in `critic/`, and then the algorithm."""
     runs.check_folder(workdir, config, init_from)
-    if runs.is_sweep(config):
+    if runs.is_sweep(config) or config.learning_rates:
         raise InputError("these models are too large to train at once; use --sweep")
     splits = read_prompt_splits(config.data, config.source, config.target)
     reward, paired = (
@@ -69,6 +71,9 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     if not paired and (config.reward in BUILT_IN or config.algorithm == "likelihood"):
         raise InputError(f"{config.data}: it has no references, so sample towards a reward FILE.py")
 
+    if not config.data:
+        print("training on a toy corpus; give a real one with --config.data", file=sys.stderr)
+
     start = finetuning.first_model(config, workdir, init_from)
     tokenizer, problem = pretrained.Tokenizer(start.model), start.model.problem
     pairs = finetuning.usable(config, tokenizer, problem, splits.train, "training")
@@ -76,7 +81,8 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     held = finetuning.usable(config, tokenizer, problem, held, "validation")
     groups = finetuning.in_buckets(tokenizer.stack(pairs), config.buckets)
     validate = finetuning.reward_validation(start, held, reward)
-    rules: Any = dataclasses.replace(problem, cut=3 if paired else None)  # type: ignore[type-var]
+    cut = (config.margin or (3 if config.reward in BUILT_IN else None)) if paired else None
+    rules: Any = dataclasses.replace(problem, cut=cut)  # type: ignore[type-var]
     with_critic = config.algorithm == "actor_critic"
     scored = pretrained.with_reward(rules, tokenizer, pairs, reward, with_critic and config.shaping)
 

@@ -36,13 +36,13 @@ REWARD = Path(__file__).parents[2] / "examples" / "subtitles.py"
 PREFIX, VALIDATION_SIZE, WIDTH = "translate English to German: ", 300, 5
 BONUSES = 0.0, -0.75, -1.5, -2.25
 # With no decay and no end, the clock alone stops a run.
-_TIMED = "steps=100000 final_learning_rate=4e-4 decay_factor=1 kl_weight=0 validate_every=100"
+_TIMED = "steps=100000 margin=3 decay_factor=1 kl_weight=0 validate_every=100"
 METHODS = {
-    "likelihood": "algorithm=likelihood steps=1100 reward=bleu validate_every=275",
+    "likelihood": "algorithm=likelihood steps=825 decay_steps=1100 reward=bleu validate_every=275",
     "fitting_pairs": "algorithm=likelihood steps=300 learning_rate=1e-3 validate_every=75",
-    "grpo": f"algorithm=grpo {_TIMED}",
-    "minimum_risk": f"algorithm=minimum_risk {_TIMED}",
-    "actor_critic": f"algorithm=actor_critic {_TIMED}",
+    "grpo": f"algorithm=grpo final_learning_rate=4e-4 {_TIMED}",
+    "minimum_risk": f"algorithm=minimum_risk final_learning_rate=4e-4 {_TIMED}",
+    "actor_critic": f"algorithm=actor_critic final_learning_rate=1.5e-4 {_TIMED}",
 }
 Method = Literal["likelihood", "fitting_pairs", "grpo", "minimum_risk", "actor_critic"]
 

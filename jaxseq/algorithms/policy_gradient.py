@@ -129,6 +129,7 @@ def reinforce(
         entropies, kept = played.recorded[0], kept._replace(params=baseline_params)
         sampled = jnp.arange(played.actions.shape[1]) >= forced
         ratios = jnp.where(sampled, log_ratios(decoder, kept.reference, played), 0.0)
+        ratios = ratios.at[:, 0].set(0) if multistart else ratios
         costs = kl_weight * ratios
         returns, values = kept.predict(baseline, params, problem, instance, played, costs)
 

@@ -34,7 +34,8 @@ class QCritic(NamedTuple):
 
         def carries(key: Array) -> PyTree:
             params = init_params(actor, key, problem, instance)
-            return rollout(actor, params, problem, instance, record=lambda s: s.carry).recorded
+            played = rollout(actor, params, problem, instance, record=lambda step: step.carry)
+            return flat_states(played.recorded) if self.actor_states else None
 
         blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(carries, key))
         return init_params(self.network, key, self._seen(problem, blank), instance)

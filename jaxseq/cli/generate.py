@@ -50,6 +50,8 @@ def _completed(
     """An output's own line breaks become spaces."""
     sampling = {name: given.pop(name) for name in ("temperature", "seed") if name in given}
     read_wishes(**sampling)
+    if list(sampling) == ["seed"]:
+        raise InputError("--seed needs --temperature")
     if given.get("max_tokens", 1) < 1:
         raise InputError("--max-tokens must be at least 1")
     model = model._replace(problem=dataclasses.replace(model.problem, **given))

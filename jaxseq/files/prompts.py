@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,10 @@ from jaxseq.files.disk import excerpt, listed, naming
 from jaxseq.files.toy_corpus import toy_pairs
 
 _TABLES, _RECORDS = (".csv", ".tsv"), (".jsonl", ".ndjson")
+_SPREADSHEETS = re.compile(
+    r'(^|\t)"[^"\t]*(""|,)([^"\t]|"")*"(\t|$)'
+)  # A cell that needs its quotes.
+_HALVES = re.compile("[\ud800-\udfff]")  # Of a character, which JSON can spell.
 
 Records = Iterator[tuple[int, dict[str, Any]]]  # Each with the number of its line.
 
@@ -25,6 +30,10 @@ def read_prompts(path: Path, source: str, target: str, encoding: str | None = No
     """
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix not in (*_TABLES, *_RECORDS):
+        if suffix[1:] not in (source, target, "txt") and path.is_file():
+            raise InputError(
+                f"{path}: expected .csv, .tsv, .jsonl, .txt, or .{source} beside .{target}"
+            )
         if target and (suffix != ".txt" or source == "txt"):
             return read_pairs(path, (source, target), encoding)
         return [(line, "") for line, _ in read_pairs(path, (), encoding)]
@@ -42,7 +51,9 @@ def read_prompts(path: Path, source: str, target: str, encoding: str | None = No
             if field not in record:
                 cause = f"{path}, line {number}: no {field!r} among {listed(map(excerpt, record))}"
                 raise InputError(cause, "name the prompt's field and the reference's")
-            if not isinstance(record[field], str) or not record[field].strip():
+            if not (isinstance(text := record[field], str) and text.strip()) or _HALVES.search(
+                text
+            ):
                 raise InputError(f"{path}, line {number}: its {field} is empty, or is not text")
         pairs.append((record[source], record[target] if len(fields) == 2 else ""))
     return pairs
@@ -50,21 +61,12 @@ def read_prompts(path: Path, source: str, target: str, encoding: str | None = No
 
 def _rows(path: Path, lines: list[str], source: str, target: str) -> Records:
     first = next(filter(str.strip, lines), "")
-    mark = max(",;\t", key=lambda x: (source in next(csv.reader([first], delimiter=x)), x in first))
-    # Between tabs, a quote is as often a character of the text as it is a spreadsheet's.
-    quoted = mark != "\t" or all(
-        cell[:1] != '"' or '"' not in cell[1:].removesuffix('"').replace('""', "")
-        for line in lines
-        for cell in line.split("\t")
-    )
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(
-        (f"{x}\n" for x in lines),
-        delimiter=mark,
-        strict=True,
-        quoting=quoting,
-        skipinitialspace=True,
-    )
+    mark = "\t" if ".tsv" in path.name.lower() else max(",;\t", key=first.count)
+    # Between tabs, quotes are part of the text, unless some are plainly a spreadsheet's.
+    quoted = mark != "\t" or first.startswith('"') or any(map(_SPREADSHEETS.search, lines))
+    dialect: Any = {"delimiter": mark, "quoting": csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE}
+    spaced = f"{mark} " in first
+    reader = csv.reader((f"{x}\n" for x in lines), strict=True, skipinitialspace=spaced, **dialect)
     header: list[str] = []
     asked = {name.lower(): name for name in (source, target)}  # In any case.
     try:
@@ -93,9 +95,16 @@ def read_prompt_splits(data: str, source: str, target: str) -> Splits:
     """Reads what `read_prompts` does, or a folder of that, by the rules of `read_splits`."""
     if not data:
         return held_out(data, [[(english, german) for german, english in toy_pairs()], [], []])
+    kinds = [source, *(x[1:] for x in (*_RECORDS, *_TABLES)), "txt"]
     with naming(path := Path(data)):
-        kinds = (source, *(x[1:] for x in (*_RECORDS, *_TABLES)), "txt")
-        kind = next((x for x in kinds if path.is_dir() and any(path.glob(f"*.{x}"))), source)
-    groups = split_files(path, [kind])
-    parts = [[x for f in files for x in read_prompts(f, source, target)] for files in groups]
+        found = [x for x in kinds if any(path.glob(f"*.{x}"))] or [source]
+    if (
+        len(found := found[:1] if source in found else [x for x in found if x != "txt"] or found)
+        > 1
+    ):
+        raise InputError(f"{data}: it has both .{found[0]} and .{found[1]} files", "keep one kind")
+    groups = split_files(path, found)
+    parts = [
+        [x for f in files for x in read_prompts(f, source, target, "utf-8-sig")] for files in groups
+    ]
     return held_out(data, parts)

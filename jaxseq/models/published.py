@@ -99,6 +99,10 @@ def load_published(
     ends = tuple(np.ravel(settings.get("eos_token_id", ())).tolist())
     if not ends or not all(isinstance(end, int) and 0 <= end < policy.size for end in ends):
         raise InputError(f"{name}: its eos_token_id is no token")
+    if len(ends) > 1 and (folder / "tokenizer_config.json").exists():  # Its own end comes first.
+        marks = read_json(folder / "tokenizer_config.json")
+        named = {int(i): x.get("content") for i, x in marks.get("added_tokens_decoder", {}).items()}
+        ends = tuple(sorted(ends, key=lambda end: named.get(end) != marks.get("eos_token")))
     problem = Completion(policy.size, ends, context=context)
     return policy.clone(origin=origin, revision=found), {"base": base}, problem
 

@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
@@ -14,11 +15,11 @@ from jaxseq._support.errors import InputError
 from jaxseq._support.trees import rows
 from jaxseq.decoding import beam_search, greedy, rollout, sample
 from jaxseq.models.saving import Model
-from jaxseq.pretrained.tokens import Tokenizer, padded
+from jaxseq.pretrained.tokens import Tokenizer, padded, padded_length
 from jaxseq.problems import Prompt
 from jaxseq.types import Params
 
-_FIRST_STEPS, _BATCH = 32, 32
+_FIRST_STEPS, _BATCH, _BATCH_TOKENS = 32, 32, 2048
 
 
 class Completer:
@@ -48,8 +49,7 @@ class Completer:
             raise InputError("a beam cannot go with a temperature")
         self.model, self.tokenizer, self.count, self.cut = model, Tokenizer(model), 0, 0
         self._most, self._key = self.tokenizer.most_prompt_tokens(), jax.random.key(seed)
-        self._search = beam, length_bonus, temperature
-        write = functools.partial(_write, model.policy, *self._search)
+        write = functools.partial(_write, model.policy, beam, length_bonus, temperature)
         self._write = jax.jit(write, static_argnums=0, compiler_options=compiler_options())
 
     def __call__(self, prompts: Sequence[str], params: Params | None = None) -> list[str]:
@@ -65,9 +65,7 @@ class Completer:
         # A compiled loop takes all its steps. So few are tried first, and more for what is left.
         while left:
             short, unended = dataclasses.replace(problem, max_tokens=steps), []
-            for block in (left[i : i + _BATCH] for i in range(0, len(left), _BATCH)):
-                filled = np.resize(block, next(n for n in (1, 8, _BATCH) if n >= len(block)))
-                length = max(32, 1 << (len(tokens[block[-1]]) - 1).bit_length())
+            for length, block, filled in _blocks(left, tokens):
                 batch = padded([tokens[i] for i in filled], length), np.int32(filled + self.count)
                 with jax.set_mesh(None):  # One device, so that the weights are not copied.
                     found = self._write(short, params or self.model.params, self._key, batch)
@@ -79,6 +77,15 @@ class Completer:
             left, steps = unended, min(2 * steps, problem.max_tokens)
         self.count += len(prompts)
         return outputs
+
+
+def _blocks(lines: list[int], tokens: list[list[int]]) -> Iterator[tuple[int, list[int], Any]]:
+    """Lines of one padded length, and those again filled up to one of a few batch sizes."""
+    for length, group in itertools.groupby(lines, lambda i: padded_length(tokens[i])):
+        alike, most = list(group), max(1, min(_BATCH, _BATCH_TOKENS // length))
+        for block in (alike[i : i + most] for i in range(0, len(alike), most)):
+            size = next(n for n in (1, min(8, most), most) if n >= len(block))
+            yield length, block, np.resize(block, size)
 
 
 def _write(

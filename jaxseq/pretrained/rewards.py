@@ -1,6 +1,7 @@
 """Rewards that read an output as text."""
 
 import functools
+import inspect
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -32,8 +33,11 @@ def named_reward(name: str) -> Reward:
     if not suffix or function[:1] not in ("", ":"):
         raise InputError(f"the reward must be {', '.join(BUILT_IN)} or FILE.py, not {name!r}")
     found: Any = getattr(import_script(file + suffix), function := function[1:] or "reward", None)
-    if not callable(found):
-        raise InputError(f"{file}.py: it defines no function {function}(prompt, output, reference)")
+    try:
+        inspect.signature(found).bind("prompt", "output", "reference")
+    except (TypeError, ValueError):
+        wanted = f"{function}(prompt, output, reference)"
+        raise InputError(f"{file}.py: it defines no function {wanted}") from None
     return found
 
 

@@ -66,6 +66,11 @@ class Tokenizer:
         return Prompt(tokens, references, np.arange(len(pairs), dtype=np.int32))  # type: ignore[arg-type]
 
 
+def padded_length(tokens: Sequence[int]) -> int:
+    """One of a few lengths, so that few programs are compiled."""
+    return max(32, 1 << (len(tokens) - 1).bit_length())
+
+
 def padded(sequences: Sequence[Sequence[int]], length: int = 1) -> np.ndarray:
     """[sequences, at least `length`], with -1 after each."""
     rows = np.full((len(sequences), max(length, *map(len, sequences))), -1, np.int32)

@@ -27,7 +27,7 @@ from jaxseq.tasks.text.completions import DATA_FILE, corpus_figures
 from jaxseq.types import Params
 
 START = "start"  # The model that a run began with, which pins its base for a later resume.
-_SCORES = 2**25  # Of tokens, in a CPU's chunk. A gradient holds several such arrays.
+_SCORES = 2**26  # Of tokens, in a CPU's chunk. A gradient holds several such arrays.
 _log = logging.getLogger(__name__)
 
 
@@ -108,15 +108,16 @@ def chunk_size(config: ConfigDict, problem: Any, groups: Sequence[Prompt], sampl
     """The key, or on a CPU, the prompts whose scores of the whole vocabulary fit in memory."""
     if config.chunk_size or platform() != "cpu":
         return config.chunk_size
-    steps = min(problem.max_steps(rows(group, 0)) for group in groups)
+    steps = max(problem.max_steps(rows(group, 0)) for group in groups)
     return max(1, _SCORES // (samples * steps * problem.vocabulary_size))
 
 
 def reward_validation(start: Start, pairs: Pairs, reward: Reward) -> Callable[[Params], dict]:
-    """A `validate` for `fit`: greedy outputs' mean reward, and with references, BLEU and chrF."""
+    """A `validate` for `fit`: greedy outputs' mean reward, the share cut, and BLEU and chrF."""
     complete, (prompts, references) = Completer(start.model), zip(*pairs, strict=True)
 
     def validate(trained: Params) -> dict[str, float]:
+        complete.cut = 0
         outputs = complete(prompts, {**start.frozen, **jax.device_get(trained)})
         try:
             values = [
@@ -126,6 +127,7 @@ def reward_validation(start: Start, pairs: Pairs, reward: Reward) -> Callable[[P
             report_failure("the reward", error)
             values = [np.nan]
         figures = corpus_figures(outputs, references) if all(references) else {}
+        figures["cut"] = complete.cut / len(outputs)
         return {
             f"validation_{k}": x for k, x in ({"score": float(np.mean(values))} | figures).items()
         }

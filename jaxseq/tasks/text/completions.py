@@ -11,7 +11,7 @@ from jaxseq.files.disk import read_json
 from jaxseq.files.inputs import Input
 from jaxseq.files.prompts import read_prompt_splits, read_prompts
 from jaxseq.models.saving import Model
-from jaxseq.pretrained.tokens import Tokenizer, padded
+from jaxseq.pretrained.tokens import Tokenizer, padded, padded_length
 from jaxseq.problems import Prompt
 from jaxseq.tasks.codec import Answer, Codec, Packed, Support
 from jaxseq.tasks.measure import Measure, TestSet
@@ -35,7 +35,7 @@ class _Prompts(Codec[_Line]):
         tokens = padded([line.tokens for line in instances], instances[0].size)
         batch = Prompt(tokens, tokens[:, :1], tokens[:, 0])  # type: ignore[arg-type]
         usual = min(48, self.model.problem.max_steps(batch))
-        return Packed(batch, tokens.shape[1], lambda _, out, __: Answer(out[out >= 0]), None, usual)
+        return Packed(batch, tokens.shape[1], lambda _, x, end: Answer(x[x >= 0], end), None, usual)
 
 
 def corpus_figures(outputs: Sequence[str], references: Sequence[str]) -> dict[str, float]:
@@ -48,10 +48,11 @@ def corpus_figures(outputs: Sequence[str], references: Sequence[str]) -> dict[st
 
 class _Corpus(Measure):
     def labels(self) -> Mapping[str, str]:
-        return {"bleu": "BLEU", "chrf": "chrF"}
+        return {"bleu": "BLEU", "chrf": "chrF", "cut_percent": "cut off, %"}
 
     def summarise(self, rows: Sequence[Row]) -> Figures:
-        return {**corpus_figures(*([row[key] for row in rows] for key in ("output", "wanted")))}
+        outputs, wanted, cut = ([row[key] for row in rows] for key in ("output", "wanted", "cut"))
+        return {**corpus_figures(outputs, wanted), "cut_percent": 100 * float(np.mean(cut))}
 
 
 class _Completions(Task[_Line]):
@@ -91,13 +92,14 @@ class _Completions(Task[_Line]):
             raise InputError(
                 f"{name}: a prompt of {longest:,} tokens is over the limit of {most:,}"
             )
-        sizes = [max(32, 1 << (len(x) - 1).bit_length()) for x in tokens]
+        sizes = [padded_length(x) for x in tokens]
         return TestSet(name, list(map(_Line, tokens, sizes, (y for _, y in pairs))))
 
     def judge(self, instance: _Line, answer: Answer, truth: Answer | None) -> Row:
         output = self.tokenizer.text(np.ravel(answer.indices))
         figure = corpus_figures([output], [instance.reference])["chrf"]
-        return {"sentence_chrf": figure, "output": output, "wanted": instance.reference}
+        texts = {"output": output, "wanted": instance.reference}
+        return {"sentence_chrf": figure, **texts, "cut": not answer.well_formed}
 
 
 SUPPORT: Support = Support(_Prompts, searches=["beam"], task=_Completions)
