@@ -18,6 +18,7 @@ nav:
       - Tours and knapsacks: combinatorial.md
       - Spelling and translation: text.md
       - The Attention Model and later algorithms: attention.md
+  - Pretrained Transformers: pretrained.md
   - Bring my own:
       - Concepts: concepts.md
       - Your own problem: your-own-problem.md
@@ -42,6 +43,7 @@ nav:
       - algorithms: api/algorithms.md
       - search: api/search.md
       - training: api/training.md
+      - pretrained: api/pretrained.md
       - rl: api/rl.md
       - metrics: api/metrics.md
       - reference: api/reference.md

@@ -6,6 +6,7 @@ from benchmarks.records import load
 from benchmarks.report.bahdanau import best_test
 from benchmarks.report.bello import like_for_like, paper_gap
 from benchmarks.report.cells import Table, find_test
+from benchmarks.report.pretrained import best_fitting
 from benchmarks.report.shops import TIMED, untuned_taillard
 from benchmarks.report.solvers import ROUTERS, untuned_gap
 from benchmarks.report.vinyals import on_uniform
@@ -34,6 +35,9 @@ def headlines() -> Table:
     ours, control, cp_sat = (untuned_taillard(solver) for solver in TIMED)
     ours, cp_sat = f"{ours} ({control} unlearned)", f"CP-SAT: {cp_sat}"
     yield "27 Taillard job shops in 10 s, gap", "samples, then tabu search", ours, "", cp_sat
+    short, start = (load(f"fitting/{name}")["test"] for name in (best_fitting(), "likelihood"))
+    fits = f"{short['fit_percent']:.0f}, from {start['fit_percent']:.0f}"
+    yield "translations no longer than their source, %", "t5-small, tuned to a reward", fits, "", ""
     rates = next(x["rates"] for x in load("training_rate")["results"] if x["size"] == 50)
     rate, rl4co = (f"{median(rates[x]):.0f}" for x in ("jax0.12 moving_average", "rl4co"))
     yield "training on 50 cities, instances/s", "pointer network", rate, "", f"RL4CO: {rl4co}"

@@ -9,6 +9,7 @@ from benchmarks.report import (
     graphs,
     headline,
     plots,
+    pretrained,
     shops,
     solvers,
     speed,
@@ -21,7 +22,7 @@ from jaxseq.plots import save_figure
 ROOT = Path(__file__).parents[2]
 PAGES = ("README.md", "docs/*.md", "jaxseq/models/*/README.md")
 BLOCK = re.compile(r"<!-- generated: ([^>]+) -->.*?<!-- end -->", re.DOTALL)
-MODULES = (headline, vinyals, bello, bahdanau, graphs, shops, solvers, speed)
+MODULES = (headline, vinyals, bello, bahdanau, graphs, shops, solvers, speed, pretrained)
 
 
 def generated(block: re.Match[str]) -> str:
@@ -39,7 +40,11 @@ def report(check: bool = False) -> None:
             if check:
                 raise SystemExit(f"{path} is out of date: run python -m benchmarks report")
             write_file(path, page)
-    for draw in () if check else (plots.presets, plots.ratios, plots.equal_time, plots.text_curves):
+    for draw in (
+        ()
+        if check
+        else (plots.presets, plots.ratios, plots.equal_time, plots.text_curves, plots.fitting)
+    ):
         save_figure(draw(), ROOT / "docs" / f"{draw.__name__}.png")
     if shops.has_curves() and not check:
         save_figure(shops.gap_against_time(), ROOT / "docs" / "shops.png")

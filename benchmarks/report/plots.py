@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.records import load
-from benchmarks.report import bahdanau, bello
+from benchmarks.report import bahdanau, bello, pretrained
 from benchmarks.report.cells import curve, gaps_of
 from benchmarks.report.solvers import ALGORITHMS, ARENAS
 
@@ -67,6 +67,23 @@ def equal_time() -> Figure:
             axes.set_xscale("log")
             axes.set_xticks([3, 5, 10, 20], ["3", "5", "10", "20"])
             axes.tick_params(which="minor", labelbottom=False)
+    return picture
+
+
+def fitting() -> Figure:
+    """Each algorithm's validation reward from the start that they share, and the controls'."""
+    picture, first = _panels(1, 2, 3.8, sharey=True), load("fitting/likelihood")["validation"]
+    beam = max(load("fitting/beam")["fitting"]["tried"].values())
+    imitation = load("fitting/fitting_pairs")["validation"]["reward"]
+    scales = {"processor minutes": 60, "thousands of samples": 1000}
+    for column, (axes, label) in enumerate(zip(picture.axes, scales, strict=True)):
+        for name, title in pretrained.SAMPLED.items():
+            rows = np.array([(0, 0, first["reward"]), *load(f"fitting/{name}")["curve"]])
+            axes.plot(rows[:, column] / scales[label], rows[:, 2], ".-", label=title)
+        axes.axhline(beam, c="gray", ls="--", label="the first beam that fits")
+        axes.axhline(imitation, c="gray", ls=":", label="likelihood on pairs that fit")
+        axes.set(xlabel=label, ylabel="validation reward" * (not column))
+    picture.legend(handles=axes.lines, loc="outside right center")
     return picture
 
 

@@ -18,7 +18,7 @@ _SCALED = {
 }
 
 
-def _rates(ours: Sequence[float], theirs: Sequence[float]) -> list[str]:
+def rates_and_ratio(ours: Sequence[float], theirs: Sequence[float]) -> list[str]:
     """Both medians, and the median of the rounds' ratios with their range."""
     ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
     medians = [f"{x:,.{int(x < 20)}f}" for x in (median(ours), median(theirs))]
@@ -32,7 +32,7 @@ def training_rate() -> Table:
         for name, version in result["jax"].items():
             if name.endswith("average"):
                 critic = f"{median(rates[f'{name.split()[0]} critic']):,.0f}"
-                yield result["size"], version, *_rates(rates[name], rates["rl4co"]), critic
+                yield result["size"], version, *rates_and_ratio(rates[name], rates["rl4co"]), critic
 
 
 def versus(peer: str) -> Table:
@@ -40,7 +40,9 @@ def versus(peer: str) -> Table:
     for result in load(f"versus_{peer.lower()}")["results"]:
         size, ours, theirs = result["size"], result["jaxseq"], result[peer.lower()]
         tasks = [task for task in theirs["tasks"] if (peer, task) != ("RL4CO", "train")]
-        yield from ((size, _MEASURES[task], *_rates(ours[task], theirs[task])) for task in tasks)
+        yield from (
+            (size, _MEASURES[task], *rates_and_ratio(ours[task], theirs[task])) for task in tasks
+        )
         a, b = ours["peak_mib"], theirs["peak_mib"]
         yield size, "peak memory, MiB", f"{a:,}", f"{b:,}", f"{a / b:.2f}"
         compiling = ours["compile_seconds"], theirs.get("compile_seconds", "none")
@@ -52,7 +54,7 @@ def attention_rate() -> Table:
     yield f"{header} | largest difference in logits"
     for result in load("attention_rate")["results"]:
         ours, theirs = result["jaxseq"], result["rl4co"]
-        cells = _rates(ours["train"], theirs["train"])
+        cells = rates_and_ratio(ours["train"], theirs["train"])
         cells += [f"{ours['peak_mib']:,}", f"{theirs['peak_mib']:,}"]
         yield result["method"], result["size"], *cells, f"{ours['logit_difference']:.0e}"
 

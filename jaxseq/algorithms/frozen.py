@@ -51,5 +51,8 @@ class _Holding:
         return getattr(self.policy, name)
 
     def apply(self, variables: Params, *arguments: Any, **options: Any) -> Any:
-        whole = {**variables, "params": {**self.frozen, **variables["params"]}}
+        # XLA drops this product. Under `shard_map` it gives the weights the device's own type here,
+        # and not inside a scan over layers, whose gradient would then keep a copy of each.
+        frozen = jax.tree.map(lambda x: x * 1, self.frozen)
+        whole = {**variables, "params": {**frozen, **variables["params"]}}
         return self.policy.apply(whole, *arguments, **options)

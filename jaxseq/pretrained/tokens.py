@@ -1,8 +1,10 @@
 """A pretrained model's tokenizer, with its prefix and its chat template."""
 
 import functools
+import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from jaxseq.models.published import published_folder
 from jaxseq.models.saving import Model
 from jaxseq.networks import T5, LanguageModel
 from jaxseq.problems import Completion, Prompt
+
+_LOOSE = re.compile(r" (?=[.?!,]|n't|'(m|s|ve|re))")  # Spaces that some tokenizers ask to lose.
 
 
 class Tokenizer:
@@ -32,11 +36,14 @@ class Tokenizer:
         if self._own.get_vocab_size() > policy.size:
             raise InputError(f"{policy.origin}: its tokenizer has more tokens than its network")
         self._problem, self._has_encoder = problem, isinstance(policy, T5)
-        self._chat = _chat_template(policy.origin, folder) if problem.chat else None
+        config = folder / "tokenizer_config.json"
+        settings = read_json(config) if config.exists() else {}
+        self._tidies = self._has_encoder and settings.get("clean_up_tokenization_spaces")
+        self._chat = _chat_template(policy.origin, folder, settings) if problem.chat else None
 
     def prompt(self, text: str) -> list[int]:
         """The tokens that the model reads for this text."""
-        text = self._problem.prefix + text
+        text = self._problem.prefix + (text.rstrip() if self._has_encoder else text)  # As T5's own.
         shown = self._chat(text) if self._chat else text
         return self._own.encode(shown, add_special_tokens=not self._chat).ids
 
@@ -46,7 +53,8 @@ class Tokenizer:
 
     def text(self, tokens: Iterable[int]) -> str:
         """An output's text, without special tokens, padding, or spaces around it."""
-        return self._own.decode([int(x) for x in tokens if x >= 0]).strip()
+        text = self._own.decode([int(x) for x in tokens if x >= 0]).strip()
+        return _LOOSE.sub("", text.replace(" ' ", "'")) if self._tidies else text
 
     def word(self, token: int) -> str:
         """One token as the vocabulary writes it."""
@@ -79,11 +87,10 @@ def padded(sequences: Sequence[Sequence[int]], length: int = 1) -> np.ndarray:
     return rows
 
 
-def _chat_template(name: str, folder: Path) -> Callable[[str], str]:
+def _chat_template(name: str, folder: Path, settings: dict[str, Any]) -> Callable[[str], str]:
     """A template is filled in inside Jinja's sandbox, where it can reach nothing but its text."""
     sandbox = import_extra("jinja2.sandbox", "pretrained", "a chat template")
-    config, own = folder / "tokenizer_config.json", folder / "chat_template.jinja"
-    settings = read_json(config) if config.exists() else {}
+    own = folder / "chat_template.jinja"
     source = own.read_text("utf-8") if own.exists() else settings.get("chat_template")
     if not isinstance(source, str):
         raise InputError(f"{name}: it has no chat template, or several")

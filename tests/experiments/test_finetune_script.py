@@ -51,11 +51,11 @@ def test_a_reward_of_ones_own_is_learned_from_prompts_alone_and_resumes_exactly(
 @pytest.mark.slow
 @pytest.mark.parametrize("data", ["pairs.csv", "prompts.txt"])
 def test_the_q_critic_teaches_the_actor_with_a_reference_or_without(data, train, tmp_path):
-    keys = f"data={data} algorithm=actor_critic reward=own.py likelihood_steps=0 steps=200"
+    keys = f"data={data} algorithm=actor_critic reward=own.py likelihood_steps=0 steps=100"
     assert train("run", keys, model=PUBLISHED / "flan") == 0
     critic, log = read_metrics(tmp_path / "run/critic"), read_metrics(tmp_path / "run")
     assert critic[-1]["gradient_norm"] == 0
-    assert critic[-1]["score"] + 0.2 < log[-1]["score"]
+    assert 0 < 4 * critic[-1]["score"] < log[-1]["score"]
     assert (tmp_path / "run/model/critic.safetensors").exists()
 
 

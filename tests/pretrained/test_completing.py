@@ -25,6 +25,14 @@ def test_a_prompt_has_its_prefix_and_its_template_and_is_never_cut():
         Tokenizer(published_model("t5", chat=True))
 
 
+def test_t5_reads_no_last_space_and_may_ask_for_tidy_stops(tmp_path):
+    folder = shutil.copytree(PUBLISHED / "t5", tmp_path / "own")
+    (folder / "tokenizer_config.json").write_text('{"clean_up_tokenization_spaces": true}')
+    tidy, plain = Tokenizer(published_model(folder)), Tokenizer(published_model("llama"))
+    assert (tidy.prompt("a "), plain.prompt("a ")) == ([10, 1], [10, 5])
+    assert [x.text(x.output("a b .")) for x in (tidy, plain)] == ["a b.", "a b ."]
+
+
 def test_a_template_cannot_reach_python(tmp_path):
     folder = shutil.copytree(PUBLISHED / "llama", tmp_path / "own")
     (folder / "chat_template.jinja").write_text("{{ messages.__class__.__mro__ }}")

@@ -129,11 +129,10 @@ def test_frozen_weights_are_arguments_and_the_rest_gets_its_own_gradient():
 
     part = algorithms.with_frozen(make, policy, {"base": params["base"]})
     stepper = Stepper(part, lambda *_: batch, KEY, part.init({"lora": params["lora"]}))
-    assert max(x.size for x in stepper.trace().jaxpr.consts or [np.zeros(1)]) < 100
-    assert (
-        f"tensor<{policy.size}x{policy.width}xf32>"
-        in stepper.trace().lower().as_text().partition("func.func public")[2].partition("\n")[0]
-    )
+    program, matrix = stepper.trace().lower().as_text(), "tensor<2x16x12xf32>"
+    assert matrix in program.partition("func.func public")[2].partition("\n")[0]
+    copies = [x for x in program.splitlines() if "dynamic_update_slice" in x or "constant" in x]
+    assert not any(x.endswith(matrix) for x in copies)
     stepper.advance(1)
     whole = jax.jit(make(policy).update)(make(policy).init(params), batch, KEY)[0]
     assert list(stepper.state.params) == ["lora"]
