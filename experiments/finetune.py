@@ -36,9 +36,7 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     likelihood_steps=Key((30, 1500, 10_000), "of the first phase, if there are references", 0),
     critic_steps=Key((20, 100, 1000), "of actor_critic's second phase: the critic alone", 0),
     algorithm=algorithm_key("grpo", "actor_critic", "reinforce", "likelihood", without=("pomo",)),
-    samples=Key(
-        (4, 8, 8), "outputs of each prompt; actor_critic draws 1 of as many more prompts", 1
-    ),
+    samples=Key((4, 8, 8), "outputs of each prompt, for any algorithm but actor_critic", 1),
     delay_rate=Key(0.2, "how fast actor_critic's delayed actor and critic follow", 0, 1),
     critic_learning_rate=Key(2e-3, "of actor_critic's critic", 0),
     variance_weight=Key(0.03, "of its penalty on the variance of its values", 0),
@@ -64,18 +62,15 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     if runs.is_sweep(config) or config.learning_rates:
         raise InputError("these models are too large to train at once; use --sweep")
     splits = read_prompt_splits(config.data, config.source, config.target)
-    reward, paired = (
-        named_reward(config.reward),
-        all(y for _, y in splits.train + splits.validation),
-    )
+    reward = named_reward(config.reward)
+    paired = all(reference for _, reference in splits.train + splits.validation)
     if not paired and (config.reward in BUILT_IN or config.algorithm == "likelihood"):
         raise InputError(f"{config.data}: it has no references, so sample towards a reward FILE.py")
-
     if not config.data:
         print("training on a toy corpus; give a real one with --config.data", file=sys.stderr)
 
     start = finetuning.first_model(config, workdir, init_from)
-    tokenizer, problem = pretrained.Tokenizer(start.model), start.model.problem
+    tokenizer, (policy, _, problem) = pretrained.Tokenizer(start.model), start.model
     pairs = finetuning.usable(config, tokenizer, problem, splits.train, "training")
     held = splits.validation[: config.validation_size]
     held = finetuning.usable(config, tokenizer, problem, held, "validation")
@@ -86,9 +81,7 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     with_critic = config.algorithm == "actor_critic"
     scored = pretrained.with_reward(rules, tokenizer, pairs, reward, with_critic and config.shaping)
 
-    run = runs.Run(
-        config, workdir, init_from, problem, start.model.policy, "reward", frozen=start.frozen
-    )
+    run = runs.Run(config, workdir, init_from, problem, policy, "reward", frozen=start.frozen)
     run.save = start.save
     run.start_from(start.trained)
     runs.start_run(workdir, config, init_from)
@@ -101,9 +94,8 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
 
     def imitating(phase: ConfigDict, policy: Policy, *_: Any) -> algorithms.Algorithm:
         chunk = finetuning.chunk_size(config, rules, groups, 1) or None
-        return algorithms.supervised(
-            policy, rules, runs.make_optimizer(phase, config.learning_rate), chunk_size=chunk
-        )
+        optimizer = runs.make_optimizer(phase, config.learning_rate)
+        return algorithms.supervised(policy, rules, optimizer, chunk_size=chunk)
 
     def sampling(config: ConfigDict, policy: Policy, _: Any, rate: Any) -> algorithms.Algorithm:
         chunk = {"chunk_size": finetuning.chunk_size(config, rules, groups, config.samples)}

@@ -75,11 +75,13 @@ def fitting() -> Figure:
     picture, first = _panels(1, 2, 3.8, sharey=True), load("fitting/likelihood")["validation"]
     beam = max(load("fitting/beam")["fitting"]["tried"].values())
     imitation = load("fitting/fitting_pairs")["validation"]["reward"]
-    scales = {"processor minutes": 60, "thousands of samples": 1000}
-    for column, (axes, label) in enumerate(zip(picture.axes, scales, strict=True)):
+    labels = "processor minutes, at the run's mean rate", "thousands of samples"
+    for column, (axes, label) in enumerate(zip(picture.axes, labels, strict=True)):
         for name, title in pretrained.SAMPLED.items():
-            rows = np.array([(0, 0, first["reward"]), *load(f"fitting/{name}")["curve"]])
-            axes.plot(rows[:, column] / scales[label], rows[:, 2], ".-", label=title)
+            record = load(f"fitting/{name}")
+            samples, rewards = np.transpose([(0, first["reward"]), *record["curve"]])
+            minutes = record["budget"]["cpu_seconds"] / 60 / record["budget"]["samples"]
+            axes.plot(samples * (1e-3 if column else minutes), rewards, ".-", label=title)
         axes.axhline(beam, c="gray", ls="--", label="the first beam that fits")
         axes.axhline(imitation, c="gray", ls=":", label="likelihood on pairs that fit")
         axes.set(xlabel=label, ylabel="validation reward" * (not column))

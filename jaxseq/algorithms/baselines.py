@@ -97,9 +97,8 @@ class BaselineState(NamedTuple):
 
     def packed(self) -> tuple[PyTree, ...]:
         """As `TrainState.extra`: a pair, unless there is more to keep."""
-        return self[
-            : max((i + 1 for i, x in enumerate(self) if x is not None and i > 1), default=2)
-        ]
+        last = max(i for i, x in enumerate(self) if x is not None or i < 2)
+        return self[: last + 1]
 
     def predict(
         self,

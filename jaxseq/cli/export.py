@@ -18,9 +18,7 @@ def run(flags: argparse.Namespace) -> None:
             raise InputError(f"{flags.model}: a pretrained model goes to a folder, with no --size")
         save_published(flags.output, model.policy, model.params)
         prefix = getattr(model.problem, "prefix", "")
-        print(
-            f"{flags.output}: merged weights" + f"; put {prefix!r} before a prompt" * bool(prefix)
-        )
+        print(f"{flags.output}: written", *[f"(put {prefix!r} before a prompt)"] * bool(prefix))
         return
     check_output(flags.output, [".jax"])
     arrays = export_model(flags.output, model, size=flags.size)

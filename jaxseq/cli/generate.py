@@ -27,14 +27,13 @@ def run(flags: argparse.Namespace) -> None:
         raise InputError("the length bonus needs a beam of 2 or more")
     model, path = load_model(flags.model, code=flags.code), flags.input or STANDARD_INPUT
     given = {name: x for name in _PRETRAINED if (x := getattr(flags, name)) is not None}
+    search = flags.beam, flags.length_bonus
     blocks: Iterator[list[str]]
     if isinstance(model.problem, Completion):
         blocks = _completed(flags, model, path, given)
     elif given:
         raise InputError(f"--{next(iter(given)).replace('_', '-')} is for a pretrained model")
-    elif isinstance(
-        writer := load_writer(flags.model, flags.beam, flags.length_bonus, model), Corrector
-    ):
+    elif isinstance(writer := load_writer(flags.model, *search, model), Corrector):
         blocks = writer.document(_shorter(stream_lines(path, flags.encoding)))
     else:
         sentences = _checked(stream_sentences(path, flags.encoding), path, writer.most_words)

@@ -13,9 +13,7 @@ from jaxseq.files.disk import excerpt, listed, naming
 from jaxseq.files.toy_corpus import toy_pairs
 
 _TABLES, _RECORDS = (".csv", ".tsv"), (".jsonl", ".ndjson")
-_SPREADSHEETS = re.compile(
-    r'(^|\t)"[^"\t]*(""|,)([^"\t]|"")*"(\t|$)'
-)  # A cell that needs its quotes.
+_NEEDS_QUOTES = re.compile(r'(^|\t)"[^"\t]*(""|,)([^"\t]|"")*"(\t|$)')
 _HALVES = re.compile("[\ud800-\udfff]")  # Of a character, which JSON can spell.
 
 Records = Iterator[tuple[int, dict[str, Any]]]  # Each with the number of its line.
@@ -31,18 +29,15 @@ def read_prompts(path: Path, source: str, target: str, encoding: str | None = No
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix not in (*_TABLES, *_RECORDS):
         if suffix[1:] not in (source, target, "txt") and path.is_file():
-            raise InputError(
-                f"{path}: expected .csv, .tsv, .jsonl, .txt, or .{source} beside .{target}"
-            )
+            raise InputError(f"{path}: expected .csv, .tsv, .jsonl, .txt or .{source}")
         if target and (suffix != ".txt" or source == "txt"):
             return read_pairs(path, (source, target), encoding)
         return [(line, "") for line, _ in read_pairs(path, (), encoding)]
     lines = [line for block in stream_sentences(path, encoding) for line in block]
     pairs: Pairs = []
     fields = [source, target] if target else [source]
-    for number, record in (
-        _rows(path, lines, source, target) if suffix in _TABLES else _objects(path, lines)
-    ):
+    records = _rows(path, lines, source, target) if suffix in _TABLES else _objects(path, lines)
+    for number, record in records:
         if not pairs and len(record) == 1:
             fields = [source]
         elif len(fields) == 1 and target and target in record:
@@ -51,9 +46,8 @@ def read_prompts(path: Path, source: str, target: str, encoding: str | None = No
             if field not in record:
                 cause = f"{path}, line {number}: no {field!r} among {listed(map(excerpt, record))}"
                 raise InputError(cause, "name the prompt's field and the reference's")
-            if not (isinstance(text := record[field], str) and text.strip()) or _HALVES.search(
-                text
-            ):
+            text = record[field]
+            if not isinstance(text, str) or not text.strip() or _HALVES.search(text):
                 raise InputError(f"{path}, line {number}: its {field} is empty, or is not text")
         pairs.append((record[source], record[target] if len(fields) == 2 else ""))
     return pairs
@@ -63,7 +57,7 @@ def _rows(path: Path, lines: list[str], source: str, target: str) -> Records:
     first = next(filter(str.strip, lines), "")
     mark = "\t" if ".tsv" in path.name.lower() else max(",;\t", key=first.count)
     # Between tabs, quotes are part of the text, unless some are plainly a spreadsheet's.
-    quoted = mark != "\t" or first.startswith('"') or any(map(_SPREADSHEETS.search, lines))
+    quoted = mark != "\t" or first.startswith('"') or any(map(_NEEDS_QUOTES.search, lines))
     dialect: Any = {"delimiter": mark, "quoting": csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE}
     spaced = f"{mark} " in first
     reader = csv.reader((f"{x}\n" for x in lines), strict=True, skipinitialspace=spaced, **dialect)
@@ -95,16 +89,11 @@ def read_prompt_splits(data: str, source: str, target: str) -> Splits:
     """Reads what `read_prompts` does, or a folder of that, by the rules of `read_splits`."""
     if not data:
         return held_out(data, [[(english, german) for german, english in toy_pairs()], [], []])
-    kinds = [source, *(x[1:] for x in (*_RECORDS, *_TABLES)), "txt"]
+    kinds = [x[1:] for x in (*_RECORDS, *_TABLES)]
     with naming(path := Path(data)):
-        found = [x for x in kinds if any(path.glob(f"*.{x}"))] or [source]
-    if (
-        len(found := found[:1] if source in found else [x for x in found if x != "txt"] or found)
-        > 1
-    ):
-        raise InputError(f"{data}: it has both .{found[0]} and .{found[1]} files", "keep one kind")
-    groups = split_files(path, found)
-    parts = [
-        [x for f in files for x in read_prompts(f, source, target, "utf-8-sig")] for files in groups
-    ]
+        found = [x for x in (source, *kinds, "txt") if any(path.glob(f"*.{x}"))] or [source]
+    if len(both := [x for x in found if x in kinds]) > 1 and source not in found:
+        raise InputError(f"{data}: it has both .{both[0]} and .{both[1]} files", "keep one kind")
+    groups, fields = split_files(path, found[:1]), (source, target, "utf-8-sig")
+    parts = [[x for f in files for x in read_prompts(f, *fields)] for files in groups]
     return held_out(data, parts)

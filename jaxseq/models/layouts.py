@@ -103,9 +103,8 @@ def _t5(config: dict[str, Any]) -> T5:
 
 def _llama(config: dict[str, Any]) -> Llama:
     rope = config.get("rope_scaling") or config.get("rope_parameters", {})
-    _check(
-        "rope_type", kind := rope.get("rope_type", rope.get("type", "default")), "default", "llama3"
-    )
+    kind = rope.get("rope_type", rope.get("type", "default"))
+    _check("rope_type", kind, "default", "llama3")
     _check("partial_rotary_factor", rope.get("partial_rotary_factor", 1), 1)
     for layer in config.get("layer_types", ()):
         _check("layer_types", layer, "full_attention")

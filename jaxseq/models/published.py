@@ -8,6 +8,7 @@ import hashlib
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -89,22 +90,24 @@ def load_published(
         policy, base = _read(name, policy, files)
     except safetensors.SafetensorError as error:
         raise InputError(f"{name}: its weights are damaged: {error}") from None
+    return policy.clone(origin=origin, revision=found), {"base": base}, _problem(name, folder)
 
-    settings = read_json(folder / "config.json")
-    context = settings.get("max_position_embeddings") or 2 * settings.get("n_positions", 512)
-    if (folder / _BESIDE[0]).exists() and (usual := read_json(folder / _BESIDE[0])).get(
-        "eos_token_id"
-    ):
-        settings = usual
-    ends = tuple(np.ravel(settings.get("eos_token_id", ())).tolist())
-    if not ends or not all(isinstance(end, int) and 0 <= end < policy.size for end in ends):
+
+def settings_in(folder: Path, kind: str) -> dict[str, Any]:
+    """The "generation" or "tokenizer" settings of a published model, which may have none."""
+    return read_json(path) if (path := folder / f"{kind}_config.json").exists() else {}
+
+
+def _problem(name: str | Path, folder: Path) -> Completion:
+    config, marks = read_json(folder / "config.json"), settings_in(folder, "tokenizer")
+    listed = settings_in(folder, "generation").get("eos_token_id", config.get("eos_token_id"))
+    ends = listed if isinstance(listed, list) else [listed]
+    if not ends or not all(end in range(config["vocab_size"]) for end in ends):
         raise InputError(f"{name}: its eos_token_id is no token")
-    if len(ends) > 1 and (folder / "tokenizer_config.json").exists():  # Its own end comes first.
-        marks = read_json(folder / "tokenizer_config.json")
-        named = {int(i): x.get("content") for i, x in marks.get("added_tokens_decoder", {}).items()}
-        ends = tuple(sorted(ends, key=lambda end: named.get(end) != marks.get("eos_token")))
-    problem = Completion(policy.size, ends, context=context)
-    return policy.clone(origin=origin, revision=found), {"base": base}, problem
+    words = {i: x.get("content") for i, x in marks.get("added_tokens_decoder", {}).items()}
+    ends.sort(key=lambda end: words.get(str(end)) != marks.get("eos_token"))  # Its own is first.
+    context = config.get("max_position_embeddings") or 2 * config.get("n_positions", 512)
+    return Completion(config["vocab_size"], tuple(ends), context=context)
 
 
 def _weight_files(name: str | Path, folder: Path) -> list[Path]:

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxseq._support.errors import InputError, import_extra
-from jaxseq.files.disk import read_json
-from jaxseq.models.published import published_folder
+from jaxseq.models.published import published_folder, settings_in
 from jaxseq.models.saving import Model
 from jaxseq.networks import T5, LanguageModel
 from jaxseq.problems import Completion, Prompt
@@ -36,8 +35,7 @@ class Tokenizer:
         if self._own.get_vocab_size() > policy.size:
             raise InputError(f"{policy.origin}: its tokenizer has more tokens than its network")
         self._problem, self._has_encoder = problem, isinstance(policy, T5)
-        config = folder / "tokenizer_config.json"
-        settings = read_json(config) if config.exists() else {}
+        settings = settings_in(folder, "tokenizer")
         self._tidies = self._has_encoder and settings.get("clean_up_tokenization_spaces")
         self._chat = _chat_template(policy.origin, folder, settings) if problem.chat else None
 

@@ -73,10 +73,7 @@ class _Completions(Task[_Line]):
         if source is not None:
             if len(fields := source.headings or fields) != 2:
                 raise InputError("--columns must name the prompt and the reference, as in en,de")
-            name, pairs = (
-                str(source),
-                read_prompts(source.path, fields[0], fields[1], source.encoding),
-            )
+            name, pairs = str(source), read_prompts(source.path, *fields, encoding=source.encoding)  # type: ignore[misc]
         elif "data" in self.saved:
             name = f"{self.saved['data'] or 'toy corpus'}, {split} split"
             pairs = getattr(read_prompt_splits(self.saved["data"], *fields), split)
@@ -84,14 +81,9 @@ class _Completions(Task[_Line]):
             raise InputError("this model has no test set of its own; give --data")
         if not (pairs and pairs[0][1]):
             raise InputError(f"{name}: there are no references to compare with")
-        tokens, most = (
-            [self.tokenizer.prompt(x) for x, _ in pairs[:count]],
-            self.tokenizer.most_prompt_tokens(),
-        )
-        if (longest := max(map(len, tokens))) > most:
-            raise InputError(
-                f"{name}: a prompt of {longest:,} tokens is over the limit of {most:,}"
-            )
+        tokens = [self.tokenizer.prompt(prompt) for prompt, _ in pairs[:count]]
+        if max(map(len, tokens)) > (most := self.tokenizer.most_prompt_tokens()):
+            raise InputError(f"{name}: a prompt is over the limit of {most:,} tokens")
         sizes = [padded_length(x) for x in tokens]
         return TestSet(name, list(map(_Line, tokens, sizes, (y for _, y in pairs))))
 
