@@ -39,7 +39,7 @@ BONUSES = 0.0, -0.75, -1.5, -2.25
 _TIMED = "steps=100000 margin=3 decay_factor=1 kl_weight=0 validate_every=100"
 METHODS = {
     "likelihood": "algorithm=likelihood steps=825 decay_steps=1100 reward=bleu validate_every=275",
-    "fitting_pairs": "algorithm=likelihood steps=300 learning_rate=1e-3 validate_every=75",
+    "fitting_pairs": "algorithm=likelihood steps=200 learning_rate=1e-3 validate_every=100",
     "grpo": f"algorithm=grpo final_learning_rate=4e-4 {_TIMED}",
     "minimum_risk": f"algorithm=minimum_risk final_learning_rate=4e-4 {_TIMED}",
     "actor_critic": f"algorithm=actor_critic final_learning_rate=1.5e-4 {_TIMED}",
@@ -95,20 +95,11 @@ def train_fitting(
         if main([*words, *(f"--config.{x}" for x in [f"data={data}", *settings])]) not in (0, 143):
             raise SystemExit(1)
     run, log = read_json(folder / method / "config.json"), read_metrics(folder / method)
-    early = read_metrics(folder / method / "critic")[-1:] or [{"step": 0, "seconds": 0}]
-    seconds, before = time.process_time(), early[0]
-    scale = seconds / (before["seconds"] + log[-1]["seconds"])
-    curve = [
-        (
-            round(scale * (before["seconds"] + row["seconds"])),
-            run["config"]["batch_size"] * (before["step"] + row["step"]),
-            round(row["validation_score"], 4),
-        )
-        for row in log
-        if "validation_score" in row
-    ]
-    budget = {"cpu_seconds": round(seconds), "steps": before["step"] + log[-1]["step"]}
-    budget["samples"] = budget["steps"] * run["config"]["batch_size"]
+    early = sum(row["step"] for row in read_metrics(folder / method / "critic")[-1:])
+    size, steps = run["config"]["batch_size"], early + log[-1]["step"]
+    validated = (row for row in log if "validation_score" in row)
+    curve = [(size * (early + x["step"]), round(x["validation_score"], 4)) for x in validated]
+    budget = {"cpu_seconds": round(time.process_time()), "steps": steps, "samples": size * steps}
     settings_used = {"settings": shlex.join(METHODS[method].split()), "budget": budget}
     records.keep(f"fitting/{method}", records.origin() | settings_used | {"curve": curve})
 

@@ -101,7 +101,7 @@ def settings_in(folder: Path, kind: str) -> dict[str, Any]:
 def _problem(name: str | Path, folder: Path) -> Completion:
     config, marks = read_json(folder / "config.json"), settings_in(folder, "tokenizer")
     listed = settings_in(folder, "generation").get("eos_token_id", config.get("eos_token_id"))
-    ends = listed if isinstance(listed, list) else [listed]
+    ends: Any = listed if isinstance(listed, list) else [listed]
     if not ends or not all(end in range(config["vocab_size"]) for end in ends):
         raise InputError(f"{name}: its eos_token_id is no token")
     words = {i: x.get("content") for i, x in marks.get("added_tokens_decoder", {}).items()}
