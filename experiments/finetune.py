@@ -46,7 +46,7 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     steps=(10, 500, 5000),
     batch_size=Key((16, 32, 64), "outputs in an update: pairs, or prompts times samples", 1),
     learning_rate=2e-3,
-    final_learning_rate=Key(5e-4, "learning_rate, for any algorithm but likelihood", 0),
+    final_learning_rate=Key(3e-4, "learning_rate, for any algorithm but likelihood", 0),
     warmup_steps=(2, 20, 100),
     decay_factor=0.1,
     log_every=(5, 10, 50),
@@ -54,6 +54,30 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     checkpoint_every=(30, 100, 500),
     validation_size=(32, 256, 1000),
 )
+
+
+def make_algorithm(
+    config: ConfigDict, policy: Policy, problem: Any, rate: float, critic: runs.TrainedCritic
+) -> algorithms.Algorithm:
+    """The one that `algorithm` names. A `learning_rate` of 0 trains the critic alone."""
+    optimizer, chunk_size = runs.make_optimizer(config, rate), config.chunk_size or None
+    if config.algorithm == "likelihood":
+        return algorithms.supervised(policy, problem, optimizer, chunk_size=chunk_size)
+    if critic is None:
+        return runs.named_algorithm(config, policy, problem, rate)
+    return algorithms.q_actor_critic(
+        policy,
+        problem,
+        optimizer if config.learning_rate else None,
+        *critic,
+        runs.make_optimizer(config, config.critic_learning_rate),
+        actor_delay_rate=config.delay_rate,
+        critic_delay_rate=config.delay_rate,
+        variance_weight=config.variance_weight / problem.vocabulary_size,
+        shaping=config.shaping,
+        kl_weight=config.kl_weight,
+        chunk_size=chunk_size,
+    )
 
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
@@ -88,48 +112,33 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     if runs.is_first_host():
         start.save(workdir / finetuning.START, start.trained, {})
     critic_key, *keys = jax.random.split(jax.random.key(config.seed), 4)
+    critic = pretrained.token_critic(critic_key, start.model, tokenizer) if with_critic else None
 
-    def data(samples: int = 1) -> tuple[training.Buckets, Any]:
-        return training.bucketed_batches(groups, max(1, config.batch_size // samples)), validate
+    def phase(algorithm: str) -> tuple[Any, training.Buckets, Any]:
+        """The first three arguments of `run.fit`."""
+        imitating = algorithm == "likelihood"
+        samples = 1 if imitating or with_critic else config.samples
+        chunk_size = finetuning.chunk_size(config, rules, groups, samples)
 
-    def imitating(phase: ConfigDict, policy: Policy, *_: Any) -> algorithms.Algorithm:
-        chunk = finetuning.chunk_size(config, rules, groups, 1) or None
-        optimizer = runs.make_optimizer(phase, config.learning_rate)
-        return algorithms.supervised(policy, rules, optimizer, chunk_size=chunk)
+        def make(own: ConfigDict, policy: Policy, _: Any, rate: Any) -> algorithms.Algorithm:
+            own = ConfigDict(own.to_dict() | {"algorithm": algorithm, "chunk_size": chunk_size})
+            if imitating:
+                return make_algorithm(own, policy, rules, config.learning_rate, None)
+            return make_algorithm(own, policy, scored, rate, critic)
 
-    def sampling(config: ConfigDict, policy: Policy, _: Any, rate: Any) -> algorithms.Algorithm:
-        chunk = {"chunk_size": finetuning.chunk_size(config, rules, groups, config.samples)}
-        return runs.named_algorithm(ConfigDict(config.to_dict() | chunk), policy, scored, rate)
+        prompts = max(1, config.batch_size // samples)
+        return make, training.bucketed_batches(groups, prompts), validate
 
-    def criticised(config: ConfigDict, policy: Policy, _: Any, rate: Any) -> algorithms.Algorithm:
-        optimizer = runs.make_optimizer(config, rate) if config.learning_rate else None
-        return algorithms.q_actor_critic(
-            policy, scored, optimizer, critic, critic_params,
-            runs.make_optimizer(config, config.critic_learning_rate),
-            actor_delay_rate=config.delay_rate,
-            critic_delay_rate=config.delay_rate,
-            variance_weight=config.variance_weight / rules.vocabulary_size,
-            shaping=config.shaping,
-            kl_weight=config.kl_weight,
-            chunk_size=finetuning.chunk_size(config, rules, groups, 1) or None,
-        )  # fmt: skip
-
-    if config.algorithm == "likelihood":
-        run.fit(imitating, *data(), keys[2])
-        return
-    if paired and config.likelihood_steps and not (init_from or run.resuming):
-        run.fit_first("likelihood", imitating, *data(), keys[0], steps=config.likelihood_steps)
-    if not with_critic:
-        run.fit(sampling, *data(config.samples), keys[2])
-        return
-    critic, critic_params = pretrained.token_critic(critic_key, start.model, tokenizer)
-    if config.critic_steps and not run.resuming:
+    first = config.algorithm != "likelihood" and not (init_from or run.resuming)
+    if first and paired and config.likelihood_steps:
+        run.fit_first("likelihood", *phase("likelihood"), keys[0], steps=config.likelihood_steps)
+    if critic and config.critic_steps and not run.resuming:
         length = dict.fromkeys(("steps", "validate_every"), config.critic_steps)
         still = {"learning_rate": 0.0, "decay_factor": 1.0}
-        state = run.fit_first("critic", criticised, *data(), keys[1], **length, **still)
-        critic_params = jax.device_get(state.extra.params)
-    state = run.fit(criticised, *data(), keys[2])
-    if runs.is_first_host():
+        state = run.fit_first("critic", *phase("actor_critic"), keys[1], **length, **still)
+        critic = critic[0], jax.device_get(state.extra.params)
+    state = run.fit(*phase(config.algorithm), keys[2])
+    if isinstance(state.extra, algorithms.CriticState) and runs.is_first_host():
         runs.save_critic(workdir, state.extra.params)
 
 

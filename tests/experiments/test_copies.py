@@ -8,6 +8,7 @@ from pathlib import Path
 
 import orbax.checkpoint as ocp
 import pytest
+from helpers import PUBLISHED
 
 import jaxseq
 from jaxseq import experiments, runs
@@ -101,13 +102,25 @@ def train_copy(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(x, marks=[] if x == "knapsack" else pytest.mark.slow) for x in SCRIPTS]
+    "name",
+    [
+        pytest.param(x, marks=[] if x == "knapsack" else pytest.mark.slow)
+        for x in sorted(SCRIPTS.keys() - {"finetune"})
+    ],
 )
 def test_a_copy_trains_its_own_policy_by_its_own_algorithm(train_copy, name):
     mine, model = train_copy(name, OWN_ALGORITHM)
     assert read_metrics("run")[-1]["own"] == 1.5
     best = json.loads(Path("run/model/model.json").read_text())["info"]["step"]
     assert (model.policy, model.params) == (mine.Own(logit_clip=7.0), {"slope": best})
+
+
+@pytest.mark.slow
+def test_a_copy_of_finetune_moves_its_loaded_model_by_its_own_algorithm(train_copy):
+    own = OWN_ALGORITHM.replace("""{"slope": state.params["slope"] + 1}""", "state.params")
+    keys = {"model": PUBLISHED / "t5", "max_tokens": 99}
+    train_copy("finetune", own.replace('params["slope"]}', "jnp.float32(7)}"), **keys)
+    assert read_metrics("run")[-1]["own"] == 7
 
 
 @pytest.mark.slow
