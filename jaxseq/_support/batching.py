@@ -25,13 +25,13 @@ _CPU_SCORES = 1600  # Episodes times inputs: their attention then takes under a 
 
 def platform() -> str:
     """Of the devices that new work goes to, such as "cpu". It follows `jax.default_device`."""
-    chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
+    chosen = jax.config.jax_default_device  # type: ignore[attr-defined, unused-ignore]
     return getattr(chosen, "platform", chosen) or jax.default_backend()
 
 
 def on_host() -> contextlib.AbstractContextManager:
     """Sends this thread's work to the host's cores, unless the user's JAX_PLATFORMS has none."""
-    if "cpu" not in (jax.config.jax_platforms or "cpu"):  # type: ignore[attr-defined]
+    if "cpu" not in (jax.config.jax_platforms or "cpu"):  # type: ignore[attr-defined, unused-ignore]
         return contextlib.nullcontext()
     return jax.default_device(jax.local_devices(backend="cpu")[0])
 

@@ -64,10 +64,12 @@ def read_graph(
     if (count := sum(directed or a <= b for a, b in features)) > MAX_EDGES:
         raise InputError(f"{source}: its {count:,} edges are over the limit of {MAX_EDGES:,}")
     source.report(f"{len(names):,} nodes and {count:,} edges")
+    arcs: Any = list(features)
+    weights: Any = list(features.values())
     arrays: Any = (
         np.zeros((len(names), 0), np.float32),
-        np.array(list(features), np.int32).reshape(len(features), 2),
-        np.array(list(features.values()), np.float32).reshape(len(features), int(weighted)),
+        np.array(arcs, np.int32).reshape(len(features), 2),
+        np.array(weights, np.float32).reshape(len(features), int(weighted)),
         np.ones(len(names), bool),
     )
     return Named(Graph(*arrays), names)
