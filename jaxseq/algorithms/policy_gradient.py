@@ -128,9 +128,9 @@ def reinforce(
         played = jax.vmap(play)(jax.random.split(key, samples), firsts)  # [samples, steps]
         entropies, kept = played.recorded[0], kept._replace(params=baseline_params)
         sampled = jnp.arange(played.actions.shape[1]) >= forced
-        ratios = jnp.where(sampled, log_ratios(decoder, kept.reference, played), 0.0)
-        ratios = ratios.at[:, 0].set(0) if multistart else ratios
-        costs = kl_weight * ratios
+        chosen = sampled.at[0].set(False) if multistart else sampled
+        ratios = jnp.where(chosen, log_ratios(decoder, kept.reference, played), 0.0)
+        costs = kl_weight * ratios if may_count(kl_weight) else 0.0
         returns, values = kept.predict(baseline, params, problem, instance, played, costs)
 
         advantages = jnp.where(sampled, returns - values, 1.0)

@@ -18,6 +18,7 @@ from jaxseq.algorithms.algorithm import (
     descend,
     for_dropout,
     instance_keys,
+    may_count,
 )
 from jaxseq.algorithms.baselines import Baseline, BaselineState, first_state
 from jaxseq.algorithms.dead_ends import IN_TRAINING, samples_for, worth
@@ -81,11 +82,13 @@ def replaying(
 
         played = jax.vmap(play)(jax.random.split(key, samples))
         ratios = log_ratios(decoder, kept.reference, played)
-        costs = kl_in_reward * kl_weight * ratios
+        costs = kl_weight * ratios if kl_in_reward and may_count(kl_weight) else 0.0
         returns, values = kept.predict(baseline, params, problem, instance, played, costs)
         episodes = played.actions, played.log_probs, played.mask
         scale = kept.scale and kept.scale.around(played.score, played.finished)
-        worths = jax.vmap(worth, (None, 0))(scale, played) - jnp.sum(costs, axis=1)
+        worths = jax.vmap(worth, (None, 0))(scale, played) - kl_in_reward * kl_weight * ratios.sum(
+            1
+        )
         drawn = Sampled(*episodes, returns, returns - values, worths, played.finished, ratios)
         drawn = rows(drawn, jnp.argmax(returns[:, 0])[None]) if only_best else drawn
         figures = {

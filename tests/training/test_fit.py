@@ -224,7 +224,8 @@ def test_a_pointer_network_learns_and_its_loop_and_its_validation_compile_once(t
     options = {"validate_every": 40, "log_every": 7, "checkpoint_every": 50, "progress": False}
     with jax.log_compiles():
         last = fit(once, state, batches, 150, KEY, workdir=tmp_path, validate=counting, **options)
-    assert 0 < compilations[0] == compilations[-1] - 1  # The loop follows the first weights' score.
+    assert compilations[1] == compilations[-1]  # The first weights are scored before the loop.
+    assert [caplog.text.count(f"Compiling jit({name})") for name in ("run", "mean_score")] == [1, 1]
     assert validate(last.params) > validate(state.params) + 0.3
     assert_allclose(read_metrics(tmp_path)[-1]["validation_score"], validate(last.params), 1e-5)
 
