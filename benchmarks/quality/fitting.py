@@ -74,7 +74,7 @@ def stopping_after(cpu_seconds: float) -> Iterator[None]:
 
 
 def train_fitting(
-    data: Path, method: Method, minutes: float = 60, folder: Path = Path("runs/t5")
+    data: Path, method: Method, minutes: float = 40, folder: Path = Path("runs/t5")
 ) -> None:
     """Trains one method of the translations that fit. The others start from `likelihood`.
 

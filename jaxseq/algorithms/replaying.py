@@ -86,9 +86,8 @@ def replaying(
         returns, values = kept.predict(baseline, params, problem, instance, played, costs)
         episodes = played.actions, played.log_probs, played.mask
         scale = kept.scale and kept.scale.around(played.score, played.finished)
-        worths = jax.vmap(worth, (None, 0))(scale, played) - kl_in_reward * kl_weight * ratios.sum(
-            1
-        )
+        worths = jax.vmap(worth, (None, 0))(scale, played)
+        worths -= kl_in_reward * kl_weight * jnp.sum(ratios, axis=1)
         drawn = Sampled(*episodes, returns, returns - values, worths, played.finished, ratios)
         drawn = rows(drawn, jnp.argmax(returns[:, 0])[None]) if only_best else drawn
         figures = {
