@@ -13,6 +13,7 @@ from jax import Array
 from jaxseq.algorithms.algorithm import may_count
 from jaxseq.decoding import Trajectory, replay
 from jaxseq.decoding.engine import Decoder
+from jaxseq.rl import expected_values
 from jaxseq.types import Params
 
 
@@ -37,7 +38,4 @@ def log_ratios(decoder: Decoder, reference: Params | None, played: Trajectory) -
 
 def divergence(log_probs: Array, reference_log_probs: Array) -> Array:
     """The exact KL divergence of each step: maps two of [..., actions] to [...]."""
-    mine, theirs = (
-        jnp.where(jnp.isneginf(log_probs), 0.0, x) for x in (log_probs, reference_log_probs)
-    )
-    return jnp.sum(jnp.exp(log_probs) * (mine - theirs), axis=-1)
+    return expected_values(log_probs, log_probs - reference_log_probs)

@@ -15,8 +15,9 @@ from jaxseq._support.errors import InputError
 from jaxseq._support.trees import rows
 from jaxseq.decoding import beam_search, greedy, rollout, sample
 from jaxseq.models.saving import Model
-from jaxseq.pretrained.tokens import Tokenizer, padded, padded_length
+from jaxseq.pretrained.tokens import Tokenizer, padded_length
 from jaxseq.problems import Prompt
+from jaxseq.problems.text.problem import padded
 from jaxseq.types import Params
 
 _FIRST_STEPS, _BATCH, _BATCH_TOKENS = 32, 32, 2048

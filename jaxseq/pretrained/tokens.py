@@ -13,6 +13,7 @@ from jaxseq.models.published import published_folder, settings_in
 from jaxseq.models.saving import Model
 from jaxseq.networks import T5, LanguageModel
 from jaxseq.problems import Completion, Prompt
+from jaxseq.problems.text.problem import padded
 
 _LOOSE = re.compile(r" (?=[.?!,]|n't|'(m|s|ve|re))")  # Spaces that some tokenizers ask to lose.
 
@@ -75,14 +76,6 @@ class Tokenizer:
 def padded_length(tokens: Sequence[int]) -> int:
     """One of a few lengths, so that few programs are compiled."""
     return max(32, 1 << (len(tokens) - 1).bit_length())
-
-
-def padded(sequences: Sequence[Sequence[int]], length: int = 1) -> np.ndarray:
-    """[sequences, at least `length`], with -1 after each."""
-    rows = np.full((len(sequences), max(length, *map(len, sequences))), -1, np.int32)
-    for row, tokens in zip(rows, sequences, strict=True):
-        row[: len(tokens)] = tokens
-    return rows
 
 
 def _chat_template(name: str, folder: Path, settings: dict[str, Any]) -> Callable[[str], str]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq.problems.text.problem import with_end
+
 
 class Prompt(NamedTuple):
     """One instance, or with a first axis added, a batch. -1 pads the end of the tokens.
@@ -68,8 +70,7 @@ class Completion:
 
     def targets(self, instance: Prompt) -> Array:
         """The reference, the end token, then -1: [m + 1]."""
-        last = jnp.arange(len(instance.reference) + 1) == jnp.sum(instance.reference >= 0)
-        return jnp.where(last, self.ends[0], jnp.append(instance.reference, -1))
+        return with_end(instance.reference, self.ends[0])
 
     def max_steps(self, instance: Prompt) -> int:
         """The longest output, with its end token."""

@@ -42,7 +42,7 @@ def stack_texts(
     if len(references) != len(sources):
         raise InputError(f"there are {len(sources)} sources, but {len(references)} references")
     check_each("source [n], reference [m]", list(zip(sources, references, strict=True)))
-    return TextPair(_padded(sources), _padded(references))
+    return TextPair(_stacked(sources), _stacked(references))
 
 
 def bucket_texts(
@@ -109,7 +109,7 @@ class Text:
 
     def inputs(self, instance: TextPair) -> tuple[Array, Array]:
         """The source and the end token [n + 1], and their mask."""
-        tokens = _with_end(instance.source)
+        tokens = with_end(instance.source, Text.END)
         return tokens, tokens >= 0
 
     def critic_inputs(self, instance: TextPair) -> tuple[Array, Array]:
@@ -119,7 +119,7 @@ class Text:
 
     def targets(self, instance: TextPair) -> Array:
         """The reference, the end token, then -1: [m + 1]."""
-        return _with_end(instance.reference)
+        return with_end(instance.reference, Text.END)
 
     def max_steps(self, instance: TextPair) -> int:
         """The longest output, and the end token."""
@@ -159,16 +159,23 @@ class Text:
         return state.tokens
 
 
-def _with_end(tokens: Array) -> Array:
+def with_end(tokens: Array, end: int) -> Array:
+    """Maps tokens [n] to [n + 1], with `end` before their padding."""
     check_shapes("tokens [n]", tokens)
     places = jnp.arange(len(tokens) + 1)
-    return jnp.where(places == jnp.sum(tokens >= 0), Text.END, jnp.append(tokens, -1))
+    return jnp.where(places == jnp.sum(tokens >= 0), end, jnp.append(tokens, -1))
 
 
-def _padded(sequences: Sequence[Sequence[int]]) -> Array:
-    padded = np.full((len(sequences), max(1, *map(len, sequences))), -1, np.int32)
-    for row, tokens in zip(padded, sequences, strict=True):
+def padded(sequences: Sequence[Sequence[int]], length: int = 1) -> np.ndarray:
+    """[sequences, at least `length`], with -1 after each."""
+    rows = np.full((len(sequences), max(length, *map(len, sequences))), -1, np.int32)
+    for row, tokens in zip(rows, sequences, strict=True):
+        row[: len(tokens)] = tokens
+    return rows
+
+
+def _stacked(sequences: Sequence[Sequence[int]]) -> Array:
+    for tokens in sequences:
         if min(tokens, default=1) < 1:
             raise ValueError(f"tokens count from 1, since 0 is the end token: found {min(tokens)}")
-        row[: len(tokens)] = tokens
-    return jnp.asarray(padded)
+    return jnp.asarray(padded(sequences))

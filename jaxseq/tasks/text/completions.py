@@ -11,8 +11,9 @@ from jaxseq.files.disk import read_json
 from jaxseq.files.inputs import Input
 from jaxseq.files.prompts import read_prompt_splits, read_prompts
 from jaxseq.models.saving import Model
-from jaxseq.pretrained.tokens import Tokenizer, padded, padded_length
+from jaxseq.pretrained.tokens import Tokenizer, padded_length
 from jaxseq.problems import Prompt
+from jaxseq.problems.text.problem import padded
 from jaxseq.tasks.codec import Answer, Codec, Packed, Support
 from jaxseq.tasks.measure import Measure, TestSet
 from jaxseq.tasks.statistics import Figures, Row
