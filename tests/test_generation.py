@@ -3,9 +3,11 @@ import pytest
 import sacrebleu
 
 from jaxseq import Model, evaluate, save_model
+from jaxseq.cli import main
 from jaxseq.files import TextTask, Vocabulary, save_text_task
 from jaxseq.networks import Policy
 from jaxseq.problems import Text
+from jaxseq.tasks.text.completions import corpus_figures, corpus_signatures
 from jaxseq.tasks.text.writer import Writer
 
 
@@ -61,6 +63,31 @@ def test_bleu_is_sacrebleus_and_an_unknown_word_never_matches(tmp_path):
     summary = evaluate_text(writer("abc", True), tmp_path / "t.de")
     expected = sacrebleu.corpus_bleu(["a a c a c", "y c a a c"], [["a a c a c c", "z c a a c"]])
     assert summary["bleu"] == pytest.approx(expected.score)
+
+
+def test_each_bleu_stands_beside_a_signature_that_gives_it_again(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.de").write_text("a b c a c\n")
+    (tmp_path / "t.en").write_text("A a c a c c.\n")
+    summary = evaluate_text(writer("abc", True), tmp_path / "t.de")
+    bleu = sacrebleu.BLEU(lowercase=True, tokenize="none")
+    expected = bleu.corpus_score(["a a c a c"], [["A a c a c c."]]).score
+    signature = str(bleu.get_signature())
+    assert (summary["bleu"], summary["bleu_signature"]) == (pytest.approx(expected), signature)
+
+    flags = ["model", "--data=t.de", f"--code={__file__}", "--output=rows.csv"]
+    for command, printed in [("evaluate", f"{expected:.4f}  {signature}"), ("compare", "eff:yes")]:
+        assert main([command, *flags]) == 0
+        assert printed in capsys.readouterr().out
+        assert signature.replace("eff:no", "eff:yes") in (tmp_path / "rows.csv").read_text()
+
+
+def test_a_pretrained_models_signatures_are_those_of_sacrebleus_defaults():
+    metrics = {"bleu": sacrebleu.BLEU(), "chrf": sacrebleu.CHRF()}
+    texts = ["The dog is asleep."], ["the dog is asleep ."]
+    scores = {name: x.corpus_score(texts[0], [texts[1]]).score for name, x in metrics.items()}
+    assert corpus_figures(*texts) == scores
+    assert corpus_signatures() == {name: str(x.get_signature()) for name, x in metrics.items()}
 
 
 def test_the_error_rate_counts_the_models_errors_and_the_noise(tmp_path):

@@ -39,6 +39,8 @@ def _cells(found: Comparison) -> list[list[str]]:
     if any(row["seeds"] > 1 for row in rows):
         titles["seeds"] = "seeds"
     titles |= {"seconds": "seconds", "behind": "behind the first"}
+    if "signature" in rows[0]:
+        titles["signature"] = "signature"
     return [
         ["name", *titles.values()],
         *([x["name"], *(_cell(x, k) for k in titles)] for x in rows),
@@ -48,6 +50,8 @@ def _cells(found: Comparison) -> list[list[str]]:
 def _cell(row: Row, key: str) -> str:
     if row[key] is None:
         return "none"
+    if isinstance(row[key], str):
+        return row[key]
     digits = {"seeds": 0, "seconds": 1, "feasible_percent": 1, "gap_percent": 2}.get(key, 4)
     error = row.get(f"{key}_standard_error")
     return f"{row[key]:z.{digits}f}" + (f" ± {error:.{digits}f}" if error else "")

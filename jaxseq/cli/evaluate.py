@@ -24,8 +24,10 @@ def run(flags: argparse.Namespace) -> None:
         save_figure(result.plot(), flags.plot)
 
     check_plot(flags.plot, inputs, (trial := trial_of(flags)).task)
-    result = measure(trial, stop_signals())
-    writers = [(flags.output, lambda: write_csv(flags.output, result.rows)), (flags.plot, plot)]
+    result, column = measure(trial, stop_signals()), trial.task.measure.name
+    signed = {k: x for k, x in result.summary.items() if k == f"{column}_signature"}
+    rows = [row | signed for row in result.rows]
+    writers = [(flags.output, lambda: write_csv(flags.output, rows)), (flags.plot, plot)]
     text = json.dumps(result.summary) if flags.json else _report(result.summary, trial.task)
     deliver(text, [write for path, write in writers if path])
 
@@ -66,6 +68,7 @@ def _report(summary: dict[str, Any], task: Task) -> str:
 
 def _figure(summary: dict[str, Any], key: str) -> str:
     mean, error = summary[key], summary.get(f"{key}_standard_error")
-    return ("FAIL" if mean is None else f"{mean:z.4f}") + (
-        "" if error is None else f" ± {error:.4f}"
-    )
+    text = "FAIL" if mean is None else f"{mean:z.4f}"
+    if error is not None:
+        text += f" ± {error:.4f}"
+    return f"{text}  {summary.get(f'{key}_signature', '')}".rstrip()

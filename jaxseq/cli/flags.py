@@ -42,7 +42,8 @@ def shared_options(flags: argparse.Namespace) -> dict[str, Any]:
 
 def test_options(flags: argparse.Namespace) -> dict[str, Any]:
     """The further keyword arguments of both `evaluate` and `compare`."""
-    chosen = {name: getattr(flags, name) for name in ("size", "split", "reference", "best")}
+    names = "problem", "size", "split", "reference", "best"
+    chosen = {name: getattr(flags, name) for name in names}
     return chosen | {"count": flags.instances, "baselines": flags.baseline or ()}
 
 
@@ -75,6 +76,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     def add_tests(add: Callable[..., object]) -> None:
         add("--data", type=Path, metavar="FILE", help="instances; default: the standard test set")
+        add("--problem", choices=TASKS, help="for a model of several; default: the data's, or tsp")
         add("--size", type=int, metavar="N", help="of the standard test set; default: the model's")
         add("--instances", type=int, metavar="N", help="use only the first N")
         add(

@@ -23,7 +23,7 @@ from jaxseq.pretrained.rewards import Reward
 from jaxseq.problems import Completion, Prompt
 from jaxseq.runs.folder import model_saver
 from jaxseq.runs.phases import Save
-from jaxseq.tasks.text.completions import DATA_FILE, corpus_figures
+from jaxseq.tasks.text.completions import DATA_FILE, corpus_figures, corpus_signatures
 from jaxseq.types import Params
 
 START = "start"  # The model that a run began with, which pins its base for a later resume.
@@ -115,6 +115,9 @@ def chunk_size(config: ConfigDict, problem: Any, groups: Sequence[Prompt], sampl
 def reward_validation(start: Start, pairs: Pairs, reward: Reward) -> Callable[[Params], dict]:
     """A `validate` for `fit`: greedy outputs' mean reward, the share cut, and BLEU and chrF."""
     complete, (prompts, references) = Completer(start.model), zip(*pairs, strict=True)
+    if all(references):
+        signature = corpus_signatures()["bleu"]
+        logging.getLogger(__name__).info(f"validation's BLEU is sacrebleu's, {signature}")
 
     def validate(trained: Params) -> dict[str, float]:
         complete.cut = 0

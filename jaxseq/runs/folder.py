@@ -25,7 +25,7 @@ from jaxseq.runs.phases import Save
 from jaxseq.training.checkpoints import refuse_kept_model, resume_step
 from jaxseq.types import Params, PyTree
 
-_LIBRARIES = ("jaxseq", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
+_LIBRARIES = ("jaxseq", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "sacrebleu")
 # These change no result beyond rounding, so a run may resume with others, as on other hardware.
 _FREE_KEYS = ("steps", "chunk_size", "remat", "tensorboard", "profile")
 _PHASES = ("likelihood", "critic", "imitation")

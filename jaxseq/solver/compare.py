@@ -37,7 +37,8 @@ class Comparison:
             `seconds` with compilation, and `behind`: how much worse it is than the first row, on
             the instances that both solved. A figure's error is under `NAME_standard_error`. It is
             over the seeds if there are several, and otherwise over the instances. That of `behind`
-            is paired by instance, with the two rows' errors over their seeds added.
+            is paired by instance, with the two rows' errors over their seeds added. A mean of
+            sentences' BLEU or chrF has sacrebleu's `signature`.
     """
 
     data: str
@@ -68,6 +69,7 @@ def compare(
     *,
     baselines: Sequence[str] = (),
     search: str | Sequence[str] | None = None,
+    problem: str | None = None,
     count: int | None = None,
     size: int | None = None,
     split: str | None = None,
@@ -93,6 +95,7 @@ def compare(
     """
     reading = {name: options.pop(name, None) for name in READING_OPTIONS}
     tests = {"count": count, "size": size, "split": split, "reference": reference, "best": best}
+    tests["problem"] = problem
     common = {"instances": instances, "code": code, "progress": progress, **tests, **reading}
     searches = _searches(search, options)
 
@@ -121,7 +124,10 @@ def compare(
     for name, summary in leader.summary["baselines"].items():
         results.append(Results(name, _column(leader.rows, name, total)[None], summary["seconds"]))
     references = _column(leader.rows, "reference", total)
-    return Comparison(first.tests.name, column, compared(results, references, first.task.measure))
+    rows = compared(results, references, first.task.measure)
+    if signature := first.task.measure.signatures().get(column):
+        rows = [row | {"signature": signature} for row in rows]
+    return Comparison(first.tests.name, column, rows)
 
 
 def _settings(models: Any, code: str | Path | None) -> Iterator[tuple[str, list[Entry]]]:

@@ -42,6 +42,7 @@ def evaluate(
     model: Models,
     instances: Any = None,
     *,
+    problem: str | None = None,
     count: int | None = None,
     size: int | None = None,
     split: str | None = None,
@@ -60,6 +61,8 @@ def evaluate(
         instances: a file or a folder; a batch or a list of the problem's own pytrees; a `Dataset`;
             or a list of what `solve` takes. By default, the standard test set, or for a problem of
             your own, 1,000 instances from its `generate`.
+        problem: "cvrp" or "tsp", for a model of both. By default it is what the instances pose,
+            and with none it is "tsp".
         count: use only the first so many.
         size: of the default test set's instances; by default, as in training.
         split: "test" or "validation", of the corpus that a text model was trained on.
@@ -110,6 +113,7 @@ def prepare(
     baselines: Sequence[str],
     code: str | Path | None,
     progress: bool,
+    problem: str | None = None,
     **asked: Any,
 ) -> Trial:
     """The first half of `evaluate`."""
@@ -120,7 +124,7 @@ def prepare(
     baselines = [baselines] if isinstance(baselines, str) else baselines
     reading = {name: asked.pop(name, None) for name in READING_OPTIONS}
     models = load_models(model, code)[1]
-    task, source = _task_and_source(models[0], first_folder(model), instances, reading)
+    task, source = _task_and_source(models[0], first_folder(model), instances, reading, problem)
     if isinstance(task, OwnTask) and size is not None and source is None:
         models = [x._replace(problem=resized(x.problem, size)) for x in models]
         task, size = OwnTask(models[0].problem), None
@@ -159,18 +163,17 @@ def _standard_tests(task: Task, model: Model, count: int | None, asked: Mapping)
 
 
 def _task_and_source(
-    model: Model, folder: Path | None, given: Any, reading: Mapping[str, Any]
+    model: Model, folder: Path | None, given: Any, reading: Mapping[str, Any], problem: str | None
 ) -> tuple[Task, Input | TestSet | None]:
     """The source is a file, instances that have been read, or None for the default test set."""
     if given is None:
-        return preparation.tasks_of(model, folder)[-1], None
+        return _named(problem, preparation.tasks_of(model, folder))[-1], None
     labels: Truths = []
     if isinstance(given, Dataset):
         labels = [None if label is None else Answer(label) for label in given.labels]
         given = given.instances
-    able = preparation.able_tasks(
-        model, folder, given[0] if isinstance(given, list) and given else given
-    )
+    first = given[0] if isinstance(given, list) and given else given
+    able = _named(problem, preparation.able_tasks(model, folder, first))
     if isinstance(given, str | os.PathLike):
         return preparation.task_posed(source := Input(Path(given), **reading), able), source
     if isinstance(able[0], OwnTask):
@@ -180,6 +183,13 @@ def _task_and_source(
     task = preparation.task_posed(sources[0], able) if sources else able[0]
     instances = [x for source in sources for x in preparation.instances_in(task, source)]
     return task, TestSet(_GIVEN, instances, labels)
+
+
+def _named(problem: str | None, able: Sequence[Task]) -> list[Task]:
+    if not (chosen := [task for task in able if problem in (None, task.name)]):
+        names = " or ".join(task.name for task in able)
+        raise InputError(f"this model is for the problem {names}, not {problem}")
+    return chosen
 
 
 def measure(
@@ -198,6 +208,7 @@ def measure(
     rows = _table(trial, answers)
     summary = _settings(trial, job, list(answers.values()), reference)
     summary |= task.measure.summarise(rows) | {"seconds": seconds}
+    summary |= {f"{name}_signature": x for name, x in task.measure.signatures().items()}
     summary["baselines"] = {
         name: _rival_summary(trial, name, run, rows) for name, run in _rivals(trial, job, answers)
     }

@@ -25,7 +25,7 @@ def export_model(
 
     `jax.export.deserialize(data).call(*arrays)` runs it on a batch of any size. That returns the
     solutions [batch, m], padded with -1, and whether each one ended [batch]. It needs the extra
-    `export`.
+    `export`. JAX promises to run the file only under releases up to six months newer.
 
     Args:
         path: the file to write.

@@ -53,6 +53,10 @@ class Measure:
         """How to print its own figures of `summarise`, in order."""
         return {self.name: f"mean {self.name}"}
 
+    def signatures(self) -> Mapping[str, str]:
+        """sacrebleu's signature for each figure that it computes, of the whole set or of a row."""
+        return {}
+
     def title(self, row: Row) -> str:
         """A few words on a row, for a picture."""
         if row[self.name] is None:

@@ -1,6 +1,7 @@
 """Features that are a pytree, dropout, batch norm and NNX, in every algorithm and search."""
 
 import dataclasses
+import os
 import re
 from pathlib import Path
 
@@ -158,8 +159,9 @@ def test_a_sweep_resumes_with_each_models_own_statistics(tmp_path):
 
 
 def test_the_manuals_nnx_module_trains_saves_and_loads(tmp_path):
-    reason = "this release of Flax cannot import NNX with this release of jax"
-    pytest.importorskip("flax.nnx", reason=reason, exc_type=ImportError)
+    if not os.environ.get("JAXSEQ_REQUIRE_NNX"):  # CI sets it where the manual says NNX works.
+        reason = "this release of Flax cannot import NNX with this release of jax"
+        pytest.importorskip("flax.nnx", reason=reason, exc_type=ImportError)
     page = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
     exec(
         re.search(r"```text\n(from flax import nnx.*?)```", page, re.DOTALL)[1],

@@ -10,6 +10,7 @@ from helpers import cvrplib_text, length
 import jaxseq
 from jaxseq.cli import main
 from jaxseq.files import Cities, read_points
+from jaxseq.tasks.routes.standard import nearest_standard_size, standard_routes
 
 # b must come before a, and c is too late after either, so one vehicle will not do.
 DELIVERIES = """name,x,y,demand,ready,due,service
@@ -116,3 +117,35 @@ def test_what_cannot_be_done_is_refused(capsys, command, cause):
     Path("late.sol").write_text("Route #1: 0 2 3\n")
     assert main(["solve", *command.split()]) == 2
     assert cause in capsys.readouterr().err.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("size", "capacity"), [(10, 20), (20, 30), (50, 40), (100, 50)])
+def test_the_standard_test_set_is_drawn_as_kool_et_al_drew_theirs(size, capacity):
+    rng = np.random.RandomState(1234)
+    numbers = rng.random_sample(2 * 10_000 * (1 + size)).reshape(-1, 2)
+    demands = 1 + rng.randint(9, size=10_000 * size)
+    third = standard_routes(size, 3).instances[2]
+    assert (third.depot, third.capacity) == (0, capacity)
+    assert third.cities.coordinates[0].tolist() == numbers[2].tolist()
+    assert third.cities.coordinates[1:].tolist() == numbers[10_000 + 2 * size :][:size].tolist()
+    assert third.demands.tolist() == [0, *demands[2 * size :][:size]]
+
+
+def test_evaluate_measures_routes_on_the_standard_test_set():
+    found = jaxseq.evaluate("routing_rule", problem="cvrp", size=10, count=2, baselines=["nearest"])
+    assert found.summary["data"] == "standard test set, 10 customers, capacity 20"
+    assert found.feasible.all()
+    for row, customers in zip(found.rows, standard_routes(10, 2).instances, strict=True):
+        stops = np.array(row["solution"].split(), int)
+        assert row["length"] == pytest.approx(length(customers.cities.coordinates, stops))
+    assert [nearest_standard_size(size) for size in (1, 30, 99, 500)] == [10, 20, 100, 100]
+    with pytest.raises(jaxseq.InputError, match="10, 20, 50 or 100 customers, not 30"):
+        jaxseq.evaluate("routing_rule", problem="cvrp", size=30)
+
+
+def test_compare_takes_the_problem_too_and_a_model_must_be_for_it(capsys):
+    flags = ["--problem=cvrp", "--size=10", "--instances=2"]
+    assert main(["compare", "routing_rule", *flags, "--baseline=nearest"]) == 0
+    assert "10 customers" in capsys.readouterr().out
+    assert main(["evaluate", "nearest", *flags]) == 2
+    assert "this model is for the problem tsp, not cvrp" in capsys.readouterr().err

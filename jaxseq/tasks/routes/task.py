@@ -14,6 +14,7 @@ from jaxseq.tasks.routes import reading
 from jaxseq.tasks.routes.codecs import PROBLEMS
 from jaxseq.tasks.routes.costs import LEARNED, RULE
 from jaxseq.tasks.routes.instance import Customers
+from jaxseq.tasks.routes.standard import nearest_standard_size, standard_routes
 from jaxseq.tasks.statistics import Row
 from jaxseq.tasks.task import DEAD_END, DefaultModel, Layout, Panel, Report, Task
 
@@ -61,9 +62,12 @@ class Routes(Task[Customers]):
     def read(self, source: Input) -> list[Customers]:
         return reading.parse(source)
 
-    def test_set(self, problem: Any, source: Input | None, count: int | None) -> TestSet:
+    def test_set(
+        self, problem: Any, source: Input | None, count: int | None, size: int | None = None
+    ) -> TestSet:
         if source is None:
-            return super().test_set(problem, source, count)
+            size = nearest_standard_size(problem.size) if size is None else size
+            return standard_routes(size, count)
         instances = reading.parse(source, strict=True)[:count]
         best = [None if x.best_stops is None else Answer(x.best_stops) for x in instances]
         return TestSet(str(source), instances, best)

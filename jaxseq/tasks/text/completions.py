@@ -47,7 +47,18 @@ def corpus_figures(outputs: Sequence[str], references: Sequence[str]) -> dict[st
     return {name: x.corpus_score(outputs, [references]).score for name, x in metrics.items()}
 
 
+def corpus_signatures() -> dict[str, str]:
+    """Of `corpus_figures`: the settings and the version, as sacrebleu asks that they be cited."""
+    from sacrebleu.metrics import BLEU, CHRF
+
+    metrics = {"bleu": BLEU(references=[[""]]), "chrf": CHRF(references=[[""]])}
+    return {name: str(x.get_signature()) for name, x in metrics.items()}
+
+
 class _Corpus(Measure):
+    def signatures(self) -> Mapping[str, str]:
+        return (signatures := corpus_signatures()) | {self.name: signatures["chrf"]}
+
     def labels(self) -> Mapping[str, str]:
         return {"bleu": "BLEU", "chrf": "chrF", "cut_percent": "cut off, %"}
 

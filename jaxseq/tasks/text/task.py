@@ -1,6 +1,7 @@
 """The task of a text model: spelling, measured by rapidfuzz, or translation, by sacrebleu."""
 
 import functools
+import logging
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -156,6 +157,14 @@ def _bleu() -> Any:
 
 
 class _CorpusBleu(Measure):
+    def signatures(self) -> Mapping[str, str]:
+        """They say lower case, which `_Translation.lines` sees to before sacrebleu is called."""
+        from sacrebleu.metrics import BLEU
+
+        bleu = functools.partial(BLEU, lowercase=True, tokenize="none", references=[[""]])
+        metrics = {"bleu": bleu(), self.name: bleu(effective_order=True)}
+        return {name: str(x.get_signature()) for name, x in metrics.items()}
+
     def labels(self) -> Mapping[str, str]:
         return {"bleu": "BLEU", "length_ratio": "length ratio"}
 
@@ -197,6 +206,8 @@ def text_validation(
     """A `validate` for `fit`: greedy BLEU, or minus the CER, on `size` lines of each split."""
     judge, spread = _task_of(task), splits.train[:: max(1, len(splits.train) // size)]
     sets = {"validation_score": splits.validation[:size], "training_score": spread[:size]}
+    if signature := judge.measure.signatures().get(judge.headline):
+        logging.getLogger(__name__).info(f"validation's BLEU is sacrebleu's, {signature}")
 
     def score(params: Params, lines: list[Line]) -> float:
         outputs = Writer(Model(actor, params, problem), task).tokens([x.source for x in lines])
