@@ -1,6 +1,9 @@
 """Fine-tunes a pretrained Transformer on pairs or prompts: by likelihood, then towards a reward.
 
 python finetune.py --config.data=pairs.csv --config.reward=my_reward.py --config.algorithm=grpo
+
+By default `margin` is 3 tokens for the built-in rewards, and your own reward has no such limit.
+`variance_weight` is of the variance, and not of its sum over the vocabulary as in the paper.
 """
 
 import dataclasses

@@ -2,6 +2,7 @@
 
     python open_edge.py --preset cpu --config.problem=delaunay
 
+For triangles the validation score stays below 1, since a grid has several right answers.
 No paper has this model, so `paper` is a longer run for an accelerator.
 """
 

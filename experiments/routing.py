@@ -5,6 +5,9 @@
 The plain rule anneals generated instances. On the way, every plan that a ruin offers is tried, and
 what it gained is kept. REINFORCE then learns to pick the plans that gain most. None of the papers
 has this problem, so `paper` is only a longer run.
+
+Keep the defaults of `reward` and `work_weight`: the others favour small changes that the next round
+undoes. For the same reason the policy does not choose where to ruin.
 """
 
 import dataclasses

@@ -4,10 +4,11 @@ import sacrebleu
 
 from jaxseq import Model, evaluate, save_model
 from jaxseq.cli import main
-from jaxseq.files import TextTask, Vocabulary, save_text_task
+from jaxseq.files import Splits, TextTask, Vocabulary, save_text_task
 from jaxseq.networks import Policy
 from jaxseq.problems import Text
 from jaxseq.tasks.text.completions import corpus_figures, corpus_signatures
+from jaxseq.tasks.text.task import text_validation
 from jaxseq.tasks.text.writer import Writer
 
 
@@ -80,6 +81,13 @@ def test_each_bleu_stands_beside_a_signature_that_gives_it_again(tmp_path, monke
         assert main([command, *flags]) == 0
         assert printed in capsys.readouterr().out
         assert signature.replace("eff:no", "eff:yes") in (tmp_path / "rows.csv").read_text()
+
+
+def test_training_names_the_signature_of_its_validation(caplog):
+    model, task = (x := writer("abc", True)).model, x.task
+    with caplog.at_level("INFO", "jaxseq"):
+        text_validation(model.policy, model.problem, task, Splits([], [], []), 1)
+    assert "case:lc|eff:no|tok:none" in caplog.text
 
 
 def test_a_pretrained_models_signatures_are_those_of_sacrebleus_defaults():

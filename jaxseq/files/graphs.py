@@ -33,7 +33,13 @@ def read_graph(
     """Reads an edge list or a DIMACS file, of up to 10,000 nodes and 1,000,000 edges.
 
     An edge list has two nodes on each line, by number or by name, or one node that has no edge.
-    Numbered nodes are put in order, and named ones as they appear. A repeated edge counts once.
+    Numbered nodes are put in order, and named ones as they appear. A repeated edge counts once,
+    and a loop is kept. `#` and `%` start a comment. A table may have any columns, under a header
+    with `source` and `target`, or `from` and `to`. Above named nodes, a header in other words is
+    read as an edge. A first line that may be the counts of nodes and edges is refused.
+
+    DIMACS has `p edge NODES EDGES`, and then lines such as `e 1 2`, arcs `a 1 2 9` or PACE's bare
+    pairs. The nodes' weights are not read. A file with fewer edges than it states is refused.
 
     Args:
         directed: an edge leads only from its first node to its second.

@@ -124,6 +124,7 @@ class Traits(NamedTuple):
         rebuilt_greedily: `ruin` brings all the randomness that `search.improve` needs, so the
             policy by default takes its best action after one.
         constrained: a field for `--constrained`: whether `observe` allows only well-formed output.
+            The flag sets it for a search. A problem without it counts as constrained.
         cost_name: the score is minus a cost of this name, which the commands print in its place.
     """
 

@@ -30,6 +30,10 @@ def make_optimizer(
 
     The argument `learning_rate`, which may be traced, replaces the key. A key that the config lacks
     has its default, and a value that cannot work raises `InputError`.
+
+    Muon orthogonalises the updates of matrices with sides up to 2,048, and leaves the other weights
+    to Adam. The schedule `staircase` multiplies the rate by `decay_factor` every `decay_steps`, and
+    `linear` lowers it steadily to that share.
     """
     config = ConfigDict(defaults(OPTIMIZER_KEYS) | config.to_dict())
     check_keys(config, OPTIMIZER_KEYS)

@@ -37,7 +37,7 @@ def _check_algorithm(config: ConfigDict) -> None:
 
 def algorithm_key(*names: str, without: Sequence[str] = ()) -> Key:
     """The key `algorithm`, for these and the later algorithms. The first is its default."""
-    choices = (*names, *(name for name in LATER_ALGORITHMS if name not in without))
+    choices = (*names, *(name for name in LATER_ALGORITHMS if name not in (*names, *without)))
     return Key(names[0], "what moves the policy", choices=choices, check=_check_algorithm)
 
 
@@ -47,7 +47,7 @@ ALGORITHM_KEYS = {
     "kl_weight": Key(0.0, "of the penalty on the KL divergence from the first policy", 0),
     "epochs": Key(2, "of ppo and grpo, on each batch", 1),
     "ratio_clip": Key(0.2, "of ppo and grpo", 0),
-    "sharpness": Key(0.005, "of minimum_risk", 0),
+    "sharpness": Key(0.005, "the power of the probabilities in minimum_risk", 0),
     "rollout_every": Key(50, "steps between two challenges of the rollout baseline", 1),
     "rollout_test_steps": Key(5, "batches in a challenge", 1, "rollout_every"),
 }

@@ -27,6 +27,17 @@ def export_model(
     solutions [batch, m], padded with -1, and whether each one ended [batch]. It needs the extra
     `export`. JAX promises to run the file only under releases up to six months newer.
 
+    - Tours, hulls and triangulations take `xy` in the unit square and `mask`. They give the points
+      in order, or three for each triangle.
+    - A knapsack takes `weights` as int32 below 2**30, `values`, `capacity` and `mask`. It gives the
+      packed items.
+    - Routes take `xy`, `demands`, `capacity` and `mask`, with the depot first. They give a number a
+      for each visit: the customer is a // 2, and an odd a starts a new route.
+    - A job shop takes a `Shop`'s `machines`, `durations` and `offsets`, padded to `size` jobs, 20
+      times as many operations, and the model's `choices`. It may have 20 machines. It gives rows
+      of operation and machine, in order of dispatch.
+    - Text takes `source`, the tokens of `text.json` padded with -1, and gives tokens.
+
     Args:
         path: the file to write.
         model: from `load_model`.

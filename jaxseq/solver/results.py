@@ -47,8 +47,11 @@ class Solution:
             input has no such column.
         learned: False if no network had a part in it.
         fault: the limit that the answer breaks, if the search found no feasible one.
-        details: the fields that only its problem has, which the manual lists under Solving a file.
-            Each is an attribute too.
+        details: the fields that only its problem has, which `--json` prints too. Routes have
+            each route's `loads` and each customer's `arrivals`. A hull or a triangulation has
+            `exact`, whether it is the true one, and `model_share`, the share of its edges or
+            triangles that the network had right. Those four are attributes too. A job shop from a
+            table has `jobs`, their names in the solution's order.
     """
 
     problem: str

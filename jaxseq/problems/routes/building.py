@@ -53,6 +53,14 @@ def routing_instance(
     power of ten, and a large part that all costs share is taken off. A journey takes as long as it
     costs. Times and loads that fit no common unit are rounded to the safe side.
 
+    A cost is huge, and forbids its road, in three cases. The true distances to a remote place meet
+    none of them.
+
+    - It is a marker, and at least 10 times the next lower cost. A marker is all nines from 9999,
+      a round number from a million, or a lone number from 10**8.
+    - It is at least 9999 and over 100 times the next lower cost, and cheaper roads join all places.
+    - It is over a million times the dearest road that is needed to join all the places.
+
     Args:
         costs: [n, n]. The diagonal is not read. Infinity or a huge number forbids a road.
         demands: [n]. The other arguments are as in `RoutingInstance`, in any units.

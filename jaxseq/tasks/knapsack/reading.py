@@ -46,8 +46,15 @@ def read_knapsacks(
 ) -> list[Inventory]:
     """Reads the instances in a file, or in every file of a folder.
 
-    That is a table of weights and values, a `.npy` file of rows (weight, value), or one of the
-    layouts of the public collections, which the manual lists. An answer in the file is not read.
+    An answer in the file is not read. Training takes only the layouts that state a capacity.
+
+    - A table with `weight` (or `w`) and `value` (or `v`, `profit`), or a `.npy` file of such rows.
+      A `quantity` other than 1 is refused.
+    - `n capacity`, then n lines of `value weight`, as in copies of Pisinger's instances. With
+      `capacity n` first, `solve` needs `--problem knapsack`.
+    - kplib's: `n`, `capacity`, then n lines of `value weight`.
+    - Jooken, Leyman and De Causmaecker's: `n`, n lines of `id value weight`, then `capacity`.
+    - Pisinger's files of many: blocks of `index,value,weight,chosen`, each closed by `-----`.
 
     Args:
         path: the file or folder, or "-" for standard input.

@@ -44,7 +44,26 @@ def read_cvrplib(path: str | Path, *, distances: str | None = None) -> Customers
 
 
 def read_routings(path: str | Path, *, distances: str | None = None) -> list[Customers]:
-    """Reads such a file, a folder of them or a `.npz` set. A `.sol` beside gives `best_stops`."""
+    """Reads such a file, a folder of them or a `.npz` set. A `.sol` beside gives `best_stops`.
+
+    If the cost that the `.sol` states is not that of its routes, a message names the `distances`
+    that make them agree, such as "truncated" for Solomon's instances. `solve` reads these layouts:
+
+    - CVRPLIB's has `CAPACITY`, `DEMAND_SECTION` and `DEPOT_SECTION`, and perhaps `VEHICLES` (or
+      `SALESMEN`, `NUM_VEHICLES`), `TIME_WINDOW_SECTION`, `SERVICE_TIME` and `DISTANCE`, which is a
+      route's greatest length with its service times. Other limits are refused.
+    - Solomon's has the vehicles and their capacity, then `number x y demand ready due service`.
+    - A counted list has `n vehicles capacity`, then n lines of `demand x y`, the depot first.
+    - RL4CO's has `locs`, `depot`, `demand` and `capacity`, and perhaps `time_windows` and
+      `durations`.
+    - A table may say `load`, `quantity` or `weight` for `demand`, and `deadline` for `due`. Shares
+      such as 0.13333333 of a capacity of 1 count as the fractions that they stand for. A column
+      with another limit, such as `pickup`, is refused until `--columns` leaves it out.
+
+    In a table, a time may be `08:30`, `8:30 am`, `8h30`, a date with a time, or a Unix time, and a
+    service may be `0:10` or `10 min`. Arrivals after midnight are given as `24:10`. `easting` is
+    in metres. If x and y look like degrees, a table with times needs `--columns`.
+    """
     return parse(Input(Path(path), distances=distances), strict=True)
 
 
