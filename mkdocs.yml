@@ -8,16 +8,12 @@ nav:
       - Solving a file: solving.md
       - Input files: files.md
       - Searches: search.md
-      - Tours of any size: reconstruction.md
-      - Vehicle routes and improvement search: improvement.md
+      - How the shipped solvers work: solvers.md
       - Job shops: shops.md
-      - Hulls and triangulations of any size: geometry.md
   - Train a paper's model:
       - Training: training.md
-      - Pointer Networks: pointer-networks.md
-      - Tours and knapsacks: combinatorial.md
+      - Hulls, tours and knapsacks: experiments.md
       - Spelling and translation: text.md
-      - The Attention Model and later algorithms: attention.md
   - Pretrained Transformers: pretrained.md
   - Bring my own:
       - Concepts: concepts.md
@@ -33,7 +29,6 @@ nav:
       - The shipped solvers' results: solver-results.md
       - Speed and memory: performance.md
       - The papers, line by line: papers.md
-  - The command line: command-line.md
   - Architecture: architecture.md
   - API reference:
       - jaxseq: api/index.md

@@ -1,6 +1,7 @@
 """The manual against the code. Samples are found by their fences, so a new one is tested too."""
 
 import ast
+import contextlib
 import doctest
 import functools
 import importlib
@@ -15,6 +16,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+import jax
+import numpy as np
 import pytest
 
 import jaxseq
@@ -22,9 +25,11 @@ from jaxseq._support.training_flags import read_flags, training_parser
 from jaxseq.cli import main, make_parser
 from jaxseq.experiments import EXPERIMENTS
 from jaxseq.runs.config import apply_overrides
+from jaxseq.solver.searches import SEARCHES
 
 ROOT = Path(__file__).parents[1]
 RELEASED = ROOT / "tests/samples/released"
+MOVED = {"docs/improvement.md": "docs/solvers.md"}  # Since the release.
 MODULES = [name for name in dir(jaxseq) if name not in jaxseq.__all__]
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.DOTALL | re.MULTILINE)
 
@@ -78,7 +83,7 @@ def check_export(names):
 
 CHECKS = {
     "docs/your-own-problem.md": check_own_problem,
-    "docs/improvement.md": check_improvement,
+    "docs/solvers.md": check_improvement,
     "docs/search.md": check_search,
     "docs/saved-models.md": check_export,
 }
@@ -113,6 +118,22 @@ def run_samples(name, text, folder, monkeypatch):
         CHECKS[name](names)
 
 
+def test_the_manuals_ruin_keeps_every_other_decision():
+    first, *_, last = samples(PAGES["docs/your-own-problem.md"], "python")
+    exec(first + last.partition("\n\n\n")[0], names := {"__name__": "__main__"})
+    jobs, durations, before = names["RuinedJobs"](), np.ones(5), np.array([3, 0, 4, 1, 2])
+    last_kept = []
+    for seed in range(5):
+        places = jobs.ruin(durations, before, jax.random.key(seed))
+        first_out, second_out = sorted(np.flatnonzero(places < 0), key=before.__getitem__)
+        last_kept.append(places[2] == 4)
+        swapped = before.copy()
+        swapped[[first_out, second_out]] = before[[second_out, first_out]]
+        places = jobs.step(durations, jobs.step(durations, places, second_out), first_out)
+        assert places.tolist() == swapped.tolist()
+    assert any(last_kept)
+
+
 @pytest.mark.slow
 def test_the_released_manuals_samples_run(tmp_path_factory, monkeypatch):
     """A page that still opens with the same samples has been run above."""
@@ -121,7 +142,8 @@ def test_the_released_manuals_samples_run(tmp_path_factory, monkeypatch):
     for path in pages:
         name, text = path.relative_to(RELEASED).as_posix(), path.read_text("utf-8")
         released = samples(text, "python")
-        if samples(PAGES.get(name, ""), "python")[: len(released)] != released:
+        now = PAGES.get(MOVED.get(name, name), "")
+        if samples(now, "python")[: len(released)] != released:
             run_samples(name, text, tmp_path_factory.mktemp("page"), monkeypatch)
 
 
@@ -222,39 +244,47 @@ def test_a_wrong_command_line_would_be_found(line):
         parse(words)
 
 
-@pytest.mark.parametrize("page", ["docs/papers.md", "docs/concepts.md"])
+@pytest.mark.parametrize("page", ["papers", "concepts", "solvers", "your-own-problem"])
 def test_the_dotted_names_exist(page):
-    names = re.findall(r"`(?!jax\.)(\w+(?:\.\w+)+)`", PAGES[page])
+    names = re.findall(r"`(?!jax\.)(\w+(?:\.\w+)+)`", PAGES[f"docs/{page}.md"])
     assert names
     for name in names:
         pkgutil.resolve_name(f"jaxseq.{name.removeprefix('jaxseq.')}")
 
 
-@pytest.mark.parametrize(
-    ("experiments", "page"),
-    [
-        ("tsp knapsack tsp_attention", "combinatorial"),
-        ("convex_hull delaunay tsp_supervised", "pointer-networks"),
-        ("open_edge", "geometry"),
-        ("spelling translation", "text"),
-        ("tsp_windowed", "reconstruction"),
-        ("cvrp", "reconstruction"),
-        ("routing", "improvement"),
-        ("finetune", "pretrained"),
-    ],
-)
-def test_every_config_key_is_on_its_experiments_page_or_among_the_shared(experiments, page):
-    manual = "".join(PAGES[f"docs/{name}.md"] for name in ("training", "attention", page))
-    keys = {key for name in experiments.split() for key in get_config(name)}
-    assert [key for key in sorted(keys) if not re.search(f"`{key}[`=]", manual)] == []
+@pytest.mark.parametrize("experiment", EXPERIMENTS)
+def test_help_explains_every_config_key(experiment, capsys):
+    """The manual lists no keys, and sends its reader there."""
+    with contextlib.suppress(SystemExit):
+        main(["train", experiment, "--help"])
+    explained = re.findall(r"^(\w+)\b.*\n    \w", capsys.readouterr().out, re.MULTILINE)
+    assert sorted(set(get_config(experiment)) - set(explained)) == []
 
 
-def test_every_experiment_and_flag_is_in_the_manual():
-    assert [name for name in EXPERIMENTS if f"`{name}`" not in PAGES["docs/training.md"]] == []
-    parsers = [*make_parser()._actions[-1].choices.values(), training_parser("", "")]
-    flags = {flag for parser in parsers for flag in re.findall(r"--\w[\w-]+", parser.format_help())}
-    manual = "".join(text for name, text in PAGES.items() if name.startswith("docs/"))
-    assert sorted(flags - set(re.findall(r"--\w[\w-]+", manual))) == []
+def parsers():
+    return make_parser()._actions[-1].choices | {"script": training_parser("", "")}
+
+
+def test_help_explains_every_flag():
+    actions = [action for parser in parsers().values() for action in parser._actions]
+    assert [action.dest for action in actions if not action.help] == []
+
+
+def test_every_command_experiment_and_search_is_in_the_manual():
+    commands = make_parser()._actions[-1].choices
+    for page, names in {"index": commands, "training": EXPERIMENTS, "search": SEARCHES}.items():
+        assert [name for name in names if f"`{name}`" not in PAGES[f"docs/{page}.md"]] == []
+
+
+def test_the_flags_and_keys_that_the_manual_names_exist():
+    """The pages that are left out name the flags of benchmarks and of clusters' programs."""
+    pages = [name for name in MANUAL if not re.search("results|performance|devices", name)]
+    manual = "".join(FENCE.sub("", PAGES[name]) for name in pages)
+    actions = [action for parser in parsers().values() for action in parser._actions]
+    flags = {flag for action in actions for flag in action.option_strings} | {"--config"}
+    assert set(re.findall(r"[` ](--\w[\w-]+)", manual)) - flags == set()
+    keys = {key for name in EXPERIMENTS for key in get_config(name)}
+    assert set(re.findall(r"(?:`|--config\.)([a-z_]+)=[a-z\d.]+`", manual)) - keys == set()
 
 
 def test_the_api_reference_has_every_public_module():
