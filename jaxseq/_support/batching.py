@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.sharding import AxisType, Mesh, PartitionSpec
+from jax.sharding import AbstractMesh, AxisType, Mesh, PartitionSpec
 
 from jaxseq._support.memory import parts_that_fit
 from jaxseq.types import Params, PyTree
@@ -24,8 +24,9 @@ _CPU_SCORES = 1600  # Episodes times inputs: their attention then takes under a 
 
 
 def platform() -> str:
-    """Of the devices that new work goes to, such as "cpu". It follows `jax.default_device`."""
+    """Of the devices that new work is for, such as "cpu": the default device's, or the mesh's."""
     chosen = jax.config.jax_default_device  # type: ignore[attr-defined, unused-ignore]
+    chosen = chosen or jax.sharding.get_abstract_mesh().abstract_device
     return getattr(chosen, "platform", chosen) or jax.default_backend()
 
 
@@ -50,6 +51,12 @@ def compiler_options() -> dict[str, str | int] | None:
     if jax.__version_info__ < (0, 11):  # Its library of kernels is very slow at some sums.
         options["xla_cpu_experimental_ynn_fusion_type"] = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"
     return options
+
+
+def steps_per_trip() -> int:
+    """How far to unroll a loop of small steps. An accelerator then launches fewer kernels."""
+    import os
+    return 1 if platform() == "cpu" else int(os.environ.get("TRIP", 5))
 
 
 def default_chunk_size(episodes_per_instance: int = 1, inputs: int = 1) -> int | None:
@@ -120,6 +127,11 @@ def mean_gradient(
     return _over_chunks(jax.grad(chunk_loss, has_aux=True), params, batch, chunk_size)
 
 
+def _one_device_of(mesh: AbstractMesh) -> AbstractMesh:
+    """As a function under `shard_map` sees it."""
+    return mesh.update_axis_types({AXIS: AxisType.Manual})
+
+
 def _over_chunks(
     run_chunk: Callable[[Params, PyTree, Array], tuple[PyTree, PyTree]],
     params: Params,
@@ -141,7 +153,7 @@ def _over_chunks(
         chunks = -(-share // chunk_size)
     else:
         whole = jax.tree.map(lambda x: jax.ShapeDtypeStruct((share, *x.shape[1:]), x.dtype), batch)
-        with jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), ())):  # On one device.
+        with jax.sharding.use_abstract_mesh(mesh if devices == 1 else _one_device_of(mesh)):
             like = jax.tree.map(
                 lambda x: jax.ShapeDtypeStruct(jnp.shape(x), jnp.result_type(x)), params
             )

@@ -1,6 +1,6 @@
 """Pytrees stacked, indexed, and as the flat dictionaries of named arrays that are stored."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -61,3 +61,10 @@ def same_structure(a: PyTree, b: PyTree) -> bool:
 
 def _is_key(leaf: PyTree) -> bool:
     return isinstance(leaf, jax.Array) and jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def map_rows(function: Callable[..., PyTree], *stacked: PyTree) -> PyTree:
+    """`vmap`, but a single row is passed as it is: a CPU's loops are slow with an axis of one."""
+    if len(jax.tree.leaves(stacked)[0]) > 1:
+        return jax.vmap(function)(*stacked)
+    return jax.tree.map(lambda x: jnp.asarray(x)[None], function(*rows(stacked, 0)))

@@ -1,6 +1,5 @@
 """REINFORCE with a baseline: Algorithm 1 of Bello et al. (2016) when the baseline is a critic."""
 
-import dataclasses
 import functools
 from collections.abc import Callable
 
@@ -10,6 +9,7 @@ import optax
 from jax import Array
 
 from jaxseq._support.batching import default_chunk_size, mean_gradient
+from jaxseq._support.trees import map_rows
 from jaxseq.algorithms.algorithm import (
     Algorithm,
     TrainState,
@@ -27,7 +27,7 @@ from jaxseq.decoding import Chooser, Step, Trajectory, given, sample
 from jaxseq.decoding.engine import Decoder
 from jaxseq.decoding.starts import first_choices, starting_with
 from jaxseq.decoding.statistics import statistics_after
-from jaxseq.networks.policy import Cached, Policy
+from jaxseq.networks.policy import Policy
 from jaxseq.problems import Problem
 from jaxseq.problems.examples import explaining_shapes
 from jaxseq.rl import entropy, explained_variance, policy_gradient_loss, value_loss
@@ -107,25 +107,22 @@ def reinforce(
         dropout_key = for_dropout(key)
         decoder, start = Decoder.begin(policy, params, problem, instance, temperature, dropout_key)
 
-        def mixed(key: Array | None, t: Array, log_probs: Array) -> Array:
-            target = given(targets_of(problem, instance))
-            return jnp.where(t < forced, target(key, t, log_probs), choose(key, t, log_probs))
-
         def play(key: Array, first: Array | None) -> Trajectory:
-            chooser = mixed if forced_steps else choose
+            free = decoder.prepared(start, choose, key)
+
+            def mixed(key: Array | None, t: Array, log_probs: Array) -> Array:
+                target = given(targets_of(problem, instance))
+                return jnp.where(t < forced, target(key, t, log_probs), free(key, t, log_probs))
+
+            chooser = mixed if forced_steps else free
             chooser = chooser if first is None else starting_with(first, chooser)
-            if not isinstance(start.carry, Cached):
-                return decoder.play(start, chooser, key, None, record)
-            # A gradient through the steps would keep a cache for each.
-            fixed = jax.lax.stop_gradient({"params": params, "memory": decoder.memory})
-            drawn = dataclasses.replace(decoder, **fixed).play(start, chooser, key, None)
-            return decoder.follow(start, drawn.actions, record)
+            return decoder.play_to_learn(start, chooser, key, None, record, samples)
 
         firsts = None
         if multistart:
             allowed = problem.observe(instance, problem.reset(instance))[1]
             firsts = first_choices(allowed, samples, for_dropout(dropout_key))
-        played = jax.vmap(play)(jax.random.split(key, samples), firsts)  # [samples, steps]
+        played = map_rows(play, jax.random.split(key, samples), firsts)  # [samples, steps]
         entropies, kept = played.recorded[0], kept._replace(params=baseline_params)
         sampled = jnp.arange(played.actions.shape[1]) >= forced
         chosen = sampled.at[0].set(False) if multistart else sampled

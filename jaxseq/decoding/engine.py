@@ -8,16 +8,18 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.batching import platform, steps_per_trip
 from jaxseq._support.shapes import check_shapes
 from jaxseq.decoding.calls import apply_policy
-from jaxseq.decoding.choosers import Chooser, given, greedy
-from jaxseq.networks.policy import STATISTICS, Cached, Policy, PolicyWithUnroll, settings_of
+from jaxseq.decoding.choosers import Chooser, drawn_ahead, given, greedy
+from jaxseq.networks.policy import STATISTICS, Cached, Policy, PolicyWithShrinking, settings_of, unrolls
 from jaxseq.problems.examples import explaining_shapes
-from jaxseq.problems.problem import Problem, has_method, is_feasible, traits_of
+from jaxseq.problems.problem import Problem, is_feasible, traits_of
 from jaxseq.rl import masked_log_softmax
 from jaxseq.types import Params, PyTree
 
 NO_ACTION = -1
+_FILLING = 16
 
 
 class Step(NamedTuple):
@@ -131,9 +133,8 @@ def replay(
 ) -> Trajectory:
     """Scores actions [steps], like `rollout` with `given(actions)` for as many steps.
 
-    A policy that has an `unroll` method is given all the steps at once. It takes the arguments of
-    `step` but `allowed`, with a first axis of steps on the previous actions and the views, and
-    returns every step's scores and carry. That lets it do large products outside its loop.
+    A policy that has an `unroll` method is given all the steps at once, which lets it do its large
+    products outside its loop.
 
     An action that is not allowed is marked in `forbidden`, and the episode is not `finished`:
 
@@ -149,8 +150,7 @@ def replay(
     """
     check_shapes("actions [steps]", jnp.asarray(actions))
     decoder, start = Decoder.begin(policy, params, problem, instance, temperature, dropout_key)
-    unrolls = not settings_of(policy).remat and has_method(policy, PolicyWithUnroll.unroll)
-    if unrolls or isinstance(start.carry, Cached):
+    if decoder.unrolls(start):
         return decoder.follow(start, jnp.asarray(actions, jnp.int32), record)
     return decoder.play(start, given(actions), None, len(actions), record)
 
@@ -249,6 +249,7 @@ class Decoder:
     ) -> Trajectory:
         """The rest of `rollout`, once the instance is encoded."""
         steps = self.problem.max_steps(self.instance) if steps is None else steps
+        choose = self.prepared(start, choose, key, steps)
 
         def advance(cursor: Cursor, clock: tuple[Array, Array | None]) -> tuple[Cursor, PyTree]:
             t, key = clock
@@ -260,8 +261,46 @@ class Decoder:
         if settings_of(self.policy).remat:
             advance = jax.checkpoint(advance, prevent_cse=False)
         clock = (jnp.arange(steps), None if key is None else jax.random.split(key, steps))
-        end, (moves, recorded) = jax.lax.scan(advance, start, clock)
+        end, (moves, recorded) = jax.lax.scan(advance, start, clock, unroll=steps_per_trip())
         return self.trajectory(end, moves, recorded)
+
+    def prepared(
+        self, start: Cursor, choose: Chooser, key: Array | None, steps: int | None = None
+    ) -> Chooser:
+        """`drawn_ahead`. `play` sees to that, but not for a chooser that another one wraps."""
+        allowed = self.problem.observe(self.instance, start.state)[1]
+        steps = self.problem.max_steps(self.instance) if steps is None else steps
+        return drawn_ahead(choose, key, steps, jnp.size(allowed))
+
+    def unrolls(self, start: Cursor) -> bool:
+        """Whether known actions are scored all at once. Steps would each keep a `Cached` carry."""
+        return unrolls(self.policy) or isinstance(start.carry, Cached)
+
+    def play_to_learn(
+        self,
+        start: Cursor,
+        choose: Chooser,
+        key: Array | None,
+        steps: int | None,
+        record: Callable[[Step], PyTree] | None = None,
+        episodes: int = 1,
+    ) -> Trajectory:
+        """`play`, with a quicker gradient if the policy unrolls: it chooses first, and then scores.
+
+        `episodes` is how many the caller maps this over. Many of them already fill a CPU's steps.
+        """
+        filled = platform() == "cpu" and episodes >= _FILLING and not isinstance(start.carry, Cached)
+        if filled or not self.unrolls(start):
+            return self.play(start, choose, key, steps, record)
+        params, memory, carry = jax.lax.stop_gradient((self.params, self.memory, start.carry))
+        chooser = dataclasses.replace(self, params=params, memory=memory)
+        first = start._replace(carry=carry)
+        drawn = chooser.play(first, choose, key, steps, lambda step: (step.view, step.allowed))
+        seen = *drawn.recorded, drawn.rewards, drawn.mask
+        shrinks = traits_of(self.problem).shrinking
+        shrinks &= unrolls(self.policy, PolicyWithShrinking.unroll_shrinking)
+        method = "unroll_shrinking" if shrinks else "unroll"
+        return self._scored(method, start, drawn.final_state, drawn.actions, seen, record)
 
     def follow(
         self, start: Cursor, actions: Array, record: Callable[[Step], PyTree] | None
@@ -274,10 +313,22 @@ class Decoder:
             state, reward = self.apply(state, action, live)
             return state, (view, allowed, reward, live)
 
-        end, (views, allowed, rewards, live) = jax.lax.scan(advance, start.state, actions)
+        end, seen = jax.lax.scan(advance, start.state, actions, unroll=steps_per_trip())
+        return self._scored("unroll", start, end, actions, seen, record)
+
+    def _scored(
+        self,
+        method: str,
+        start: Cursor,
+        end: PyTree,
+        actions: Array,
+        seen: PyTree,
+        record: Callable[[Step], PyTree] | None,
+    ) -> Trajectory:
+        views, allowed, rewards, live = seen
         previous = jnp.append(start.previous_action, actions[:-1])
-        arguments = self.memory, start.carry, previous, views
-        (scores, carries), _ = self.call("unroll", arguments, 0)
+        arguments = self.memory, start.carry, previous, views, allowed
+        (scores, carries), _ = self.call(method, arguments, 0)
         steps = jax.vmap(self._step)(views, allowed, scores, carries)
         moves = jax.vmap(_move)(steps.log_probs, actions, rewards, live)
         recorded = jax.vmap(record)(steps) if record else None

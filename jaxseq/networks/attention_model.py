@@ -24,9 +24,9 @@ class Encoded(NamedTuple):
     """All that is the same at every step."""
 
     # What each input adds to the glimpse's query [n + 1, width] as the first and the latest choice,
-    # or for a small n, to its logits [n + 1, heads, n]. The last rows are for before any choice.
-    first: Array
-    latest: Array
+    # and for a small n, to its logits [n + 1, heads, n]. The last rows are for before any choice.
+    queries: tuple[Array, Array]
+    logits: tuple[Array, Array] | None
     keys: Array  # [heads, width / heads, n]
     values: Array  # [heads, n, width / heads]
     pointer_keys: Array  # [n, width]
@@ -96,6 +96,17 @@ class AttentionModel(Policy):
         advice = "AttentionModel points at its inputs, so it needs an action for each"
         check_shapes(f"allowed [{len(memory.pointer_keys)}]", allowed, advice=advice)
         return self.decoder(memory, carry, previous_action, view, allowed)
+
+    def unroll(
+        self, memory: Encoded, carry: Array, previous_actions: Array, views: PyTree, allowed: Array
+    ) -> tuple[Array, Array]:
+        """All steps at once. None needs more of the others than the first choice."""
+        chosen = previous_actions >= 0
+        first = jnp.where(jnp.cumsum(chosen) > 0, previous_actions[jnp.argmax(chosen)], -1)
+        steps = jnp.where(carry < 0, first, carry), previous_actions, views, allowed
+        memory = memory._replace(logits=None)  # One product for all steps costs less than tables.
+        each = nn.vmap(lambda model, *step: model.step(memory, *step), {"params": None}, {})
+        return each(self, *steps)
 
     @nn.nowrap
     def adapter(self, memory: Encoded, part: str, key: Array) -> PyTree:
@@ -188,10 +199,9 @@ class _Encoder(_Reader):
             latest += linear(model.width, "graph")(jnp.sum(nodes, axis=0) / count)
         keys = by_head(keys, model.heads).mT * (model.heads / model.width) ** 0.5
         pointer_keys = linear(model.width, "output")(pointer_keys)
-        first = jnp.pad(first, ((0, 1), (0, 0)))
-        if n <= _MOST_TABLED:
-            first, latest = _logits(first, keys), _logits(latest, keys)
-        return Encoded(first, latest, keys, by_head(values, model.heads), pointer_keys, edges)
+        queries = jnp.pad(first, ((0, 1), (0, 0))), latest
+        logits = jax.tree.map(lambda x: _logits(x, keys), queries) if n <= _MOST_TABLED else None
+        return Encoded(queries, logits, keys, by_head(values, model.heads), pointer_keys, edges)
 
 
 class _Decoder(_Reader):
@@ -203,8 +213,9 @@ class _Decoder(_Reader):
     ) -> tuple[Array, PyTree]:
         heads, width = len(memory.keys), memory.pointer_keys.shape[1]
         first = jnp.where(carry < 0, previous_action, carry)
-        chosen = memory.first[first] + memory.latest[previous_action]
-        logits = chosen if len(allowed) <= _MOST_TABLED else _logits(chosen, memory.keys)
+        as_first, as_latest = memory.logits or memory.queries
+        chosen = as_first[first] + as_latest[previous_action]
+        logits = chosen if memory.logits else _logits(chosen, memory.keys)
         latest = jnp.arange(len(allowed)) == previous_action
         edges, rows, whole = self.sorted("view", view, allowed, latest)
         if whole:

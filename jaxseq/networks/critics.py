@@ -73,11 +73,28 @@ class DuelingPointer(Policy):
     ) -> tuple[Array, LSTMState]:
         """Values the n inputs. The state's value also reads those that may still be chosen."""
         scores, carry = self.pointer.step(memory, carry, previous_action, view, allowed)
-        count, left = jnp.sum(allowed), allowed.astype(scores.dtype) @ memory.encoding.outputs
-        value = self.value(
-            jnp.concatenate([carry[0], jnp.append(left, count) / len(allowed) ** 0.5])
-        )
-        return value + scores - jnp.sum(scores, where=allowed) / jnp.maximum(count, 1), carry
+        return self._values(memory, scores, carry, allowed), carry
+
+    def unroll(
+        self,
+        memory: PointerMemory,
+        carry: LSTMState,
+        previous_actions: Array,
+        views: Array | None,
+        allowed: Array,
+    ) -> tuple[Array, LSTMState]:
+        """All steps at once."""
+        scores, carries = self.pointer.unroll(memory, carry, previous_actions, views, allowed)
+        return self._values(memory, scores, carries, allowed), carries
+
+    def _values(
+        self, memory: PointerMemory, scores: Array, carry: LSTMState, allowed: Array
+    ) -> Array:
+        count = jnp.sum(allowed, axis=-1, keepdims=True)
+        left = jnp.append(allowed.astype(scores.dtype) @ memory.outputs, count, axis=-1)
+        value = self.value(jnp.append(carry[0], left / allowed.shape[-1] ** 0.5, axis=-1))
+        total = jnp.sum(scores, axis=-1, where=allowed, keepdims=True)
+        return value + scores - total / jnp.maximum(count, 1)
 
 
 class StateCritic(nn.Module):

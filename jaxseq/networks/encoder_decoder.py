@@ -7,15 +7,15 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxseq._support.shapes import check_shapes
-from jaxseq.networks.layers import LSTM, LoopKernel, LSTMState, homogeneous, weight_init
+from jaxseq.networks.layers import LSTM, LSTMState, homogeneous, weight_init
+from jaxseq.networks.products import LoopKernel, times
 
 
 class Encoding(NamedTuple):
     """What the encoder leaves for every decoding step."""
 
     inputs: Array  # [n, d + 1]
-    input_to_gates: Array  # [d + 1, 4 width]
-    start_gates: Array  # [4 width]
+    to_gates: Array  # [d + 3, 4 width], from an input, the start and a 1
     hidden_kernel: LoopKernel
     outputs: Array  # [n, width]
 
@@ -40,17 +40,29 @@ class EncoderDecoder(nn.Module):
         inputs = homogeneous(features, mask)
         embedding = self.embedding(jnp.eye(inputs.shape[1], dtype=inputs.dtype))
         outputs, state = self.encoder.read(inputs, mask, embedding)
-        gates = self.decoder.fold(embedding), self.decoder.fold(self.start)[0]
-        return Encoding(inputs, *gates, LoopKernel.of(self.decoder.hidden_kernel), outputs), state
+        gates = self.decoder.fold(jnp.concatenate([embedding, self.start]))
+        return Encoding(inputs, gates, LoopKernel.of(self.decoder.hidden_kernel), outputs), state
 
     def step(
         self, encoding: Encoding, state: LSTMState, previous_action: Array, view: Array | None
     ) -> LSTMState:
         """Feeds the decoder the input chosen last, and a view [d'] if there is one."""
-        chosen = encoding.inputs[previous_action] @ encoding.input_to_gates
-        gate_inputs = jnp.where(previous_action < 0, encoding.start_gates, chosen)
-        if view is not None:
-            advice = "for a row for each node, take PointwisePointer or AttentionModel"
-            check_shapes("the view [d]", view, advice=advice)
-            gate_inputs += self.view(view)
+        gate_inputs = self._gate_inputs(encoding, previous_action, view)
         return self.decoder.step(state, gate_inputs, encoding.hidden_kernel)
+
+    def unroll(
+        self, encoding: Encoding, state: LSTMState, previous_actions: Array, views: Array | None
+    ) -> LSTMState:
+        """What `step` gives for each of the previous actions [steps], along a first axis."""
+        gate_inputs = self._gate_inputs(encoding, previous_actions, views)
+        return self.decoder.unroll(state, gate_inputs, previous_actions >= -1)
+
+    def _gate_inputs(self, encoding: Encoding, actions: Array, views: Array | None) -> Array:
+        starting = jnp.expand_dims(actions, -1) < 0
+        parts = [jnp.where(starting, 0, encoding.inputs[actions]), starting, jnp.ones_like(starting)]
+        gate_inputs = times(jnp.concatenate(parts, axis=-1), encoding.to_gates)
+        if views is None:
+            return gate_inputs
+        advice = "for a row for each node, take PointwisePointer or AttentionModel"
+        check_shapes(f"the view [{'steps, ' * jnp.ndim(actions)}d]", views, advice=advice)
+        return gate_inputs + self.view(views)

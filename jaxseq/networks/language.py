@@ -129,7 +129,7 @@ class LanguageModel(Policy):
         return scores[0], Cached(states[0], (jax.tree.map(added, cache, new), written + 1))
 
     def unroll(
-        self, memory: Memory, carry: Cached, previous_actions: Array, views: None
+        self, memory: Memory, carry: Cached, previous_actions: Array, views: None, allowed: Array
     ) -> tuple[Array, Cached]:
         """Scores a whole output at once. The carries that it gives have no cache."""
         scores, states, _ = self._decode(memory, previous_actions, 0, None)

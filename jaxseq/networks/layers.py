@@ -1,7 +1,6 @@
 """The LSTM, the GRU and the additive attention that the networks are made of."""
 
 import functools
-from typing import NamedTuple, Self
 
 import flax.linen as nn
 import jax
@@ -10,6 +9,9 @@ from jax import Array
 from jax.nn.initializers import Initializer
 from jax.typing import DTypeLike
 
+from jaxseq._support.batching import platform
+from jaxseq.networks.products import LoopKernel, dense, times, times_in_loop
+from jaxseq.networks.recurrence import recur
 from jaxseq.rl import masked_log_softmax
 from jaxseq.types import PyTree
 
@@ -37,32 +39,6 @@ def homogeneous(features: Array, mask: Array) -> Array:
     return jnp.pad(jnp.where(mask[:, None], features, 0.0), ((0, 0), (0, 1)), constant_values=1.0)
 
 
-class LoopKernel(NamedTuple):
-    """A matrix that a loop multiplies by, with the transpose that the loop's gradient needs.
-
-    Left to itself, XLA transposes it again at every step, which took a quarter of a CPU's time.
-    """
-
-    matrix: Array
-    transposed: Array
-
-    @classmethod
-    def of(cls, matrix: Array) -> Self:
-        """Call this outside the loop."""
-        return cls(matrix, matrix.T)
-
-
-@jax.custom_jvp
-def _times(x: Array, kernel: LoopKernel) -> Array:
-    return x @ kernel.matrix
-
-
-@_times.defjvp
-def _times_jvp(primals: PyTree, tangents: PyTree) -> tuple[Array, Array]:
-    (x, kernel), (dx, dkernel) = primals, tangents
-    return _times(x, kernel), jnp.einsum("i,ji->j", dx, kernel.transposed) + x @ dkernel.matrix
-
-
 class LSTM(nn.Module):
     """An LSTM whose input is `x @ embedding`, for a short vector x such as a point.
 
@@ -81,33 +57,29 @@ class LSTM(nn.Module):
         self.bias = self.param("bias", nn.initializers.zeros, shape[1:])
 
     def fold(self, embedding: Array) -> Array:
-        """Maps an embedding [d, width] to the matrix [d, 4 width] that takes x to the gates."""
-        return embedding @ self.input_kernel
+        """Maps an embedding [d, width] to the matrix [d + 1, 4 width] from (x, 1) to the gates."""
+        return jnp.concatenate([embedding @ self.input_kernel, self.bias[None]])
 
     def step(self, state: LSTMState, gate_inputs: Array, hidden_kernel: LoopKernel) -> LSTMState:
-        """One step, given `x @ fold(embedding)`, [4 width], and its own hidden kernel."""
-        return _lstm_step(state, gate_inputs + self.bias, hidden_kernel)
+        """One step, given its inputs to the gates [4 width], and its own hidden kernel."""
+        return _lstm_cell(state, gate_inputs, times_in_loop(state[0], hidden_kernel))
+
+    def unroll(self, state: LSTMState, gate_inputs: Array, mask: Array) -> LSTMState:
+        """The state after each step, for gate inputs [n, 4 width] in `mask` [n]."""
+        return recur(_lstm_cell, state, gate_inputs, mask, self.hidden_kernel)
 
     def read(self, xs: Array, mask: Array, embedding: Array) -> tuple[Array, LSTMState]:
         """Reads xs [n, d], skipping padding. Returns outputs [n, width] and the last state."""
-        folded, bias = self.fold(embedding), self.bias
-        hidden_kernel = LoopKernel.of(self.hidden_kernel)
-
-        def read_one(state: LSTMState, row: tuple[Array, Array]) -> tuple[LSTMState, Array]:
-            x, real = row
-            output, cell = _lstm_step(state, x @ folded + bias, hidden_kernel)
-            return (jnp.where(real, output, state[0]), jnp.where(real, cell, state[1])), output
-
-        zeros = jnp.zeros(self.width, folded.dtype)
-        state, outputs = jax.lax.scan(read_one, (zeros, zeros), (xs, mask))
+        gate_inputs = times(homogeneous(xs, mask), self.fold(embedding))
+        zeros = jnp.zeros(self.width, gate_inputs.dtype)
+        outputs, cells = self.unroll((zeros, zeros), gate_inputs, mask)
         # Under vmap, this also moves the batch's axis to the front, or every glimpse would.
-        return jnp.where(mask[:, None], outputs, 0), state
+        return jnp.where(mask[:, None], outputs, 0), (outputs[-1], cells[-1])
 
 
-def _lstm_step(state: LSTMState, gate_inputs: Array, hidden_kernel: LoopKernel) -> LSTMState:
-    output, cell = state
-    write, keep, candidate, show = jnp.split(gate_inputs + _times(output, hidden_kernel), 4)
-    cell = nn.sigmoid(keep) * cell + nn.sigmoid(write) * jnp.tanh(candidate)
+def _lstm_cell(state: tuple[Array, ...], gate_inputs: Array, recurrent: Array) -> LSTMState:
+    write, keep, candidate, show = jnp.split(gate_inputs + recurrent, 4)
+    cell = nn.sigmoid(keep) * state[1] + nn.sigmoid(write) * jnp.tanh(candidate)
     return nn.sigmoid(show) * jnp.tanh(cell), cell
 
 
@@ -119,29 +91,24 @@ class GRU(nn.Module):
 
     def setup(self) -> None:
         init, shape = uniform_or_lecun(self.init_scale), (self.width, 3 * self.width)
-        self.input = nn.Dense(3 * self.width, kernel_init=init)
+        self.input = dense(3 * self.width, kernel_init=init)
         self.hidden_kernel = self.param("hidden_kernel", init, shape)
 
     def step(self, state: Array, x: Array) -> Array:
         """Maps a state [width] and an input [d] to the next state."""
-        return _gru_step(state, self.input(x), self.hidden_kernel)
+        return _gru_cell((state,), self.input(x), state @ self.hidden_kernel)[0]
 
     def read(self, xs: Array, mask: Array, reverse: bool = False) -> Array:
         """Maps xs [n, d] to states [n, width], skipping padding."""
-        hidden_kernel = self.hidden_kernel
-
-        def read_one(state: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
-            state = jnp.where(row[1], _gru_step(state, row[0], hidden_kernel), state)
-            return state, state
-
-        zeros = jnp.zeros(self.width, xs.dtype)
-        return jax.lax.scan(read_one, zeros, (self.input(xs), mask), reverse=reverse)[1]
+        order, zeros = slice(None, None, -1 if reverse else 1), jnp.zeros(self.width, xs.dtype)
+        states = recur(_gru_cell, (zeros,), self.input(xs[order]), mask[order], self.hidden_kernel)
+        return states[0][order]
 
 
-def _gru_step(state: Array, gate_inputs: Array, hidden_kernel: Array) -> Array:
-    given, recurrent = jnp.split(gate_inputs, 3), jnp.split(state @ hidden_kernel, 3)
+def _gru_cell(state: tuple[Array, ...], gate_inputs: Array, product: Array) -> tuple[Array]:
+    given, recurrent = jnp.split(gate_inputs, 3), jnp.split(product, 3)
     reset, keep = (nn.sigmoid(given[gate] + recurrent[gate]) for gate in range(2))
-    return keep * state + (1 - keep) * jnp.tanh(given[2] + reset * recurrent[2])
+    return (keep * state[0] + (1 - keep) * jnp.tanh(given[2] + reset * recurrent[2]),)
 
 
 class AdditiveAttention(nn.Module):
@@ -157,8 +124,8 @@ class AdditiveAttention(nn.Module):
 
     def setup(self) -> None:
         init = weight_init(self.init_scale)
-        self.reference = nn.Dense(self.width, kernel_init=init)
-        self.query = nn.Dense(self.width, use_bias=False, kernel_init=init)
+        self.reference = dense(self.width, kernel_init=init)
+        self.query = dense(self.width, use_bias=False, kernel_init=init)
         self.v = self.param("v", init, (self.width, 1))
 
     def keys(self, references: Array) -> Array:
@@ -170,11 +137,16 @@ class AdditiveAttention(nn.Module):
         return projections if self.v.dtype == jnp.bfloat16 else _exponential(projections)
 
     def __call__(self, keys: Array, query: Array) -> Array:
-        """Scores keys [n, width] against a query [d]: [n]."""
-        return _additive_scores(keys, self.query(query), self.v[:, 0])
+        """Scores keys [n, width] against a query [d] or several [steps, d]: [n] or [steps, n]."""
+        score = functools.partial(_additive_scores, keys, v=self.v[:, 0])
+        query = self.as_keys(self.query(query))
+        if query.ndim == 1:
+            return score(query)
+        # One query's activations fit a CPU's cache. An accelerator never writes them out.
+        return jax.lax.map(score, query) if platform() == "cpu" else jax.vmap(score)(query)
 
     def glimpse(self, keys: Array, references: Array, query: Array, mask: Array) -> Array:
-        """The mean [d] of the references in `mask` [n], weighted by attention (equation 12)."""
+        """The mean [..., d] of the references in `mask` [..., n], by attention (equation 12)."""
         weights = jnp.exp(masked_log_softmax(self(keys, query), mask))
         return weights.astype(references.dtype) @ references
 
@@ -190,7 +162,22 @@ def _exponential(projection: Array) -> Array:
 def _additive_scores(keys: Array, query: Array, v: Array) -> Array:
     if v.dtype == jnp.bfloat16:  # Summed in float32: the scores differ by far less than their size.
         return jnp.sum(jnp.tanh(jnp.float32(keys) + query) * v, axis=1)
-    return _exponential_scores(keys, _exponential(query), v)
+    if platform() != "cpu":  # Sums fuse with what they sum, and products of matrices do not.
+        return _summed_scores(keys, query, v)
+    return _exponential_scores(keys, query, v)
+
+
+@jax.custom_jvp
+def _summed_scores(keys: Array, query: Array, v: Array) -> Array:
+    return jnp.sum((1 - 2 / (1 + keys * query)) * v, axis=1)
+
+
+@_summed_scores.defjvp
+def _summed_scores_jvp(primals: PyTree, tangents: PyTree) -> tuple[Array, Array]:
+    (keys, query, v), (dkeys, dquery, dv) = primals, tangents
+    s = 1 / (1 + keys * query)
+    moved = s * s * (2 * v) * (dkeys * query + keys * dquery) + (1 - 2 * s) * dv
+    return _summed_scores(*primals), jnp.sum(moved, axis=1)
 
 
 @jax.custom_jvp

@@ -1,20 +1,28 @@
 """The pointer network of Vinyals et al. (2015), with the glimpses of Bello et al. (2016)."""
 
+import itertools
 from typing import NamedTuple
 
 import flax.linen as nn
+import jax
+import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.batching import platform
 from jaxseq._support.shapes import check_shapes
+from jaxseq._support.trees import rows
 from jaxseq.networks.encoder_decoder import EncoderDecoder, Encoding
 from jaxseq.networks.layers import AdditiveAttention, LSTMState
 from jaxseq.networks.policy import Policy
+
+_STAGES, _FEWEST_STAGED, _MOST_STAGED = 3, 64, 1000  # On fewer inputs, stages gain nothing.
 
 
 class PointerMemory(NamedTuple):
     """All that is the same at every decoding step."""
 
     encoding: Encoding
+    outputs: Array  # [n, width], the encoder's
     pointer_keys: Array  # [n, width]
     glimpse_keys: Array | None  # [n, width]
 
@@ -43,8 +51,9 @@ class PointerNetwork(Policy):
     def encode(self, features: Array, mask: Array) -> tuple[PointerMemory, LSTMState]:
         """Reads features [n, d]. The decoder starts from the encoder's last state."""
         encoding, state = self.lstms.encode(features, mask)
-        glimpse_keys = self.glimpse.keys(encoding.outputs) if self.glimpses else None
-        return PointerMemory(encoding, self.pointer.keys(encoding.outputs), glimpse_keys), state
+        keys = self.pointer.keys(outputs := encoding.outputs)
+        glimpse_keys = self.glimpse.keys(outputs) if self.glimpses else None
+        return PointerMemory(encoding, outputs, keys, glimpse_keys), state
 
     def step(
         self,
@@ -55,12 +64,51 @@ class PointerNetwork(Policy):
         allowed: Array,
     ) -> tuple[Array, LSTMState]:
         """Scores the n inputs. A view [d'], if the problem has one, joins the decoder's input."""
-        encoding, pointer_keys, glimpse_keys = memory
+        carry = self.lstms.step(memory.encoding, carry, previous_action, view)
+        return self._point(memory, carry[0], allowed), carry
+
+    def unroll(
+        self,
+        memory: PointerMemory,
+        carry: LSTMState,
+        previous_actions: Array,
+        views: Array | None,
+        allowed: Array,
+    ) -> tuple[Array, LSTMState]:
+        """All steps at once. The decoder never reads what it points at, so it runs first."""
+        carries = self.lstms.unroll(memory.encoding, carry, previous_actions, views)
+        return self._point(memory, carries[0], allowed), carries
+
+    def unroll_shrinking(
+        self,
+        memory: PointerMemory,
+        carry: LSTMState,
+        previous_actions: Array,
+        views: Array | None,
+        allowed: Array,
+    ) -> tuple[Array, LSTMState]:
+        """On a CPU, it attends in stages, each to no more inputs than can still be allowed."""
+        steps, n = allowed.shape
+        if platform() != "cpu" or not _FEWEST_STAGED <= steps <= n <= _MOST_STAGED:
+            return self.unroll(memory, carry, previous_actions, views, allowed)
+        carries = self.lstms.unroll(memory.encoding, carry, previous_actions, views)
+        order = jnp.argsort(-jnp.sum(allowed, axis=0))
+        # As a product, since the gradient of indexing is slower.
+        moves = jax.nn.one_hot(order, n, dtype=memory.outputs.dtype)
+        parts = jax.tree.map(moves.__matmul__, memory._replace(encoding=None))
+        stages = []
+        for start, stop in itertools.pairwise(steps * i // _STAGES for i in range(_STAGES + 1)):
+            left, now = slice(n - start), slice(start, stop)
+            scores = self._point(rows(parts, left), carries[0][now], allowed[now, order[left]])
+            stages.append(scores @ moves[left])
+        return jnp.concatenate(stages), carries
+
+    def _point(self, memory: PointerMemory, query: Array, allowed: Array) -> Array:
+        _, outputs, pointer_keys, glimpse_keys = memory
         advice = "PointerNetwork needs an action for each input; if not, try PointwisePointer"
-        check_shapes(f"allowed [{len(pointer_keys)}]", allowed, advice=advice)
-        carry = self.lstms.step(encoding, carry, previous_action, view)
-        query = carry[0]
+        shape = f"allowed [{'steps, ' * (query.ndim - 1)}{len(pointer_keys)}]"
+        check_shapes(shape, allowed, advice=advice)
         if glimpse_keys is not None:
             for _ in range(self.glimpses):
-                query = self.glimpse.glimpse(glimpse_keys, encoding.outputs, query, allowed)
-        return self.pointer(pointer_keys, query), carry
+                query = self.glimpse.glimpse(glimpse_keys, outputs, query, allowed)
+        return self.pointer(pointer_keys, query)

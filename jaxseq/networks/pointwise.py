@@ -34,11 +34,11 @@ class PointwisePointer(Stateless):
         """Scores each row."""
         advice = "PointwisePointer needs a view from observe with a row for each action"
         check_shapes("allowed [actions], the view [actions, d]", allowed, view, advice=advice)
-        return self.unroll(memory, carry, previous_action, view)
+        return self.unroll(memory, carry, previous_action, view, allowed)
 
     @nn.compact
     def unroll(
-        self, memory: None, carry: None, previous_actions: Array, views: Array
+        self, memory: None, carry: None, previous_actions: Array, views: Array, allowed: Array
     ) -> tuple[Array, None]:
         """Scores each row of views [steps, actions, d]."""
         hidden = views

@@ -2,12 +2,14 @@
 
 import dataclasses
 import numbers
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import flax.linen as nn
 import numpy as np
 from jax import Array
 
+from jaxseq.problems.problem import has_method, is_as_new
 from jaxseq.types import PyTree
 
 STATISTICS = "batch_stats"  # Flax's collection, and the entry of `params` that holds it.
@@ -86,12 +88,32 @@ class Cached(NamedTuple):
 
 
 class PolicyWithUnroll(Protocol):
-    """A policy that can score known actions all at once. `replay` then uses that."""
+    """A policy that can score known actions all at once. Gradients are then taken through that."""
 
     def unroll(
-        self, memory: PyTree, carry: PyTree, previous_actions: Array, views: PyTree
+        self, memory: PyTree, carry: PyTree, previous_actions: Array, views: PyTree, allowed: Array
     ) -> tuple[Array, PyTree]:
-        """Every step's scores and carry, as `step` gives them, along a first axis of steps."""
+        """Every step's scores and carry, along a first axis of steps, as the last three have.
+
+        They must be those of `step`, so neither method may use dropout.
+        """
+
+
+class PolicyWithShrinking(PolicyWithUnroll, Protocol):
+    """A policy that unrolls faster if the problem is `shrinking`."""
+
+    def unroll_shrinking(
+        self, memory: PyTree, carry: PyTree, previous_actions: Array, views: PyTree, allowed: Array
+    ) -> tuple[Array, PyTree]:
+        """As `unroll`, but for the scores of the actions that are not allowed, which may be any."""
+
+
+def unrolls(policy: object, declared: Callable[..., PyTree] = PolicyWithUnroll.unroll) -> bool:
+    """Whether to use that method. A subclass with a `step` of its own must have its own too."""
+    if settings_of(policy).remat or not has_method(policy, declared):
+        return False
+    owner = getattr(getattr(policy, declared.__name__), "__self__", None)  # Past any wrapper.
+    return is_as_new(type(owner), declared.__name__, "step", "unroll")
 
 
 class PolicyWithAdapters(Protocol):

@@ -2,13 +2,14 @@
 
 from typing import Self
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxseq._support.shapes import check_shapes
 from jaxseq.networks.axes import check_axes, declared_axes, undeclared
-from jaxseq.networks.policy import Policy, settings_of
+from jaxseq.networks.policy import Policy, settings_of, unrolls
 from jaxseq.types import PyTree
 
 
@@ -33,6 +34,8 @@ class Shuffled(Policy):
     def __post_init__(self) -> None:
         for name, value in settings_of(self.policy)._asdict().items():
             object.__setattr__(self, name, value)
+        if not unrolls(self.policy):
+            object.__setattr__(self, "unroll", None)
         super().__post_init__()
 
     @classmethod
@@ -58,13 +61,27 @@ class Shuffled(Policy):
         self, memory: PyTree, carry: PyTree, previous_action: Array, view: PyTree, allowed: Array
     ) -> tuple[Array, PyTree]:
         """Scores the inputs [n], in the problem's order."""
-        check_shapes("the order [n], allowed [n]", self.order, allowed)
         memory, place = memory
-        previous = jnp.where(previous_action < 0, previous_action, place[previous_action])
-        view = self._reordered("view", view)
-        scores, carry = self._wrapped("step", memory, carry, previous, view, allowed[self.order])
+        seen = self._seen(place, previous_action, view, allowed)
+        scores, carry = self._wrapped("step", memory, carry, *seen)
         return scores[place], carry
 
+    def unroll(
+        self, memory: PyTree, carry: PyTree, previous_actions: Array, views: PyTree, allowed: Array
+    ) -> tuple[Array, PyTree]:
+        """All steps at once. The wrapper has this method only if its policy has."""
+        memory, place = memory
+        seen = jax.vmap(self._seen, (None, 0, 0, 0))(place, previous_actions, views, allowed)
+        scores, carries = self._wrapped("unroll", memory, carry, *seen)
+        return scores[:, place], carries
+
+    @nn.nowrap
+    def _seen(self, place: Array, previous: Array, view: PyTree, allowed: Array) -> PyTree:
+        check_shapes("the order [n], allowed [n]", self.order, allowed)
+        previous = jnp.where(previous < 0, previous, place[previous])
+        return previous, self._reordered("view", view), allowed[self.order]
+
+    @nn.nowrap
     def _reordered(self, name: str, tree: PyTree) -> PyTree:
         leaves = []
         for path, leaf, axes in declared_axes(tree):

@@ -1,11 +1,12 @@
 """The actor and the critic of Bahdanau et al. (2016), which are one network."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
+from jaxseq._support.batching import steps_per_trip
 from jaxseq._support.shapes import check_shapes
 from jaxseq.networks.layers import GRU, AdditiveAttention, uniform_or_lecun, weight_init
 from jaxseq.networks.policy import Policy
@@ -110,7 +111,12 @@ class Seq2SeqGRU(Policy):
         return self._scores(memory, carry), carry
 
     def unroll(
-        self, memory: TextMemory, carry: Carry, previous_actions: Array, views: Array | None
+        self,
+        memory: TextMemory,
+        carry: Carry,
+        previous_actions: Array,
+        views: Array | None,
+        allowed: Array,
     ) -> tuple[Array, Carry]:
         """All steps at once, for `replay`. Nothing of the vocabulary's size is inside the loop."""
 
@@ -119,7 +125,8 @@ class Seq2SeqGRU(Policy):
             return carry, carry
 
         words = self._embed(self.written_tokens, previous_actions + 1)
-        loop = nn.scan(advance, variable_broadcast="params", check_constancy_invariants=False)
+        options: Any = {"check_constancy_invariants": False, "unroll": steps_per_trip()}
+        loop = nn.scan(advance, variable_broadcast="params", **options)
         carries = loop(self, carry, (words, views))[1]
         return self._scores(memory, carries), carries
 

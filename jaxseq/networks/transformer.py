@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxseq._support.batching import INSTANCES
+from jaxseq.networks.products import dense
 from jaxseq.types import PyTree
 
 NORMALISATIONS = ("batch", "instance", "layer")
@@ -15,7 +16,7 @@ _EPSILON, _MOST_LOGIT = 1e-5, 60.0
 def linear(width: int, name: str, bias: bool = False) -> nn.Dense:
     """Its weights start uniform in ±1 / √fan-in, as in Kool et al. (2019)."""
     init = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
-    return nn.Dense(width, use_bias=bias, kernel_init=init, name=name)
+    return dense(width, use_bias=bias, kernel_init=init, name=name)
 
 
 def by_head(rows: Array, heads: int) -> Array:

@@ -121,6 +121,8 @@ class Traits(NamedTuple):
         score_reads_answer: no search may choose by score. By default, whether there are `targets`.
         unordered: each action is an input, and neither the policy nor the view needs their order.
             Active search then shuffles them, as `networks.Shuffled` describes.
+        shrinking: each step masks its own action, and a masked action stays masked. A pointer
+            network then trains faster. A subclass with its own `observe` or `step` must say so too.
         rebuilt_greedily: `ruin` brings all the randomness that `search.improve` needs, so the
             policy by default takes its best action after one.
         constrained: a field for `--constrained`: whether `observe` allows only well-formed output.
@@ -131,6 +133,7 @@ class Traits(NamedTuple):
     scored_at_end: bool = False
     score_reads_answer: bool | None = None
     unordered: bool = False
+    shrinking: bool = False
     rebuilt_greedily: bool = False
     constrained: bool | None = None
     cost_name: str | None = None
@@ -143,7 +146,15 @@ def traits_of(problem: object) -> Traits:
         value = getattr(problem, name, None)
         if isinstance(value, str if name == "cost_name" else bool | np.bool_):
             found[name] = value
+    if found.get("shrinking"):
+        found["shrinking"] = is_as_new(type(problem), "shrinking", "observe", "step")
     return Traits(**found)
+
+
+def is_as_new(kind: type, member: str, *methods: str) -> bool:
+    """Whether a member still speaks of the methods: no subclass has replaced one without it."""
+    owners = (x for x in map(vars, kind.__mro__) if not x.keys().isdisjoint((member, *methods)))
+    return member in next(owners, ())
 
 
 def offers(problem: object, method: str) -> TypeGuard[OptionalMethods]:

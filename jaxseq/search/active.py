@@ -9,7 +9,8 @@ from jaxseq._support.batching import default_chunk_size, map_batch, mean_gradien
 from jaxseq._support.trees import rows
 from jaxseq.algorithms.algorithm import descend
 from jaxseq.algorithms.dead_ends import IN_SEARCH, ScoreRange, worth
-from jaxseq.decoding import Trajectory, rollout, sample
+from jaxseq.decoding import Trajectory, sample
+from jaxseq.decoding.engine import Decoder
 from jaxseq.networks import Policy, Shuffled
 from jaxseq.networks.shuffled import can_shuffle
 from jaxseq.problems.examples import explaining_shapes
@@ -88,15 +89,14 @@ def active_rounds(
     chunk = default_chunk_size()
     unordered = traits_of(problem).unordered
 
-    def play(params: Params, instance: PyTree, key: Array) -> Trajectory:
+    def play(params: Params, instance: PyTree, key: Array, learning: bool = False) -> Trajectory:
         order_key, key = jax.random.split(key)
         (features, mask), shown = problem.inputs(instance), policy
         view = problem.observe(instance, problem.reset(instance))[0]
         if shuffle or (shuffle is None and unordered and can_shuffle(features, mask, view)):
             shown = Shuffled.at_random(policy, order_key, mask)
-        return rollout(
-            shown, params, problem, instance, sample, key, temperature=temperature, steps=steps
-        )
+        decoder, start = Decoder.begin(shown, params, problem, instance, temperature)
+        return (decoder.play_to_learn if learning else decoder.play)(start, sample, key, steps)
 
     def mean_worth(scale: ScoreRange | None, played: Trajectory) -> Array:
         return jnp.mean(jax.vmap(worth, (None, 0))(scale, played))
@@ -111,7 +111,7 @@ def active_rounds(
         params, opt_state, baseline, scale = carry
 
         def loss(params: Params, key: Array) -> tuple[Array, Trajectory]:
-            played = play(params, instance, key)
+            played = play(params, instance, key, learning=True)
             advantages = jnp.full_like(played.log_probs, worth(scale, played) - baseline)
             return policy_gradient_loss(played.log_probs, advantages, played.mask), played
 

@@ -120,12 +120,13 @@ def efficient_rounds(
 
             def play(first: Array, key: Array) -> Trajectory:
                 """With no first choice, it replays the best episode."""
+                free = adapted.prepared(learner.start, sample, key, steps)
 
                 def choose(*step: PyTree) -> Array:
-                    drawn = (starting_with(first, sample) if forced else sample)(*step)
+                    drawn = (starting_with(first, free) if forced else free)(*step)
                     return jnp.where(first < 0, given(best.actions)(*step), drawn)
 
-                return adapted.play(learner.start, choose, key, steps)
+                return adapted.play_to_learn(learner.start, choose, key, steps, None, len(keys))
 
             played = jax.vmap(play)(
                 jnp.append(firsts, -1), keys[jnp.arange(len(keys) + 1) % len(keys)]

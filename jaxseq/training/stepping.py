@@ -3,7 +3,7 @@
 import functools
 import math
 import time
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -83,8 +83,7 @@ class Stepper:
         with jax.set_mesh(self._mesh):
             metrics = step.eval_shape(self._state, *self._arguments)[1]
         self._zeros = {name: np.zeros(x.shape, np.float32) for name, x in metrics.items()}
-        everywhere = NamedSharding(self._mesh, jax.P())
-        self._program = jax.jit(run, out_shardings=everywhere, compiler_options=compiler_options())
+        self._run = run
         self._compiled: jax.stages.Compiled | None = None
         self.rate = self.seconds = 0.0
         self.restart_tally()
@@ -110,10 +109,19 @@ class Stepper:
         sums = {name: np.float32(kept.get(name, zero)) for name, zero in self._zeros.items()}
         self._tally = _placed(Tally(sums, np.int32(steps)), self._mesh)  # type: ignore[arg-type]
 
-    def trace(self) -> jax.stages.Traced:
-        """The loop, ready to be lowered for any platform."""
-        with jax.set_mesh(self._mesh):
-            return self._program.trace(self._state, self._tally, np.int32(1), *self._arguments)
+    def trace(self, mesh: Mesh | None = None) -> jax.stages.Traced:
+        """The loop, for this run's devices or for others, which need not be attached."""
+        mesh = mesh or self._mesh
+
+        def moved(x: Array) -> jax.ShapeDtypeStruct:
+            sharding = NamedSharding(mesh, cast(NamedSharding, x.sharding).spec)
+            return jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding)
+
+        state, tally, arguments = jax.tree.map(moved, (self._state, self._tally, self._arguments))
+        with jax.set_mesh(None), jax.sharding.use_abstract_mesh(mesh.abstract_mesh):
+            everywhere, options = NamedSharding(mesh, jax.P()), compiler_options()
+            program = jax.jit(self._run, out_shardings=everywhere, compiler_options=options)
+            return program.trace(state, tally, np.int32(1), *arguments)
 
     def compile(self) -> jax.stages.Compiled:
         """Compiles the loop, the first time only."""

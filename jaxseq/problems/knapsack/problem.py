@@ -70,6 +70,7 @@ class Knapsack:
     show_ratio: bool = True
     show_spare: bool = True
     unordered: ClassVar[bool] = True
+    shrinking: ClassVar[bool] = True
 
     def generate(self, key: Array) -> Items:
         """Weights and values uniform in [0, 1)."""

@@ -49,6 +49,7 @@ class TSP:
     center: bool = True
     show_surroundings: bool = False
     unordered: ClassVar[bool] = True
+    shrinking: ClassVar[bool] = True
 
     def generate(self, key: Array) -> Points:
         """Cities uniform in the unit square."""
