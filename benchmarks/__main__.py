@@ -23,6 +23,7 @@ BENCHMARKS = {
     "speed.beside_peers": ("training_rate", "versus", "attention_rate", "time_to_gap", "grpo_rate"),
     "speed.programs": ("beam_width", "text_step", "hot_paths"),
     "speed.processes": ("solve_command", "improvement_rounds"),
+    "speed.compiled": ("h100_programs",),
     "speed.scaling": ("scaling",),
     "quality.runs": ("record", "rebuild"),
     "quality.tours": ("searches", "shipped_tours", "classical_tours", "decoder_use"),

@@ -12,8 +12,14 @@ from jaxseq import algorithms, labels, runs
 from jaxseq.networks import PointerNetwork, Policy, Seq2SeqLSTM
 from jaxseq.problems import ConvexHull, stack_labelled
 
-# A tuple has the values of the presets quick, cpu and paper.
-get_config = runs.presets(runs.IMITATION_KEYS, min_size=5, size=50, steps=(4000, 32_000, 150_000))
+get_config = runs.presets(  # A tuple has the values of the presets quick, cpu and paper.
+    runs.IMITATION_KEYS,
+    min_size=5,
+    size=50,
+    steps=(4000, 32_000, 150_000),
+    gpu=runs.GPU_RECIPE
+    | {"steps": 20_000, "batch_size": 1024, "learning_rate": 5e-3, "augment": True},
+)
 
 
 def make_policy(config: ConfigDict) -> Policy:

@@ -27,6 +27,7 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     batch_size=(16, 32, 128),
     samples=(8, 8, 1),
     validation_size=(1000, 1000, 2000),
+    gpu=runs.GPU_RECIPE | {"steps": 5000, "batch_size": 1024, "learning_rate": 3e-3},
 )
 
 

@@ -5,6 +5,7 @@ python spelling.py --preset cpu --config.data=lm1b --config.length=30 --config.n
 
 import functools
 import itertools
+import string
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,16 +18,20 @@ from jaxseq.networks import Policy, Seq2SeqGRU
 from jaxseq.problems import Text, bucket_texts, corrupt
 from jaxseq.runs import Key
 
+# With the end and the unknown character, 44 symbols. The last is their start mark.
+AUTHORS_ALPHABET = Vocabulary(tuple(f"{string.ascii_lowercase}{string.digits},.!? ^"), words=False)
+
 get_config = runs.presets(  # A tuple has the values of the presets quick, cpu and paper.
     runs.TEXT_KEYS,
     length=Key(10, "L: lines are cut to their first so many characters", 1, 500),
     noise=Key(0.3, "η: the chance that a character is replaced by a random one", 0, 1),
     symbols=Key(44, "with the end token, and one for all rarer characters", 3, 10_000),
+    authors_protocol=Key((False, False, True), "their code's alphabet, noise and error rate"),
     whole_lines=Key(False, "train on pieces from all along each line, and not only its start"),
     width=(48, 96, 100),
     hidden=(0, 768, 0),
     critic=("seq2seq", "aligned", "seq2seq"),
-    critic_bias=(False, False, True),
+    actor_bias=(False, False, True),
     actor_states=True,
     likelihood_steps=(1500, 8000, 200_000),
     control_steps=(0, 0, 200_000),
@@ -42,6 +47,21 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     chunk_size=(0, 64, 0),
     validate_every=(100, 250, 2000),
     validation_size=(200, 6000, 1000),
+    gpu=runs.GPU_RECIPE
+    | {
+        "likelihood_steps": 10_000,
+        "control_steps": 0,
+        "critic_steps": 3000,
+        "steps": 3000,
+        "batch_size": 1024,
+        "learning_rate": 5e-3,
+        "final_learning_rate": 5e-4,
+        "actor_delay_rate": 0.05,
+        "critic_delay_rate": 0.05,
+        "mixer_every": 1000,
+        "validate_every": 1000,
+        "validation_size": 6000,
+    },
 )
 
 
@@ -63,10 +83,12 @@ def make_algorithm(
 
 
 def make_task(config: ConfigDict, splits: Splits) -> TextTask:
-    """The alphabet is that of the training lines."""
-    starts = (normalised(line)[: config.length] for line, _ in splits.train)
-    alphabet = Vocabulary.from_lines(starts, words=False, max_size=config.symbols)
-    return TextTask(alphabet, alphabet, config.data, length=config.length, noise=config.noise)
+    """The alphabet is the authors', or else that of the training lines."""
+    alphabet, theirs = AUTHORS_ALPHABET, config.authors_protocol
+    if not theirs:
+        starts = (normalised(line)[: config.length] for line, _ in splits.train)
+        alphabet = Vocabulary.from_lines(starts, words=False, max_size=config.symbols)
+    return TextTask(alphabet, alphabet, config.data, (), config.length, config.noise, theirs)
 
 
 def pieces(line: str, length: int) -> Iterator[str]:
@@ -84,7 +106,8 @@ def make_data(config: ConfigDict, task: TextTask, splits: Splits) -> tuple[Text,
     cut = (piece for text in texts for piece in itertools.islice(pieces(text, config.length), most))
     lines = [alphabet.encode(piece) for piece in cut]
     groups = bucket_texts(lines, lines, config.buckets)
-    add_noise = functools.partial(corrupt, noise=config.noise, vocabulary_size=alphabet.size)
+    noise = {"noise": config.noise, "any_token": task.authors_protocol}
+    add_noise = functools.partial(corrupt, vocabulary_size=alphabet.size, **noise)
     batches = training.bucketed_batches(groups, config.batch_size, add_noise)
     return Text(alphabet.size, EditScore(), length_ratio=1.0), batches
 

@@ -38,6 +38,20 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     chunk_size=(0, 32, 0),
     validate_every=(100, 125, 2000),
     validation_size=(200, 1000, 1000),
+    gpu=runs.GPU_RECIPE
+    | {
+        "likelihood_steps": 2000,
+        "critic_steps": 6000,
+        "steps": 2000,
+        "batch_size": 256,
+        "learning_rate": 3e-3,
+        "final_learning_rate": 3e-4,
+        "weight_decay": 0.1,
+        "actor_delay_rate": 0.02,
+        "critic_delay_rate": 0.02,
+        "mixer_every": 250,
+        "validate_every": 250,
+    },
 )
 
 

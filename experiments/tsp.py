@@ -21,6 +21,14 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     steps=(2500, 30_000, 250_000),
     batch_size=(64, 128, 128),
     samples=(4, 4, 1),
+    gpu=runs.GPU_RECIPE
+    | {
+        "steps": 20_000,
+        "batch_size": 1024,
+        "learning_rate": 3e-3,
+        "entropy_bonus": 0.03,
+        "entropy_share": 0.5,
+    },
 )
 
 

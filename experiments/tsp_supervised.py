@@ -26,6 +26,15 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     examples=(32_000, 128_000, 1_000_000),
     buckets=(3, 3, 4),
     steps=(4000, 16_000, 150_000),
+    gpu=runs.GPU_RECIPE
+    | {
+        "steps": 20_000,
+        "batch_size": 1024,
+        "learning_rate": 5e-3,
+        "augment": True,
+        "exact_up_to": 12,
+        "labels": "a2",
+    },
 )
 
 

@@ -56,6 +56,7 @@ def compiler_options() -> dict[str, str | int] | None:
 def steps_per_trip() -> int:
     """How far to unroll a loop of small steps. An accelerator then launches fewer kernels."""
     import os
+
     return 1 if platform() == "cpu" else int(os.environ.get("TRIP", 5))
 
 

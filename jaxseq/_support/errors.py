@@ -24,7 +24,7 @@ class InputError(ValueError):
 
 
 class Unsolved(RuntimeError):
-    """The command line's search found no feasible answer. It exits with status 1."""
+    """A command's search found no feasible answer, or its check failed. It exits with 1."""
 
 
 class Stopped(KeyboardInterrupt):

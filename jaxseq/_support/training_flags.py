@@ -11,7 +11,7 @@ from jaxseq._support.console import Parser
 from jaxseq._support.errors import InputError
 from jaxseq._support.paths import local_path
 
-PRESETS = ("quick", "cpu", "paper")
+PRESETS = ("quick", "cpu", "paper", "gpu")
 _PREFIX = "--config."
 _MOST_RUNS = 256
 

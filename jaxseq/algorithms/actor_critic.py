@@ -22,8 +22,8 @@ from jaxseq.algorithms.dead_ends import ScoreRange, rewards_of
 from jaxseq.algorithms.kl import divergence, reference_for
 from jaxseq.algorithms.likelihood import alarm, teacher_forced
 from jaxseq.algorithms.q_critic import QCritic
-from jaxseq.decoding import Trajectory, replay, rollout, running_statistics, sample
-from jaxseq.decoding.engine import at_last_step
+from jaxseq.decoding import Trajectory, replay, running_statistics, sample
+from jaxseq.decoding.engine import Decoder, at_last_step
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.problems.examples import explaining_shapes
@@ -91,10 +91,12 @@ def q_actor_critic(
     ) -> tuple[Array, tuple[Metrics, PyTree]]:
         (params, critic_params), (instance, key) = weights, example
         dropout_key = None if optimizer is None else for_dropout(key)
-        played = rollout(
-            actor, delayed.delayed_actor, problem, instance, sample, key,
-            record=lambda step: (step.log_probs, step.allowed, step.carry), dropout_key=dropout_key,
-        )  # fmt: skip
+        sampler, start = Decoder.begin(
+            actor, delayed.delayed_actor, problem, instance, 1.0, dropout_key
+        )
+        played = sampler.play(
+            start, sample, key, None, lambda step: (step.log_probs, step.allowed, step.carry)
+        )
         sampled_from, allowed, carries = played.recorded
         actions, mask = played.actions, played.mask
         rewards = rewards_of(delayed.score_range, played)
@@ -111,9 +113,10 @@ def q_actor_critic(
             strayed = divergence(sampled_from, first)
             rewards -= kl_weight * jnp.append(strayed[1:], 0.0)
 
-        delayed_values = critic.values(delayed.delayed_critic, problem, instance, actions, carries)
+        seen = problem, instance, actions, carries, sampler.memory
+        delayed_values = critic.values(delayed.delayed_critic, *seen)
         targets = rl.critic_targets(rewards, sampled_from, delayed_values, mask)
-        values = critic.values(critic_params, problem, instance, actions, carries)
+        values = critic.values(critic_params, *seen)
         errors = jnp.where(mask, values[jnp.arange(len(mask)), actions] - targets, 0.0)
         total = jnp.sum(errors**2) + variance_weight * jnp.sum(rl.variance_penalty(values, allowed))
 

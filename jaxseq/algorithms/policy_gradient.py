@@ -41,7 +41,7 @@ def reinforce(
     baseline: Baseline,
     *,
     samples: int = 1,
-    entropy_bonus: float | Array = 0.0,
+    entropy_bonus: float | Array | optax.Schedule = 0.0,
     kl_weight: float | Array = 0.0,
     temperature: float | Array = 1.0,
     choose: Chooser = sample,
@@ -59,6 +59,7 @@ def reinforce(
         samples: episodes for each instance. They share its encoding, and their dropout. A
             problem with dead ends needs several to compare, and gets 8 in place of 1.
         entropy_bonus: the weight of the entropy, summed over an episode's steps, in the objective.
+            It may be a function of the training step.
         kl_weight: the objective loses this much for each nat of KL divergence between the policy's
             episodes and those of the weights that `init` was given. The metric `kl` estimates it.
         temperature: of the sampling.
@@ -101,6 +102,7 @@ def reinforce(
         weights: tuple[Params, Params],
         example: tuple[PyTree, Array],
         forced: Array | int,
+        bonus: float | Array,
         kept: BaselineState,
     ) -> tuple[Array, tuple[Metrics, PyTree]]:
         (params, baseline_params), (instance, key) = weights, example
@@ -133,8 +135,8 @@ def reinforce(
         advantages = jnp.where(sampled, returns - values, 1.0)
         advantages = advantages.at[:, 0].set(0) if multistart else advantages
         policy_loss = jax.vmap(policy_gradient_loss)(played.log_probs, advantages, played.mask)
-        if may_count(entropy_bonus):
-            policy_loss -= entropy_bonus * jnp.sum(entropies, axis=1)
+        if may_count(bonus):
+            policy_loss -= bonus * jnp.sum(entropies, axis=1)
         baseline_loss = jax.vmap(value_loss)(values, returns, played.mask & sampled)
         figures = {
             "score": played.score,
@@ -151,10 +153,11 @@ def reinforce(
 
     def update(state: TrainState, batch: PyTree, key: Array) -> tuple[TrainState, Metrics]:
         forced = forced_steps(state.step) if forced_steps else 0
+        bonus = entropy_bonus(state.step) if callable(entropy_bonus) else entropy_bonus
         inputs = jax.eval_shape(jax.vmap(problem.inputs), batch)[1]
         kept = BaselineState(*state.extra)
         (gradient, baseline_gradient), (figures, statistics) = mean_gradient(
-            functools.partial(loss, forced=forced, kept=kept),
+            functools.partial(loss, forced=forced, bonus=bonus, kept=kept),
             (state.params, kept.params),
             (batch, instance_keys(key, batch)),
             chunk_size or default_chunk_size(samples, inputs.shape[1]),

@@ -1,6 +1,7 @@
 """A policy network read as a critic: its scores are the values of the actions."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -8,10 +9,13 @@ import jax.numpy as jnp
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
-from jaxseq.decoding import init_params, replay, rollout
+from jaxseq.decoding import greedy, init_params, replay
+from jaxseq.decoding.engine import Decoder
 from jaxseq.networks.policy import Cached, Policy
 from jaxseq.problems.problem import Problem, offers
 from jaxseq.types import Params, PyTree
+
+_BIAS = "actor_bias"
 
 
 class QCritic(NamedTuple):
@@ -24,34 +28,48 @@ class QCritic(NamedTuple):
     Attributes:
         network: any policy with as many scores as the problem has actions.
         actor_states: also show it the actor's carry at each step, as part of its view.
+        actor_summary: maps the actor's memory to a vector. A learned linear function of that, the
+            entry "actor_bias" of the weights, is added to all of an instance's values.
     """
 
     network: Policy
     actor_states: bool = False
+    actor_summary: Callable[[PyTree], Array] | None = None
 
     def init(self, key: Array, actor: Policy, problem: Problem, instance: PyTree) -> Params:
         """Draws the first weights. `instance` is any one instance, and gives the shapes."""
 
-        def carries(key: Array) -> PyTree:
+        def shown(key: Array) -> PyTree:
             params = init_params(actor, key, problem, instance)
-            played = rollout(actor, params, problem, instance, record=lambda step: step.carry)
-            return flat_states(played.recorded) if self.actor_states else None
+            decoder, start = Decoder.begin(actor, params, problem, instance, 1.0)
+            played = decoder.play(start, greedy, None, None, lambda step: step.carry)
+            states = flat_states(played.recorded) if self.actor_states else None
+            return states, self.actor_summary and self.actor_summary(decoder.memory)
 
-        blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(carries, key))
-        return init_params(self.network, key, self._seen(problem, blank), instance)
+        states, summary = jax.tree.map(jnp.zeros_like, jax.eval_shape(shown, key))
+        params = init_params(self.network, key, self._seen(problem, states), instance)
+        return params if summary is None else {**params, _BIAS: summary}
 
     def values(
-        self, params: Params, problem: Problem, instance: PyTree, actions: Array, carries: PyTree
+        self,
+        params: Params,
+        problem: Problem,
+        instance: PyTree,
+        actions: Array,
+        carries: PyTree,
+        memory: PyTree = None,
     ) -> Array:
         """Q [steps, actions] along an episode's actions [steps].
 
         `carries` are the actor's, from `rollout(..., record=lambda step: step.carry)`. Without
-        `actor_states` they may be None.
+        `actor_states` they may be None. `memory` is the actor's too, and only for `actor_summary`.
         """
-        seen = self._seen(problem, carries)
-        return replay(
-            self.network, params, seen, instance, actions, record=lambda step: step.scores
-        ).recorded
+        parts = self.network, params, self._seen(problem, carries), instance
+        values = replay(*parts, actions, record=lambda step: step.scores).recorded
+        if self.actor_summary is None:
+            return values
+        summary = jax.lax.stop_gradient(self.actor_summary(memory))
+        return values + summary @ params[_BIAS]
 
     def _seen(self, problem: Problem, carries: PyTree) -> Problem:
         states = flat_states(carries) if self.actor_states else None

@@ -23,7 +23,8 @@ from jaxseq.algorithms.algorithm import (
 from jaxseq.algorithms.baselines import Baseline, BaselineState, first_state
 from jaxseq.algorithms.dead_ends import IN_TRAINING, samples_for, worth
 from jaxseq.algorithms.kl import log_ratios
-from jaxseq.decoding import Step, Trajectory, replay, running_statistics, sample
+from jaxseq.algorithms.likelihood import targets_of
+from jaxseq.decoding import Step, Trajectory, given, replay, running_statistics, sample
 from jaxseq.decoding.engine import Decoder
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
@@ -58,13 +59,15 @@ def replaying(
     only_best: bool = False,
     wanted: float = IN_TRAINING,
     kl_in_reward: bool = True,
+    with_targets: bool = False,
 ) -> Algorithm:
     """Draws episodes, and takes `epochs` steps of the optimiser on them.
 
     `objective` maps one instance's episodes, and their log-probabilities [samples, steps] under the
     weights as they now are, to a loss. With `only_best`, it is given just the best episode.
     `wanted` is the share of solutions that the penalty for a dead end aims at. Without
-    `kl_in_reward`, the KL penalty is left to the objective.
+    `kl_in_reward`, the KL penalty is left to the objective. `with_targets` adds a last episode,
+    which plays the problem's `targets` and counts in no metric.
     """
     check_fixed(samples=samples, epochs=epochs, chunk_size=chunk_size)
     if min(samples, epochs) < 1:
@@ -81,6 +84,9 @@ def replaying(
             return decoder.play(start, sample, key, None, record)
 
         played = jax.vmap(play)(jax.random.split(key, samples))
+        if with_targets:
+            taught = decoder.play(start, given(targets_of(problem, instance)), None, None, record)
+            played = jax.tree.map(lambda x, y: jnp.concatenate([x, y[None]]), played, taught)
         ratios = log_ratios(decoder, kept.reference, played)
         costs = kl_weight * ratios if kl_in_reward and may_count(kl_weight) else 0.0
         returns, values = kept.predict(baseline, params, problem, instance, played, costs)
@@ -90,13 +96,14 @@ def replaying(
         worths -= kl_in_reward * kl_weight * jnp.sum(ratios, axis=1)
         drawn = Sampled(*episodes, returns, returns - values, worths, played.finished, ratios)
         drawn = rows(drawn, jnp.argmax(returns[:, 0])[None]) if only_best else drawn
+        own = rows(played, slice(samples))
         figures = {
-            "score": played.score,
-            "feasible": played.finished,
-            "entropy": jnp.sum(played.recorded[0]) / jnp.maximum(jnp.sum(played.mask), 1),
+            "score": own.score,
+            "feasible": own.finished,
+            "entropy": jnp.sum(own.recorded[0]) / jnp.maximum(jnp.sum(own.mask), 1),
         }
         if kept.reference is not None:
-            figures["kl"] = jnp.sum(ratios, axis=1)
+            figures["kl"] = jnp.sum(ratios[:samples], axis=1)
         return jnp.mean(jax.vmap(value_loss)(values, returns, played.mask)), (drawn, figures)
 
     def loss(params: Params, example: tuple[PyTree, Array, Sampled]) -> tuple[Array, PyTree]:

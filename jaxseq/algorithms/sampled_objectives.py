@@ -103,18 +103,25 @@ def minimum_risk(
 ) -> Algorithm:
     """Minimum risk training (Shen et al., 2016): the expected cost among the distinct samples.
 
+    As in that paper, the reference is among them. That is the `targets` of a problem which has no
+    `generate`, unless they are only an end token or do not make a `finished` episode.
+
     Args:
         sharpness: alpha, the power of the probabilities before they are renormalised.
     """
     _check_several(samples)
+    taught = offers(problem, "targets") and not offers(problem, "generate")
 
     def objective(drawn: Sampled, log_probs: Array) -> Array:
         same = jnp.all(drawn.actions[:, None] == drawn.actions, axis=2)
-        distinct = ~jnp.any(jnp.tril(same, -1), axis=1)
-        return expected_risk(jnp.sum(log_probs, axis=1), -drawn.returns[:, 0], distinct, sharpness)
+        counted = ~jnp.any(jnp.tril(same, -1), axis=1)
+        if taught:
+            usable = drawn.finished[-1] & (jnp.sum(drawn.mask[-1]) > 1)
+            counted = counted.at[-1].set(counted[-1] & usable)
+        return expected_risk(jnp.sum(log_probs, axis=1), -drawn.returns[:, 0], counted, sharpness)
 
     parts = policy, problem, optimizer, shared_baseline()
-    return replaying(*parts, objective, samples, chunk_size, kl_weight)
+    return replaying(*parts, objective, samples, chunk_size, kl_weight, with_targets=taught)
 
 
 def self_improvement(

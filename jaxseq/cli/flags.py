@@ -140,6 +140,10 @@ def make_parser() -> argparse.ArgumentParser:
     add = command("models", "List the trained models that come with jaxseq.").add_argument
     add("--json", action="store_true", help="print JSON")
 
+    checks = "Name the devices, time each hot path on them, and compare its figures with a CPU's."
+    add = command("check", checks).add_argument
+    add("--only", default="", metavar="TEXT", help="the paths whose names hold this")
+
     add = command("export", "Write a model for JAX alone, or transformers, to run.").add_argument
     add("model", type=Path, metavar="MODEL", help=one_model)
     written = "a .jax file for its greedy decoder; for a pretrained model, a new folder"

@@ -12,7 +12,14 @@ from jaxseq._support.batching import platform, steps_per_trip
 from jaxseq._support.shapes import check_shapes
 from jaxseq.decoding.calls import apply_policy
 from jaxseq.decoding.choosers import Chooser, drawn_ahead, given, greedy
-from jaxseq.networks.policy import STATISTICS, Cached, Policy, PolicyWithShrinking, settings_of, unrolls
+from jaxseq.networks.policy import (
+    STATISTICS,
+    Cached,
+    Policy,
+    PolicyWithShrinking,
+    settings_of,
+    unrolls,
+)
 from jaxseq.problems.examples import explaining_shapes
 from jaxseq.problems.problem import Problem, is_feasible, traits_of
 from jaxseq.rl import masked_log_softmax
@@ -289,7 +296,9 @@ class Decoder:
 
         `episodes` is how many the caller maps this over. Many of them already fill a CPU's steps.
         """
-        filled = platform() == "cpu" and episodes >= _FILLING and not isinstance(start.carry, Cached)
+        filled = (
+            platform() == "cpu" and episodes >= _FILLING and not isinstance(start.carry, Cached)
+        )
         if filled or not self.unrolls(start):
             return self.play(start, choose, key, steps, record)
         params, memory, carry = jax.lax.stop_gradient((self.params, self.memory, start.carry))

@@ -77,6 +77,7 @@ class TextTask(NamedTuple):
         languages: for translation, the suffixes of the source's and the target's files.
         length: for spelling, the characters that a line was cut to.
         noise: for spelling, the chance that a character was replaced.
+        authors_protocol: for spelling, the noise and the error rate are those of the authors' code.
     """
 
     source: Vocabulary
@@ -85,6 +86,7 @@ class TextTask(NamedTuple):
     languages: tuple[str, ...] = ()
     length: int = 0
     noise: float = 0.0
+    authors_protocol: bool = False
 
 
 def save_text_task(directory: Path, task: TextTask) -> None:
@@ -104,8 +106,7 @@ def load_text_task(directory: Path) -> TextTask:
             for side in ("source", "target")
         )
         data, languages = str(saved["data"]), tuple(map(str, saved["languages"]))
-        return TextTask(
-            source, target, data, languages, int(saved["length"]), float(saved["noise"])
-        )
+        spelling = int(saved["length"]), float(saved["noise"]), bool(saved.get("authors_protocol"))
+        return TextTask(source, target, data, languages, *spelling)
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{path}: the file is damaged: {error!r}") from None

@@ -59,7 +59,11 @@ class EncoderDecoder(nn.Module):
 
     def _gate_inputs(self, encoding: Encoding, actions: Array, views: Array | None) -> Array:
         starting = jnp.expand_dims(actions, -1) < 0
-        parts = [jnp.where(starting, 0, encoding.inputs[actions]), starting, jnp.ones_like(starting)]
+        parts = [
+            jnp.where(starting, 0, encoding.inputs[actions]),
+            starting,
+            jnp.ones_like(starting),
+        ]
         gate_inputs = times(jnp.concatenate(parts, axis=-1), encoding.to_gates)
         if views is None:
             return gate_inputs

@@ -1,4 +1,4 @@
-"""Products with a matrix of weights, whose gradients are laid out as a CPU computes them fastest."""
+"""Products with a matrix of weights, with gradients laid out as a CPU computes them fastest."""
 
 from typing import Any, NamedTuple, Self
 

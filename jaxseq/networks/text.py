@@ -8,7 +8,13 @@ from jax import Array
 
 from jaxseq._support.batching import steps_per_trip
 from jaxseq._support.shapes import check_shapes
-from jaxseq.networks.layers import GRU, AdditiveAttention, uniform_or_lecun, weight_init
+from jaxseq.networks.layers import (
+    GRU,
+    AdditiveAttention,
+    homogeneous,
+    uniform_or_lecun,
+    weight_init,
+)
 from jaxseq.networks.policy import Policy
 from jaxseq.types import PyTree
 
@@ -23,6 +29,11 @@ class TextMemory(NamedTuple):
     keys: Array  # [n, width]
     mask: Array  # [n]
     bias: Array | None  # [1], of every score
+
+
+def summed_annotations(memory: TextMemory) -> Array:
+    """[d + 1]: with their count. The bias of the authors' spelling critic reads the actor's."""
+    return jnp.sum(homogeneous(memory.annotations, memory.mask), axis=0, where=memory.mask[:, None])
 
 
 class Seq2SeqGRU(Policy):
@@ -43,8 +54,8 @@ class Seq2SeqGRU(Policy):
             paper has none.
         init_scale: weights start uniform in ± this (0.05 in the authors' code), or if None, scaled
             by fan-in.
-        input_bias: add to every score the sum of a linear function of the annotations, as the
-            authors' spelling critic does. A softmax would not notice it.
+        input_bias: add to every score the sum of a linear function of the annotations. A
+            softmax would not notice it.
     """
 
     input_size: int  # type: ignore[misc]

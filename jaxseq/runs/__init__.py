@@ -10,7 +10,7 @@ from jaxseq.runs.config import Key, check_choice, check_range
 from jaxseq.runs.data import VALIDATION_SEED, generated_validation, held_out_count, training_data
 from jaxseq.runs.folder import check_folder, first_weights, model_saver, start_run
 from jaxseq.runs.imitation import IMITATION_KEYS, draw_answers, labelled_data
-from jaxseq.runs.keys import LAST_PHASE_KEYS, check_shared, presets, shared_config
+from jaxseq.runs.keys import GPU_RECIPE, LAST_PHASE_KEYS, check_shared, presets, shared_config
 from jaxseq.runs.networks import ATTENTION_KEYS, TRANSFORMER_KEYS, attention_model
 from jaxseq.runs.optimizers import make_optimizer
 from jaxseq.runs.phases import (
@@ -46,6 +46,7 @@ __all__ = [
     "ATTENTION_KEYS",
     "CITY_KEYS",
     "COMBINATORIAL_KEYS",
+    "GPU_RECIPE",
     "IMITATION_KEYS",
     "LAST_PHASE_KEYS",
     "TEXT_KEYS",

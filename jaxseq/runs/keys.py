@@ -11,6 +11,7 @@ from jaxseq._support.training_flags import PRESETS
 from jaxseq.runs.config import Config, Key, check_keys, check_range
 
 MAX_MODELS = 256
+_IN_A_TUPLE = PRESETS[:3]
 
 
 def listed_rates(config: ConfigDict) -> list[float]:
@@ -74,20 +75,32 @@ LAST_PHASE_KEYS = {
 """For a script of several phases."""
 _DATA_KEY = {"data": Key("", "train on this file or folder, and not on generated instances")}
 SHARED_KEYS = _DATA_KEY | BATCH_KEYS | OPTIMIZER_KEYS | LOOP_KEYS
+GPU_RECIPE = {
+    "optimizer": "muon",
+    "init_scale": 0.0,
+    "warmup_steps": 200,
+    "schedule": "linear",
+    "decay_steps": 0,
+    "decay_factor": 0.01,
+    "weight_decay": 0.02,
+    "checkpoint_every": 5000,
+}
+"""What the `gpu` presets share. With it, the papers' networks learn far sooner."""
 
 
 def presets(*groups: Mapping[str, Any], **own: Any) -> Callable[..., ConfigDict]:
     """Makes a script's `get_config`, from the keys that all scripts have and those given here.
 
     An entry is a `Key`; or another default for a key that is declared before it; or None, to do
-    without that key. A default is one value, or a tuple of those for quick, cpu and paper.
+    without that key. A default is one value, or a tuple of those for quick, cpu and paper. A
+    dictionary `gpu` adds a preset of that name: `paper`, with the values in it.
 
     >>> from jaxseq.runs import Key, presets
     >>> get_config = presets(size=Key(20, "jobs", 1, 100), steps=(50, 500, 5000))
     >>> get_config("cpu").steps, get_config("cpu").size
     (500, 20)
     """
-    keys = dict(SHARED_KEYS)
+    keys, on_gpu = dict(SHARED_KEYS), own.pop("gpu") if isinstance(own.get("gpu"), dict) else None
     for name, entry in (item for group in (*groups, own) for item in group.items()):
         if isinstance(entry, Key):
             keys[name] = entry
@@ -98,8 +111,14 @@ def presets(*groups: Mapping[str, Any], **own: Any) -> Callable[..., ConfigDict]
         else:
             keys[name] = keys[name]._replace(default=entry)
 
+    if unknown := [name for name in on_gpu or () if name not in keys]:
+        raise InputError(
+            f"gpu sets {unknown[0]!r}; the nearest key is {nearest(unknown[0], keys)!r}"
+        )
+
     def get_config(preset: str = "quick") -> ConfigDict:
-        config = Config(defaults(keys, preset))
+        changed = preset == "gpu" and on_gpu is not None
+        config = Config(defaults(keys, "paper") | on_gpu if changed else defaults(keys, preset))
         object.__setattr__(config, "declared", keys)  # Its own `setattr` would add a key.
         return config
 
@@ -110,8 +129,8 @@ def defaults(keys: Mapping[str, Key], preset: str = "quick") -> dict[str, Any]:
     """Each key's value in a preset. An unknown preset raises `KeyError`."""
 
     def value(default: Any) -> Any:
-        each = default if isinstance(default, tuple) else (default,) * len(PRESETS)
-        return dict(zip(PRESETS, each, strict=True))[preset]
+        each = default if isinstance(default, tuple) else (default,) * len(_IN_A_TUPLE)
+        return dict(zip(_IN_A_TUPLE, each, strict=True))[preset]
 
     return {name: value(key.default) for name, key in keys.items()}
 

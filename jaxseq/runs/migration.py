@@ -20,6 +20,8 @@ _IMPLIED = {
     "clipping": "fixed",
     "critic_encoder": "same",
     "critic_bias": False,
+    "actor_bias": False,
+    "authors_protocol": False,
     "control_steps": 0,
     "weight_decay_as_l2": False,
 }
@@ -30,14 +32,16 @@ _NEW_DEFAULTS: dict[str, tuple[Any, ...]] = {
     "clipping": ("adaptive",),
     "max_gradient_norm": (1e9, 500.0),
     "critic_encoder": ("bidirectional",),
-    "critic_bias": (True,),
+    "critic_bias": (False,),
+    "actor_bias": (True,),
+    "authors_protocol": (True,),
     "critic_steps": (72_000,),
     "control_steps": (200_000,),
     "decay_steps": (0,),
     "final_decay_steps": (0,),
     "weight_decay_as_l2": (True,),
 }
-_SHAPE_OF_A_CRITIC = ("critic_encoder", "critic_bias")
+_SHAPE_OF_A_CRITIC = ("critic_encoder", "critic_bias", "actor_bias")
 
 
 def upgraded(saved: dict[str, Any], config: ConfigDict) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """The algorithms and baselines of reinforcement learning that a config can name."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import jax
+import optax
 from ml_collections import ConfigDict
 
 from jaxseq import algorithms
@@ -61,6 +63,7 @@ COMBINATORIAL_KEYS = {
     "algorithm": algorithm_key("reinforce", "q_actor_critic"),
     "temperature": Key(1.0, "of the samples", 1e-6),
     "entropy_bonus": Key(0.0, "the weight of an episode's entropy", 0),
+    "entropy_share": Key(0.0, "if not 0, the share of the steps in which that falls to 0", 0, 1),
     "baseline": Key(("leave_one_out", "leave_one_out", "critic"), "of a score", choices=_BASELINES),
     "critic_width": Key((32, 32, 128), "any critic's hidden units", 1),
     "process_steps": Key(3, "the critic's rounds of attention", 0),
@@ -84,6 +87,9 @@ def sampling_options(config: ConfigDict) -> dict[str, Any]:
     """The arguments of `algorithms.reinforce` that the config has."""
     names = "samples", "temperature", "entropy_bonus", "kl_weight"
     options = {name: config[name] for name in names if name in config}
+    if config.get("entropy_share") and config.entropy_bonus:
+        steps = math.ceil(config.entropy_share * config.steps)
+        options["entropy_bonus"] = optax.linear_schedule(config.entropy_bonus, 0.0, steps)
     return options | {"chunk_size": config.chunk_size or None}
 
 

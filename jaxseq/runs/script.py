@@ -98,9 +98,10 @@ def _preset(get_config: Callable[[str], ConfigDict], name: str) -> ConfigDict | 
 
 def _key_table(get_config: Callable[[str], ConfigDict]) -> str:
     """A row for each key with its value in each preset, and under that its declaration."""
-    configs = [_preset(get_config, preset) or {} for preset in PRESETS]
+    found = {preset: config for preset in PRESETS if (config := _preset(get_config, preset))}
+    configs = list(found.values()) or [ConfigDict()]
     declared = SHARED_KEYS | getattr(configs[0], "declared", {})
-    lines = [_row("config key", *PRESETS)]
+    lines = [_row("config key", *found)]
     for name in configs[0]:
         lines.append(_row(name, *(config.get(name) for config in configs)))
         lines += [f"    {_meaning(declared[name])}"] if name in declared else []
@@ -108,7 +109,7 @@ def _key_table(get_config: Callable[[str], ConfigDict]) -> str:
 
 
 def _row(*cells: object) -> str:
-    return "".join(f"{cell!s:<22}" for cell in cells).rstrip()
+    return "".join(f"{cell!s:<20}" for cell in cells).rstrip()
 
 
 def _meaning(key: Key) -> str:

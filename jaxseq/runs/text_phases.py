@@ -17,6 +17,7 @@ from jaxseq.algorithms import Algorithm, QCritic
 from jaxseq.decoding import init_params, rollout
 from jaxseq.files import Splits, TextTask, save_text_task
 from jaxseq.networks import PointerCritic, Policy, Seq2SeqGRU
+from jaxseq.networks.text import summed_annotations
 from jaxseq.problems import Text
 from jaxseq.runs.config import Key
 from jaxseq.runs.folder import start_run
@@ -55,6 +56,7 @@ TEXT_KEYS = {
         ("same", "same", "bidirectional"), "its own", choices=("same", *_ENCODERS)
     ),
     "critic_bias": Key(False, "add a learned number for each reference to its values"),
+    "actor_bias": Key(False, "add one that is read from the actor's encoding of its input"),
     "actor_states": Key(False, "show the critic the actor's states"),
     "likelihood_steps": Key(200_000, "of the first phase: the actor, by log-likelihood", 0),
     "control_steps": Key(0, "more of those, if the last phase is log-likelihood too", 0),
@@ -87,7 +89,8 @@ def make_critic(config: ConfigDict, size: int) -> QCritic:
         shape = {key: config[key] for key in ("width", "readout", "hidden")}
         options = {"init_scale": config.init_scale or None, "input_bias": config.critic_bias}
         network = Seq2SeqGRU(input_size=size, output_size=size, encoder=encoder, **shape, **options)
-    return QCritic(network.clone(remat=config.remat), config.actor_states)
+    summary = summed_annotations if config.get("actor_bias") else None
+    return QCritic(network.clone(remat=config.remat), config.actor_states, summary)
 
 
 def critic_options(config: ConfigDict) -> dict[str, Any]:
@@ -153,6 +156,8 @@ def fit_three_phases(
         values = make_critic(config, task.target.size)
         if values.actor_states and not _carry_size(actor, problem):
             values = values._replace(actor_states=False)
+        if not isinstance(actor, Seq2SeqGRU):
+            values = values._replace(actor_summary=None)
         fresh = values.init(critic_key, actor, problem, problem.example())
         given = load_critic(run.init_from, fresh) if run.init_from and not run.resuming else None
         critic = values, given or fresh

@@ -65,15 +65,19 @@ def bucket_texts(
     return [stack_texts(*zip(*group, strict=True)) for group in groups]
 
 
-def corrupt(key: Array, pair: TextPair, noise: float, vocabulary_size: int) -> TextPair:
+def corrupt(
+    key: Array, pair: TextPair, noise: float, vocabulary_size: int, any_token: bool = False
+) -> TextPair:
     """Replaces each token of the source, with chance `noise`, by a random one from 2 up.
 
-    That may be the same token again. Token 1 is kept for what a vocabulary does not know.
+    That may be the same token again. Token 1 is kept for what a vocabulary does not know. With
+    `any_token`, as in Bahdanau et al.'s code, 1 is drawn too, and so is 0, which changes nothing.
     """
     where_key, what_key = jax.random.split(key)
     hit = (jax.random.uniform(where_key, pair.source.shape) < noise) & (pair.source >= 0)
-    drawn = jax.random.randint(what_key, hit.shape, 2, vocabulary_size, pair.source.dtype)
-    return pair._replace(source=jnp.where(hit, drawn, pair.source))
+    lowest = 0 if any_token else 2
+    drawn = jax.random.randint(what_key, hit.shape, lowest, vocabulary_size, pair.source.dtype)
+    return pair._replace(source=jnp.where(hit & (drawn > 0), drawn, pair.source))
 
 
 class Draft(NamedTuple):

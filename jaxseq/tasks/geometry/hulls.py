@@ -1,7 +1,7 @@
 """The task `convex_hull`."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -31,9 +31,17 @@ class _Areas(Exactness):
         return "exact" if row["exact"] else wrong
 
     def summarise(self, rows: Sequence[Row]) -> Figures:
-        simple = [row["area"] is not None for row in rows]
-        shares = [] if area_fails(simple) else [row["area"] for row in rows if row["area"]]
-        return super().summarise(rows) | percent("simple", simple) | percent("area", shares)
+        figures = super().summarise(rows)
+        for reading in ("", "lenient_"):
+            areas = [row[f"{reading}area"] for row in rows]
+            simple = [area is not None for area in areas]
+            shares = [] if area_fails(simple) else [area for area in areas if area]
+            figures |= percent(f"{reading}simple", simple) | percent(f"{reading}area", shares)
+        return figures
+
+    def labels(self) -> Mapping[str, str]:
+        lenient = {f"lenient_{x}_percent": f"lenient {x}, %" for x in ("simple", "area")}
+        return {**super().labels(), **lenient}
 
 
 class Hulls(Geometry):
@@ -53,10 +61,14 @@ class Hulls(Geometry):
         return distinct and is_simple(xy[label]) and covers_hull(xy, polygon_area(xy[label]))
 
     def compare(self, xy: np.ndarray, found: Answer, true: np.ndarray) -> Row:
-        simple = found.well_formed and is_simple(xy[found.indices])
+        """The lenient area is that of the corners' polygon, closed, and with repeats dropped."""
+        corners = xy[list(dict.fromkeys(found.indices.tolist()))]
+        area = polygon_area(corners) / polygon_area(xy[true]) if is_simple(corners) else None
+        whole = found.well_formed and len(corners) == len(found.indices)
         return {
             "exact": found.well_formed and same_polygon(found.indices, true),
-            "area": polygon_area(xy[found.indices]) / polygon_area(xy[true]) if simple else None,
+            "area": area if whole else None,
+            "lenient_area": area,
         }
 
     def area(self, corners: np.ndarray) -> float | None:

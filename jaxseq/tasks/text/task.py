@@ -120,15 +120,20 @@ class _ErrorRates(Measure):
 
 
 class _Spelling(_Pairs):
-    name, headline = "spelling", "cer_percent"
-    measure = _ErrorRates("cer_percent", -1, lists_answers=False)
+    name = "spelling"
+
+    def __init__(self, text: TextTask) -> None:
+        super().__init__(text)
+        self.headline = "lenient_cer_percent" if text.authors_protocol else "cer_percent"
+        self.measure = _ErrorRates(self.headline, -1, lists_answers=False)
 
     def lines(self, pairs: Pairs) -> list[Line]:
         """Every model gets the same noise on a line, so that two can be compared line by line."""
         alphabet, length, noise = self.text.target, self.text.length, self.text.noise
         clean = [alphabet.encode(alphabet.split(line)[:length]) for line, _ in pairs]
         keys = jax.random.split(jax.random.key(_NOISE_SEED), len(clean))
-        add_noise = jax.vmap(lambda key, pair: corrupt(key, pair, noise, alphabet.size))
+        options = noise, alphabet.size, self.text.authors_protocol
+        add_noise = jax.vmap(lambda key, pair: corrupt(key, pair, *options))
         noisy = np.asarray(add_noise(keys, stack_texts(clean, clean)).source)
         return [Line(x[x >= 0].tolist(), length, y) for x, y in zip(noisy, clean, strict=True)]
 
