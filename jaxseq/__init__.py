@@ -5,10 +5,10 @@ The names here use a trained model. The parts that build and train one are in th
 `reference`, `labels`, `files`, `plots`, `pretrained`, `runs` and `types`.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from jaxseq._support.errors import InputError
+from jaxseq._support.lazy import on_first_use
 
 if TYPE_CHECKING:
     from jaxseq.models.saving import Model, load_model, save_model
@@ -36,31 +36,16 @@ __all__ = [
 
 # Loaded on first use, so that the command line can answer `--help` without importing JAX.
 _HOMES = {
-    "Model": "models.saving",
-    "load_model": "models.saving",
-    "save_model": "models.saving",
-    "check_problem": "problems",
-    "export_model": "solver.export",
-    "Solution": "solver.results",
-    "solve": "solver.solve",
-    "Comparison": "solver.compare",
-    "compare": "solver.compare",
-    "Evaluation": "solver.results",
-    "evaluate": "solver.evaluate",
+    "models.saving": "Model load_model save_model",
+    "problems.checking": "check_problem",
+    "solver.compare": "Comparison compare",
+    "solver.evaluate": "evaluate",
+    "solver.export": "export_model",
+    "solver.results": "Evaluation Solution",
+    "solver.solve": "solve",
 }
 _SUBPACKAGES = (
     "algorithms", "decoding", "files", "labels", "metrics", "networks", "plots", "pretrained",
     "problems", "reference", "rl", "runs", "search", "training", "types",
 )  # fmt: skip
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(importlib.import_module(f"jaxseq.{_HOMES[name]}"), name)
-    if name in _SUBPACKAGES:
-        return importlib.import_module(f"jaxseq.{name}")
-    raise AttributeError(f"module 'jaxseq' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return [*__all__, *_SUBPACKAGES]
+__getattr__, __dir__ = on_first_use(__name__, _HOMES | dict.fromkeys(_SUBPACKAGES, ""))

@@ -27,7 +27,7 @@ def from_arrays(arrays: Mapping[str, np.ndarray], like: PyTree, source: str) -> 
         raise InputError(f"{source}: the array {spare[0]!r} has no place in the model")
     leaves = []
     for name, wanted in expected.items():
-        leaf = jnp.asarray(arrays[name])
+        leaf = jax.device_put(arrays[name])
         if _is_key(wanted):
             leaf = jax.random.wrap_key_data(leaf, impl=jax.random.key_impl(wanted))
         if leaf.shape != np.shape(wanted):

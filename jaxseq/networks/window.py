@@ -1,6 +1,5 @@
 """Policies that read a `problems.Window` afresh at each step, and keep no state."""
 
-import chex
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
@@ -28,6 +27,8 @@ class WindowPointer(Stateless):
         self, memory: None, carry: None, previous_action: Array, view: Window, allowed: Array
     ) -> tuple[Array, None]:
         """Scores each token."""
+        import chex  # It is slow to import.
+
         check_shapes("allowed [tokens], the view's mask [tokens]", allowed, view.mask)
         chex.assert_is_divisible(self.width, self.heads)
         tokens = nn.Dense(self.width, name="embed")(view.features)

@@ -46,7 +46,7 @@ def stack_padded(
     mask = np.arange(max(size, *sizes)) < sizes[:, None]
     stacked = np.zeros(mask.shape + parts[0].shape[1:], dtype)
     stacked[mask] = np.concatenate(parts)
-    return jnp.asarray(stacked), jnp.asarray(mask)
+    return jax.device_put((stacked, mask))
 
 
 def uniform_points(key: Array, min_size: int, size: int) -> Points:
@@ -54,6 +54,13 @@ def uniform_points(key: Array, min_size: int, size: int) -> Points:
     xy_key, size_key = jax.random.split(key)
     mask = jnp.arange(size) < jax.random.randint(size_key, (), min_size, size + 1)
     return Points(jax.random.uniform(xy_key, (size, 2)) * mask[:, None], mask)
+
+
+def norm(vectors: Array, axis: int | None = None) -> Array:
+    """Unlike the plain norm's, its gradient is not NaN where two points coincide."""
+    import optax  # It is slow to import.
+
+    return optax.safe_norm(vectors, 0.0, axis=axis)
 
 
 def centered(points: Points) -> Array:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import spatial
 
 
 def convex_hull(points: ArrayLike) -> np.ndarray:
@@ -13,6 +12,8 @@ def convex_hull(points: ArrayLike) -> np.ndarray:
     Of repeated points the first stands for all, and a point inside an edge is no corner. So points
     on one line have two corners, and copies of one point have one.
     """
+    from scipy import spatial  # It is slow to import.
+
     xy, indices = _distinct(points)
     try:
         corners = indices[spatial.ConvexHull(xy).vertices]
@@ -28,6 +29,8 @@ def delaunay(points: ArrayLike) -> np.ndarray:
     Of repeated points the first stands for all, and points on one line have no triangle. Where
     four points lie on a circle, this is one of several right answers.
     """
+    from scipy import spatial
+
     xy, indices = _distinct(points)
     try:
         return np.sort(indices[spatial.Delaunay(xy).simplices], axis=1)

@@ -2,7 +2,6 @@
 
 import jax
 import jax.numpy as jnp
-import optax
 from jax import Array
 
 from jaxseq._support.shapes import check_shapes
@@ -63,4 +62,6 @@ def variance_penalty(q_values: Array, allowed: Array) -> Array:
 
 def polyak_update(delayed: Params, current: Params, rate: float | Array) -> Params:
     """θ' ← rate * θ + (1 - rate) * θ', for each leaf. At a rate of 1 nothing is delayed."""
+    import optax  # It is slow to import.
+
     return optax.incremental_update(current, delayed, rate)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +74,7 @@ def as_source(given: Any, reading: Mapping[str, Any]) -> Any:
     return given
 
 
-def task_posed(source: Any, candidates: Sequence[Task]) -> Task:
+def task_posed(source: Any, candidates: Iterable[Task]) -> Task:
     """The first that recognises the source, or failing that, the last."""
 
     def fits(task: Task) -> bool:
@@ -82,7 +82,12 @@ def task_posed(source: Any, candidates: Sequence[Task]) -> Task:
             return task.recognises(source)
         return isinstance(source, task.instance_type)
 
-    return candidates[0] if len(candidates) == 1 else next(filter(fits, candidates), candidates[-1])
+    task = next(others := iter(candidates))
+    for following in others:
+        if fits(task):
+            break
+        task = following
+    return task
 
 
 def instances_in(task: Task, source: Any) -> list[Any]:

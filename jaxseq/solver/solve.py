@@ -3,7 +3,7 @@
 import functools
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -144,7 +144,8 @@ def prepare(
 ) -> Request:
     """The first half of `solve`. `on_task` may refuse the task, before the instances are read."""
     source = preparation.as_source(instance, {name: asked.pop(name) for name in READING_OPTIONS})
-    wishes, candidates = read_wishes(**asked), [tasks.named(problem)] if problem else tasks.every()
+    wishes = read_wishes(**asked)
+    candidates: Iterable[Task] = [tasks.named(problem)] if problem else tasks.every()
     if model is not None:
         label, models = load_models(model, code)
         able = preparation.able_tasks(models[0], None, instance)

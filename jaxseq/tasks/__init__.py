@@ -4,6 +4,7 @@
 """
 
 import pkgutil
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from jaxseq._support.errors import InputError
@@ -32,6 +33,6 @@ def named(name: str) -> "Task":
     return pkgutil.resolve_name(f"{__name__}.{TASKS[name]}")()
 
 
-def every() -> list["Task"]:
-    """In the order of the table."""
-    return list(map(named, TASKS))
+def every() -> Iterator["Task"]:
+    """In the order of the table. Each is imported when its turn comes."""
+    return map(named, TASKS)

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import optax
 from jax import Array
 
 from jaxseq._support.shapes import check_shapes
-from jaxseq.problems.points import Points, centered, square_symmetries
+from jaxseq.problems.points import Points, centered, norm, square_symmetries
 from jaxseq.problems.routes.windowed_cvrp import Orders
 
 MAX_DEMAND = 9
@@ -54,7 +53,7 @@ class PlainCVRP:
         """Coordinates, demand, distance from the depot and being it, [n, 5]; and the mask."""
         check_shapes("mask [n], xy [n, 2]", instance.mask, instance.xy)
         xy = centered(Points(instance.xy, instance.mask))
-        home, depot = optax.safe_norm(xy - xy[0], 0.0, axis=1), jnp.arange(len(xy)) == 0
+        home, depot = norm(xy - xy[0], axis=1), jnp.arange(len(xy)) == 0
         features = [xy, 4 * (instance.demands / instance.capacity), home, depot]
         return jnp.column_stack(features), instance.mask
 
@@ -88,13 +87,13 @@ class PlainCVRP:
             waiting=state.waiting & (jnp.arange(len(xy)) != action),
             at=jnp.asarray(action, jnp.int32),
             load=jnp.where(action == 0, 0, state.load + jnp.asarray(instance.demands)[action]),
-            length=state.length + optax.safe_norm(xy[action] - xy[state.at], 0.0),
+            length=state.length + norm(xy[action] - xy[state.at]),
         )
 
     def score(self, instance: Orders, state: Round) -> Array:
         """Minus the length of the routes, if the vehicle went home now."""
         xy = jnp.asarray(instance.xy)
-        return -state.length - optax.safe_norm(xy[state.at] - xy[0], 0.0)
+        return -state.length - norm(xy[state.at] - xy[0])
 
     def solution(self, instance: Orders, state: Round) -> Array:
         """The stops [steps + 1]: each route is a 0 and then its customers. Then -1s."""

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import jax.numpy as jnp
 from jax import Array
-from jax.scipy.linalg import block_diag
 
 from jaxseq.problems.graph import Graph
 from jaxseq.problems.shops.instance import Shop, job_of, mean_duration
@@ -19,6 +18,8 @@ def disjunctive_graph(shop: Shop, floor: "Floor", view: "ShopView") -> Graph:
     An operation is joined to its neighbours in its job, and reports to the job's node. Operations
     that share a machine meet at the machine's node, so edges grow only as operations times choices.
     """
+    from jax.scipy.linalg import block_diag  # It is slow to import.
+
     jobs, (count, choices) = len(floor.next), shop.machines.shape
     unit, operations = mean_duration(shop.loads, shop.offsets), jnp.arange(count)
     job = job_of(shop.offsets, count)

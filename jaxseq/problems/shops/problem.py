@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple
 
-import chex
 import jax.numpy as jnp
 from jax import Array
 
@@ -86,6 +85,8 @@ class JobShop:
 
     def inputs(self, instance: Shop) -> tuple[Array, Array]:
         """Features [operations, 2]: the shortest duration, and the job's work from there on."""
+        import chex  # It is slow to import.
+
         chex.assert_equal_shape([instance.machines, instance.durations])
         times = jnp.stack([instance.durations[:, 0], instance.work], axis=1)
         unit = mean_duration(instance.loads, instance.offsets)

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -47,6 +46,8 @@ def begin_tabu(shop: Shop, order: Array) -> TabuSearch:
 
     It is not checked. `reference.shops.shop_times` checks one that comes from elsewhere.
     """
+    import chex  # It is slow to import.
+
     chex.assert_shape(order, (len(shop.machines), 2))
     shop, (operations, machines) = jax.tree.map(jnp.asarray, shop), jnp.int32(order).T
     job, zero = job_links(shop), jnp.int32(0)

@@ -5,11 +5,17 @@ from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import optax
 from jax import Array
 
 from jaxseq._support.shapes import check_shapes
-from jaxseq.problems.points import Points, centered, square_symmetries, surroundings, uniform_points
+from jaxseq.problems.points import (
+    Points,
+    centered,
+    norm,
+    square_symmetries,
+    surroundings,
+    uniform_points,
+)
 
 
 class PartialTour(NamedTuple):
@@ -87,13 +93,13 @@ class TSP:
             visited=state.visited + 1,
             first=jnp.where(started, state.first, city),
             last=city,
-            length=state.length + jnp.where(started, _distance(state.last, city), 0.0),
+            length=state.length + jnp.where(started, norm(state.last - city), 0.0),
         )
 
     def score(self, instance: Points, state: PartialTour) -> Array:
         """Minus the length so far, which includes the way back once the tour is complete."""
         complete = state.visited == jnp.sum(instance.mask)
-        return -(state.length + jnp.where(complete, _distance(state.last, state.first), 0.0))
+        return -(state.length + jnp.where(complete, norm(state.last - state.first), 0.0))
 
     def solution(self, instance: Points, state: PartialTour) -> Array:
         """The cities [n] in the order visited, with the padding last."""
@@ -102,8 +108,3 @@ class TSP:
     def symmetries(self, instance: Points) -> Points:
         """The cities, turned and mirrored in 8 ways."""
         return jax.vmap(lambda xy: instance._replace(xy=xy))(square_symmetries(instance.xy))
-
-
-def _distance(a: Array, b: Array) -> Array:
-    # The plain norm's gradient is NaN where two cities coincide.
-    return optax.safe_norm(a - b, 0.0)

@@ -4,7 +4,6 @@ import dataclasses
 from typing import ClassVar
 
 import jax.numpy as jnp
-import optax
 from jax import Array
 
 from jaxseq.problems.cycles import Cycle, path_edges, simple_cycle
@@ -13,6 +12,7 @@ from jaxseq.problems.pointing import (
     Output,
     allowed_actions,
 )
+from jaxseq.problems.points import norm
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +43,7 @@ class SupervisedTSP(Cycle):
         """Minus the length so far. That compares tours only if `constrained` makes them tours."""
         edges = path_edges(state)
         here, there = jnp.asarray(self.arranged(instance).xy)[edges.T]
-        return -jnp.sum(optax.safe_norm(there - here, 0.0, axis=1), where=edges[:, 1] >= 0)
+        return -jnp.sum(norm(there - here, axis=1), where=edges[:, 1] >= 0)
 
     def score_caveat(self) -> str | None:
         """An output that is no tour may well be short."""
