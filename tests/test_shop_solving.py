@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import jaxseq
+from jaxseq.tasks.shops import improving
 from jaxseq.tasks.shops.instance import Workshop
 
 
@@ -77,3 +78,10 @@ def test_the_control_starts_from_the_rule_and_is_not_learned():
 def test_tabu_search_takes_no_heat():
     with pytest.raises(jaxseq.InputError, match="heat cannot go with tabu search"):
         jaxseq.solve(Workshop.of("shop", random_jobs(2, 2)), model="jobshop_rule", heat=(1, 1))
+
+
+def test_small_shops_share_two_sizes_in_the_default_search():
+    sizes = [(3, 3, 1), (10, 10, 1), (20, 5, 1), (15, 15, 1), (4, 4, 2), (20, 10, 5)]
+    posed = [improving._posed(Workshop.of("small", random_jobs(*size))) for size in sizes]
+    assert len({tuple(x.shape for x in shop) for shop in posed}) == 2
+    assert [shop.offsets[-1] for shop in posed] == [jobs * steps for jobs, steps, _ in sizes]

@@ -1,10 +1,11 @@
 """The `jaxseq` command. Parsing imports nothing heavy, so that help and usage errors are quick."""
 
+import contextlib
 import gc
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from jaxseq._support.console import exit_status, set_up_jax, sudden_stops
@@ -32,13 +33,29 @@ def main(arguments: Sequence[str] | None = None) -> int:
         flags = make_parser().parse_args(words)
         if flags.command == "train":
             raise InputError("the experiment's name must come right after 'train'")
-        with sudden_stops():
+        alone = arguments is None  # The process is this command's own.
+        with sudden_stops(), _without_collection() if alone else contextlib.nullcontext():
             set_up_jax()
             module = importlib.import_module(f"jaxseq.cli.{flags.command}")
-        module.run(flags)
+            from jaxseq._support.traces import keeping_traces
+        # A caller's code, or a user's file, may have changed what jaxseq's own code does.
+        unchanged = alone and not vars(flags).get("code")
+        with keeping_traces() if unchanged else contextlib.nullcontext():
+            module.run(flags)
         sys.stdout.flush()
 
     return exit_status(command) or max(statuses, default=0)
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """For imports. What they make lives on, so the garbage collector need never look at it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _train(experiment: str, arguments: Sequence[str]) -> int:
@@ -60,7 +77,7 @@ def _train(experiment: str, arguments: Sequence[str]) -> int:
 
 def program() -> int:
     """`main` as a process of its own, which need not wait for a search that it has stopped."""
-    gc.set_threshold(100_000)  # Importing and tracing make many objects that live on.
+    gc.set_threshold(100_000)  # Tracing makes many objects that live on.
     status = main()
     gc.freeze()  # Nothing needs collecting at exit.
     if (driver := sys.modules.get("jaxseq.solver.driver")) and driver.work_is_left_running():

@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from jaxseq._support.batching import batch_mesh, default_chunk_size, map_batch, map_weights
+from jaxseq._support.traces import kept_jit
 from jaxseq._support.trees import rows
 from jaxseq.decoding import Trajectory, beam_search, rollout, sample
 from jaxseq.networks import Policy
@@ -84,11 +85,7 @@ def _found(problem: Problem, instance: PyTree, played: Trajectory) -> Found:
     return solution_of(problem, instance, played), played.finished, played.score
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
-    return jax.jit(function, static_argnums=0)
-
-
-@_compiled
+@kept_jit
 def decode_batch(program: Program, params: Params, batch: PyTree) -> Found:
     """Runs a search that cannot stop halfway. A beam of one is greedy search."""
     is_narrow = program.width == 1 and program.method in (best_beam, likeliest_beam)
@@ -121,7 +118,7 @@ def solve_pieces(
         return np.asarray(_sample_batch(program, params, batch, drawn, seed))
 
 
-@_compiled
+@kept_jit
 def _sample_batch(
     program: Program, params: Params, batch: PyTree, temperatures: Array, seed: Array
 ) -> Array:
@@ -137,13 +134,13 @@ def _sample_batch(
     return map_batch(best, params, (batch, temperatures, keys), default_chunk_size(program.width))
 
 
-@_compiled
+@kept_jit
 def begin_batch(program: Program, params: Params, batch: PyTree, keys: Array) -> Progress:
     """Starts sampling or active search on each instance."""
     return map_weights(functools.partial(program.method(program).begin, params), batch, keys)
 
 
-@_compiled
+@kept_jit
 def advance_batch(
     program: Program, params: Params, batch: PyTree, keys: Array, progress: Progress, samples: int
 ) -> tuple[Progress, Found]:
@@ -156,14 +153,14 @@ def advance_batch(
     return map_weights(advance, progress, batch, keys)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
+@functools.partial(kept_jit, static=2)
 def begin_lanes(program: Program, lanes: int, instance: PyTree, start: PyTree) -> Improvement:
     """Starts that many independent improvement searches on one instance."""
     blank = unbegun(program.problem, instance, start)
     return jax.tree.map(lambda x: jnp.broadcast_to(x, (lanes, *jnp.shape(x))), blank)
 
 
-@_compiled
+@kept_jit
 def improve_lanes(
     program: Program,
     params: Params,

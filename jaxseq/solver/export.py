@@ -5,7 +5,7 @@ from pathlib import Path
 import jax
 from jax import Array
 
-from jaxseq._support.errors import InputError, import_extra
+from jaxseq._support.errors import InputError
 from jaxseq.decoding import rollout
 from jaxseq.files.writing import write_file
 from jaxseq.models.saving import Model
@@ -49,7 +49,6 @@ def export_model(
     Returns:
         The names of the arrays that the program takes, in order, each with its type and shape.
     """
-    import_extra("flatbuffers", "export", "Exporting a model")
     policy, params, problem = model
     if size is not None and not 1 <= size <= MAX_SIZE:
         raise InputError(f"the size must be from 1 to {MAX_SIZE}, not {size}")

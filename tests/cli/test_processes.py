@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -85,3 +86,42 @@ def test_a_count_of_rounds_gives_one_answer_on_any_number_of_devices(search):
     each = [started(command, JAX_NUM_CPU_DEVICES=count).communicate()[0] for count in "13"]
     one, three = (json.loads(printed)["solution"] for printed in each)
     assert one == three
+
+
+# As the process ends, it prints the modules that it has, and the functions that it has run.
+WATCH = """
+import sys, threading, jaxseq.cli
+called, program = set(), jaxseq.cli.program
+def note(frame, *_): called.add(frame.f_code.co_name)
+def watched():
+    threading.settrace(note), sys.settrace(note)
+    status = program()
+    print(*sys.modules, *called)
+    return status
+jaxseq.cli.program = watched
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("example", ["deliveries.csv --capacity 40", "cities.csv", "workshop.csv"])
+def test_a_warm_solve_traces_nothing_imports_little_and_answers_as_the_library(example, capsys):
+    name, *flags = example.split()
+    shutil.copy(Path(__file__).parents[2] / "examples" / name, name)
+    command = " ".join(["solve", name, *flags, "--samples 32 --seed 1 --json"])
+    assert main(command.split()) == 0
+    expected, seen = json.loads(capsys.readouterr().out)["solution"], []
+    for _ in range(2):
+        answer, names = started(command, WATCH, JAXSEQ_CACHE="kept").communicate()[0].splitlines()
+        assert json.loads(answer)["solution"] == expected
+        seen.append(set(names.split()))
+    assert "observe" in seen[0]
+    assert not seen[1] & {"observe", "optax", "scipy", "chex", "chardet", "jaxseq.algorithms"}
+
+
+@pytest.mark.slow
+def test_no_trace_is_kept_beside_a_users_code(model_dir):
+    Path("mine.py").write_text("")
+    for flag, keeps in [("--code mine.py", False), ("", True)]:
+        process = started(f"solve xy.txt --model {model_dir} {flag}", JAXSEQ_CACHE="kept")
+        process.communicate()
+        assert (process.returncode, Path("kept/traces").exists()) == (0, keeps)

@@ -1,5 +1,6 @@
 """A shop as arrays, and how one is made from a list of jobs."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxseq._support.traces import kept_jit
 from jaxseq.reference.packing import whole_numbers
 from jaxseq.reference.shops import Jobs, check_jobs
 
@@ -55,7 +57,7 @@ def stack_shops(shops: Sequence[Jobs], at_least: tuple[int, int, int, int] = (1,
     """
     sizes = np.max([at_least, *map(_sizes, shops)], axis=0).tolist()
     padded = [_padded(jobs, *sizes[:3]) for jobs in shops]
-    return _completed_batch(*map(np.stack, zip(*padded, strict=True)), sizes[3])
+    return _completed_batch(sizes[3], *map(np.stack, zip(*padded, strict=True)))
 
 
 def completed(machines: Array, durations: Array, offsets: Array, machine_count: int) -> Shop:
@@ -94,7 +96,9 @@ def mean_duration(loads: Array, offsets: Array) -> Array:
     return jnp.maximum(jnp.sum(loads), 1) / jnp.maximum(offsets[-1], 1)
 
 
-_completed_batch = jax.jit(jax.vmap(completed, (0, 0, 0, None)), static_argnums=3)
+@kept_jit
+def _completed_batch(machine_count: int, *fields: Array) -> Shop:
+    return jax.vmap(functools.partial(completed, machine_count=machine_count))(*fields)
 
 
 def _sizes(jobs: Jobs) -> tuple[int, int, int, int]:

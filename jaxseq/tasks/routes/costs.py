@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jaxseq._support.traces import kept_jit
 from jaxseq.files.cities import Cities
 from jaxseq.problems import Routing, RoutingInstance
 from jaxseq.problems.routes.building import MAX_PLACES, Roads, from_roads
@@ -39,7 +40,7 @@ def cost_support(places_of: Callable[[Any], Places], **annealing: Any) -> Suppor
     def start(problem: Routing, posed: PyTree, instance: Any, answer: Answer) -> PyTree:
         stops = places_of(instance).order.argsort()[answer.indices]
         stops = np.pad(np.roll(stops, -stops.argmin()), (0, 2 * len(posed.costs) - len(stops)))
-        return jax.jit(Routing.state_of, static_argnums=0)(problem, posed, stops)
+        return _state_of(problem, posed, stops)
 
     def seconds(instance: Any) -> float:
         return min(math.sqrt(instance.size) / 4, 0.1 + instance.size / 25)
@@ -51,6 +52,11 @@ def cost_support(places_of: Callable[[Any], Places], **annealing: Any) -> Suppor
         searches=("improve", "sample", "beam", "active"),
         annealing=Annealing(start, seconds, lenient_codec=lenient, **annealing),
     )
+
+
+@kept_jit
+def _state_of(problem: Routing, posed: RoutingInstance, stops: jax.Array) -> PyTree:
+    return Routing.state_of(problem, posed, stops)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -12,24 +12,25 @@ from jaxseq.tasks.codec import Answer, Codec, Packed, Signature
 from jaxseq.tasks.shops.instance import Workshop
 
 USUAL_MACHINES = 20  # The most in the standard test set, and in an exported program.
-_SMALLEST = 16, 64, 1, 32  # Jobs, operations, choices and machines.
+Sizes = tuple[int, int, int, int]  # Jobs, operations, choices and machines.
+_SMALLEST = 16, 64, 1, 32
 _COARSEST_STEP = 1024
 
 
 class Shops(Codec[Workshop]):
     """The order of jobs means nothing to a dispatcher, so the seed is not used."""
 
-    def group(self, instance: Workshop) -> tuple[int, int, int, int]:
-        return _bucket(instance)
+    def group(self, instance: Workshop) -> Sizes:
+        return bucket(instance)
 
     def pack(self, instances: Sequence[Workshop]) -> Packed:
-        jobs, operations, *_ = _bucket(instances[0])
+        jobs, operations, *_ = bucket(instances[0])
         return Packed(padded(instances), jobs, lambda _, *found: as_answer(*found), operations)
 
 
-def padded(shops: Sequence[Workshop]) -> Shop:
+def padded(shops: Sequence[Workshop], least: Sizes = _SMALLEST) -> Shop:
     """A batch of shops that share a bucket, as NumPy arrays."""
-    return jax.device_get(stack_shops([shop.jobs for shop in shops], _bucket(shops[0])))
+    return jax.device_get(stack_shops([shop.jobs for shop in shops], bucket(shops[0], least)))
 
 
 def as_answer(order: np.ndarray, finished: bool = True) -> Answer:
@@ -45,10 +46,11 @@ def signature(problem: JobShop, size: int | None) -> Signature:
     return Signature(blanks, functools.partial(completed, machine_count=USUAL_MACHINES))
 
 
-def _bucket(shop: Workshop) -> tuple[int, int, int, int]:
+def bucket(shop: Workshop, least: Sizes = _SMALLEST) -> Sizes:
+    """The sizes that a shop is padded to."""
     widest = max(len(choices) for job in shop.jobs for choices in job)
     sizes = len(shop.jobs), shop.size, widest, len(shop.machines)
-    jobs, operations, choices, machines = map(_rounded_up, sizes, _SMALLEST)
+    jobs, operations, choices, machines = map(_rounded_up, sizes, least)
     return jobs, operations, choices, machines
 
 

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxseq._support.traces import kept_jit
 from jaxseq._support.trees import rows
 from jaxseq.decoding import rollout
 from jaxseq.models.saving import Model
@@ -17,7 +18,7 @@ from jaxseq.problems.shops.tabu import TabuSearch, begin_tabu, best_order, tabu_
 from jaxseq.search.lanes import map_lanes, on_lanes
 from jaxseq.search.programs import Program, solution_of
 from jaxseq.tasks.codec import Answer, LocalSearch
-from jaxseq.tasks.shops.codec import as_answer, padded
+from jaxseq.tasks.shops.codec import as_answer, bucket, padded
 from jaxseq.tasks.shops.instance import Workshop
 from jaxseq.types import Params
 
@@ -25,13 +26,19 @@ _MOST_SAMPLES = 32  # For each lane.
 _SAMPLING_WORK = 2**21  # Jobs times operations times samples, for each lane.
 
 
+def _posed(instance: Workshop) -> Shop:
+    """Padding costs tabu search little, so all small shops share two sizes."""
+    is_flexible = bucket(instance)[2] > 1
+    return rows(padded([instance], (32, 256, 8 if is_flexible else 1, 32)), 0)
+
+
 def _starts(
     model: Model, instance: Workshop, seeds: np.ndarray, temperature: float
 ) -> list[Answer]:
     """The first sample of all is greedy. A policy without weights is a rule, and is followed."""
-    shop = rows(padded([instance]), 0)
+    shop = _posed(instance)
     if jax.tree.leaves(model.params):
-        samples = _SAMPLING_WORK // (len(shop.machines) * (len(shop.offsets) - 1))
+        samples = _SAMPLING_WORK // math.prod(bucket(instance)[:2])
         noises = np.full((len(seeds), np.clip(samples, 1, _MOST_SAMPLES)), temperature, np.float32)
         noises[0, 0] = 0
     else:
@@ -41,7 +48,7 @@ def _starts(
     return [as_answer(order) for order in np.asarray(orders)]
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@kept_jit
 def _best_samples(
     program: Program, shared: tuple[Params, Shop], lanes: tuple[Array, Array]
 ) -> Array:
@@ -67,7 +74,7 @@ def _best_samples(
 def _begin(
     instance: Workshop, starts: Sequence[Answer], seeds: np.ndarray
 ) -> Callable[[int], tuple[Answer, bool]]:
-    shop = rows(padded([instance]), 0)
+    shop = _posed(instance)
     orders = np.full((len(starts), len(shop.machines), 2), -1, np.int32)
     orders[:, : instance.size] = [start.indices for start in starts]
     searches, placed_seeds = _begin_lanes(shop, on_lanes(orders)), on_lanes(seeds)
@@ -82,12 +89,12 @@ def _begin(
     return advance
 
 
-@jax.jit
+@functools.partial(kept_jit, static=0)
 def _begin_lanes(shop: Shop, orders: Array) -> TabuSearch:
     return map_lanes(begin_tabu, shop, orders)
 
 
-@jax.jit
+@functools.partial(kept_jit, static=0)
 def _advance_lanes(
     shared: tuple[Shop, Array], lanes: tuple[TabuSearch, Array]
 ) -> tuple[TabuSearch, Array]:
