@@ -22,7 +22,7 @@ from jaxseq.files.writing import check_output, write_json
 BENCHMARKS = {
     "speed.beside_peers": ("training_rate", "versus", "attention_rate", "time_to_gap", "grpo_rate"),
     "speed.programs": ("beam_width", "text_step", "hot_paths"),
-    "speed.processes": ("solve_command", "improvement_rounds"),
+    "speed.processes": ("first_answers", "solve_command", "improvement_rounds"),
     "speed.compiled": ("h100_programs",),
     "speed.scaling": ("scaling",),
     "quality.runs": ("record", "rebuild"),

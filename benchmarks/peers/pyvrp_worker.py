@@ -1,5 +1,7 @@
-"""PyVRP's worker. It runs in our process, where its answer is checked and measured as ours is."""
+"""PyVRP's worker. Its answer is checked and measured as ours is."""
 
+import jax
+import joblib
 import numpy as np
 
 from benchmarks.records import Record
@@ -9,7 +11,19 @@ from jaxseq.tasks.routes import Customers
 
 
 def by_pyvrp(x: Cities | Customers, seconds: float) -> Record:
-    """With its default settings. It needs `pip install pyvrp`."""
+    """The best of independent seeds, one on each core that ours has. It needs `pip install pyvrp`.
+
+    Starting the processes and building the problem come before its time limit.
+    """
+    cores = jax.local_device_count("cpu")
+    runs = (joblib.delayed(_objective)(x, seconds, seed) for seed in range(cores))
+    feasible = [found for found in joblib.Parallel(cores)(runs) if found is not None]
+    facts = {"seconds": seconds, "seeds": cores, "pyvrp": installed_version("pyvrp")}
+    return {"objective": min(feasible, default=None), **facts}
+
+
+def _objective(x: Cities | Customers, seconds: float, seed: int) -> float | None:
+    """With its default settings."""
     import pyvrp
 
     each = np.arange(x.size)
@@ -29,7 +43,6 @@ def by_pyvrp(x: Cities | Customers, seconds: float) -> Record:
     data = pyvrp.ProblemData(
         places, clients, [pyvrp.Depot(0, **times[0])], [fleet], [matrix], [matrix]
     )
-    best = pyvrp.solve(data, pyvrp.stop.MaxRuntime(seconds), collect_stats=False).best
+    best = pyvrp.solve(data, pyvrp.stop.MaxRuntime(seconds), seed, collect_stats=False).best
     routes = [[1 + stop.idx for stop in route if stop.is_client()] for route in best.routes()]
-    objective = None if x.fault(routes) else x.tour_length(x.stops(routes))
-    return {"objective": objective, "seconds": seconds, "pyvrp": installed_version("pyvrp")}
+    return None if x.fault(routes) else x.tour_length(x.stops(routes))

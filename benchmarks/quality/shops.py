@@ -15,6 +15,7 @@ from benchmarks.records import Record
 from benchmarks.report.shops import MARKS, RULES, SECONDS
 from jaxseq._support.console import keep_compiled_programs
 from jaxseq._support.reading_flags import READING_OPTIONS
+from jaxseq._support.traces import keeping_traces
 from jaxseq.files.inputs import Input
 from jaxseq.reference.shops import cp_sat_order
 from jaxseq.solver.driver import Answers, Job
@@ -43,8 +44,9 @@ def rules(shop: Workshop) -> Record:
     return {rule: shop.makespan(solvers[rule]([shop], False)[0].indices) for rule in RULES}
 
 
+@keeping_traces()
 def searched(shop: Workshop, model: str, seconds: float) -> History:
-    """As in a new process that finds its programs in the cache: the time includes their tracing."""
+    """As in a new process that finds its programs in the cache: the time includes loading them."""
     jaxseq.solve(shop, model=model, seconds=0.01)
     jax.clear_caches()
     reading: dict[str, Any] = dict.fromkeys(READING_OPTIONS)
