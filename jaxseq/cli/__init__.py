@@ -80,6 +80,9 @@ def program() -> int:
     gc.set_threshold(100_000)  # Tracing makes many objects that live on.
     status = main()
     gc.freeze()  # Nothing needs collecting at exit.
-    if (driver := sys.modules.get("jaxseq.solver.driver")) and driver.work_is_left_running():
+    driver = sys.modules.get("jaxseq.solver.driver")
+    # Shutting JAX down takes a while, and only a user's code could leave `solve` with open files.
+    is_done = sys.argv[1:2] == ["solve"] and not any(x.startswith("--code") for x in sys.argv)
+    if is_done or (driver and driver.work_is_left_running()):
         os._exit(status)
     return status

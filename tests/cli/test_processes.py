@@ -91,14 +91,14 @@ def test_a_count_of_rounds_gives_one_answer_on_any_number_of_devices(search):
 # As the process ends, it prints the modules that it has, and the functions that it has run.
 WATCH = """
 import sys, threading, jaxseq.cli
-called, program = set(), jaxseq.cli.program
+called, main = set(), jaxseq.cli.main
 def note(frame, *_): called.add(frame.f_code.co_name)
 def watched():
     threading.settrace(note), sys.settrace(note)
-    status = program()
-    print(*sys.modules, *called)
+    status = main()
+    print(*sys.modules, *called, flush=True)
     return status
-jaxseq.cli.program = watched
+jaxseq.cli.main = watched
 """
 
 
