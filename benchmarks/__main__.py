@@ -21,8 +21,8 @@ from jaxseq.files.writing import check_output, write_json
 # Only the module of the one that runs is imported, so that no other adds to its memory.
 BENCHMARKS = {
     "speed.beside_peers": ("training_rate", "versus", "attention_rate", "time_to_gap", "grpo_rate"),
-    "speed.programs": ("beam_width", "text_step", "hot_paths"),
     "speed.processes": ("first_answers", "solve_command", "improvement_rounds"),
+    "speed.programs": ("beam_width", "text_step", "hot_paths", "device_rates"),
     "speed.compiled": ("h100_programs",),
     "speed.scaling": ("scaling",),
     "quality.runs": ("record", "rebuild"),
@@ -31,7 +31,7 @@ BENCHMARKS = {
     "quality.geometry": ("any_size",),
     "quality.shops": ("shops",),
     "quality.graphs": ("independent_sets", "shop_networks"),
-    "quality.text": ("record_text", "critic_words"),
+    "quality.text": ("record_text", "critic_ranks", "critic_words"),
     "quality.fitting": ("train_fitting", "score_fitting"),
     "quality.agreement": ("transformers_agreement",),
     "quality.corrector": ("corrector",),

@@ -49,10 +49,10 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     validation_size=(200, 6000, 1000),
     gpu=runs.GPU_RECIPE
     | {
-        "likelihood_steps": 10_000,
+        "likelihood_steps": 20_000,
         "control_steps": 0,
         "critic_steps": 3000,
-        "steps": 3000,
+        "steps": 5000,
         "batch_size": 1024,
         "learning_rate": 5e-3,
         "final_learning_rate": 5e-4,

@@ -40,7 +40,7 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
     validation_size=(200, 1000, 1000),
     gpu=runs.GPU_RECIPE
     | {
-        "likelihood_steps": 2000,
+        "likelihood_steps": 1000,
         "critic_steps": 6000,
         "steps": 2000,
         "batch_size": 256,

@@ -33,6 +33,7 @@ get_config = runs.presets(  # A tuple has the values of the presets quick, cpu a
         "learning_rate": 5e-3,
         "augment": True,
         "exact_up_to": 12,
+        "examples": 480_000,
         "labels": "a2",
     },
 )

@@ -26,21 +26,22 @@ def summarise(problem, rows):
 
 
 @pytest.mark.parametrize(
-    ("output", "exact", "area"),
+    ("output", "exact", "area", "lenient"),
     [
-        ([2, 1, 0, 3, 2], True, 1),
-        ([5, 1, 2, 3, 5], True, 1),
-        ([0, 4, 1, 2, 3, 0], False, 14 / 16),
-        ([0, 1, 2, 0], False, 0.5),
-        ([0, 2, 1, 3, 0], False, None),
-        ([0, 1, 2, 3], False, None),
-        ([0, 1, 1, 2, 3, 0], False, None),
-        ([], False, None),
-        (None, False, None),
+        ([2, 1, 0, 3, 2], True, 1, 1),
+        ([5, 1, 2, 3, 5], True, 1, 1),
+        ([0, 4, 1, 2, 3, 0], False, 14 / 16, 14 / 16),
+        ([0, 1, 2, 0], False, 0.5, 0.5),
+        ([0, 2, 1, 3, 0], False, None, None),
+        ([0, 1, 2, 3], False, None, 1),
+        ([0, 1, 1, 2, 3, 0], False, None, 1),
+        ([], False, None, None),
+        (None, False, None, None),
     ],
 )
-def test_hulls(output, exact, area):
-    assert verdict("convex_hull", output, [0, 1, 2, 3]) == {"exact": exact, "area": area}
+def test_hulls(output, exact, area, lenient):
+    expected = {"exact": exact, "area": area, "lenient_area": lenient}
+    assert verdict("convex_hull", output, [0, 1, 2, 3]) == expected
 
 
 @pytest.mark.parametrize(
@@ -68,8 +69,12 @@ def test_what_is_no_tour_is_counted_and_has_no_length():
 
 
 def test_the_area_fails_with_too_many_polygons_that_are_not_simple():
-    good, bad = {"exact": True, "area": 0.9}, {"exact": False, "area": None}
+    good, bad = (
+        {"exact": True, "area": 0.9, "lenient_area": 0.9},
+        {"exact": False, "area": None, "lenient_area": 0.4},
+    )
     assert summarise("convex_hull", [good] * 99 + [bad])["area_percent"] == pytest.approx(90)
     summary = summarise("convex_hull", [good] * 49 + [bad])
     assert (summary["area_percent"], summary["accuracy_percent"]) == (None, 98)
+    assert summary["lenient_area_percent"] == pytest.approx(89)
     assert summary["accuracy_percent_standard_error"] == pytest.approx(2)

@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import jax
@@ -22,7 +22,7 @@ from jaxseq.runs.reinforcement import LATER_ALGORITHMS
 from jaxseq.runs.text_phases import make_critic
 from jaxseq.types import Params
 
-SECONDS, TUNING_SECONDS, SEEDS = 20.0, 5.0, (1, 2, 3)
+SECONDS, TUNING_SECONDS, SEEDS = 120.0, 12.0, (1, 2, 3)
 BATCH, SAMPLES, LIKELIHOOD_STEPS = 32, 8, 3000
 PHASES = {name: {name: 1.0} for name in ("reinforce", "q_actor_critic", *LATER_ALGORITHMS)}
 _ONE_SAMPLE = ("reinforce", "q_actor_critic", "rollout")
@@ -38,6 +38,7 @@ class Arena(NamedTuple):
     rates: tuple[float, ...]
     validate: Callable[[Params], float]
     test: Callable[[Params], float]
+    leeway: float = 0.5  # By which a figure may be worse through noise alone.
 
 
 def settings(config: ConfigDict, name: str, **changes: Any) -> ConfigDict:
@@ -141,28 +142,40 @@ def measure(arena: Arena, name: str) -> Record:
     """Tunes one algorithm, and trains its seeds."""
     train = trainer(arena, name)
     tried = [arena.validate(train(0, rate, TUNING_SECONDS)[0]) for rate in arena.rates]
-    rate = arena.rates[np.nanargmin(tried)]
-    trained = [train(seed, rate, SECONDS) for seed in SEEDS]
+    diverged, best = [], int(np.nanargmin(tried))
+    for place in range(best, -1, -1):
+        rate, trained = arena.rates[place], []
+        for seed in SEEDS:
+            trained.append(train(seed, rate, SECONDS))
+            if place and not arena.validate(trained[-1][0]) <= arena.leeway + tried[best]:
+                diverged.append(float(f"{rate:.2g}"))
+                break
+        else:
+            break
     return {
         "tuning": {f"{x:.2g}": round(y, 3) for x, y in zip(arena.rates, tried, strict=True)},
+        "diverged": diverged,
         "rate": float(f"{rate:.2g}"),
         "steps": [steps for _, steps in trained],
         "tests": [round(arena.test(params), 3) for params, _ in trained],
     }
 
 
-def equal_time(data: str, arenas: Sequence[Literal["pointer", "attention", "spelling"]]) -> None:
+def equal_time(
+    data: str, title: Literal["pointer", "attention", "spelling"], only: str = ""
+) -> None:
     """Every algorithm for the same processor time. Run it on one core, as by `taskset -c 0`.
 
     Each first tries three learning rates briefly, and is judged on validation instances. The best
-    rate then trains three other seeds, which are measured on test instances. Compilation is not on
-    the clock. What the record holds is not measured again. DATA is a corpus for spelling.
+    rate then trains three other seeds, which are measured on test instances. If a seed validates
+    worse than the brief run did, the rate has diverged, and all start again with the next lower.
+    Compilation is not on the clock. What the record holds is not measured again, and several
+    processes may share it by --only ALGORITHM. DATA is a corpus for spelling.
     """
     keep_compiled_programs()
-    for title in arenas:
-        script = tsp if title == "pointer" else tsp_attention
-        arena = text(data) if title == "spelling" else tours(script.get_config("quick"))
-        untrained = arena.first_weights(jax.random.key(SEEDS[0]))
-        records.once("equal_time", [title, "before"], arena.test, untrained)
-        for name in arena.phases:
-            records.once("equal_time", [title, name], measure, arena, name)
+    script, record = tsp if title == "pointer" else tsp_attention, f"equal_time/{title}"
+    arena = text(data) if title == "spelling" else tours(script.get_config("quick"))
+    untrained = arena.first_weights(jax.random.key(SEEDS[0]))
+    records.once(record, ["before"], arena.test, untrained)
+    for name in [only] if only else arena.phases:
+        records.once(record, ["algorithms", name], measure, arena, name)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 from sacrebleu.metrics import BLEU
@@ -13,16 +14,22 @@ from benchmarks import records
 from benchmarks.quality.runs import curve_of, describe_run, keep_weights
 from benchmarks.records import Record
 from jaxseq import InputError, evaluate
+from jaxseq.algorithms import QCritic
+from jaxseq.algorithms.likelihood import targets_of
 from jaxseq.decoding import rollout
+from jaxseq.decoding.engine import Decoder
+from jaxseq.files import read_splits
 from jaxseq.files.disk import read_json
-from jaxseq.problems import TextPair
+from jaxseq.problems import TextPair, stack_texts
 from jaxseq.runs.text import load_critic
 from jaxseq.runs.text_phases import make_critic
 from jaxseq.tasks.statistics import mean_and_error
 from jaxseq.tasks.text.writer import Writer, load_writer
 from jaxseq.training import read_metrics
+from jaxseq.types import Params
 
 BEAM, BONUSES, TUNING_LINES, RESAMPLES = 10, (0.0, 0.5, 1.0), 512, 1000
+_READINGS = ("", "lenient_")
 
 
 def tested(run: Path) -> list[Record]:
@@ -38,8 +45,11 @@ def tested(run: Path) -> list[Record]:
 def gain(test: Record, control: Record) -> Record:
     """Points of CER less, or of BLEU more. The error of BLEU is from a paired bootstrap."""
     if "cer_percent" in test:
-        rows = zip(test["rows"], control["rows"], strict=True)
-        return mean_and_error("gain", [b["cer_percent"] - a["cer_percent"] for a, b in rows])
+        pairs = list(zip(test["rows"], control["rows"], strict=True))
+        gains = {
+            x: [b[f"{x}cer_percent"] - a[f"{x}cer_percent"] for a, b in pairs] for x in _READINGS
+        }
+        return {k: v for x in _READINGS for k, v in mean_and_error(f"{x}gain", gains[x]).items()}
     lines = len(test["rows"])
     draws = np.random.default_rng(0).multinomial(lines, np.full(lines, 1 / lines), RESAMPLES)
     error = np.std(_bleus(test, draws) - _bleus(control, draws), ddof=1)
@@ -56,6 +66,42 @@ def _bleus(test: Record, draws: np.ndarray) -> np.ndarray:
     ]
     totals = (draws @ np.array(counts)).tolist()
     return np.array([BLEU.compute_bleu(t[:4], t[4:8], t[4], t[8]).score for t in totals])
+
+
+def critic_of(run: Path, writer: Writer, example: TextPair) -> tuple[QCritic, Params]:
+    """The critic in a run's folder, or in its `critic/`."""
+    settings = run / "config.json" if (run / "config.json").exists() else run.parent / "config.json"
+    critic = make_critic(ConfigDict(read_json(settings)["config"]), writer.task.target.size)
+    like = critic.init(jax.random.key(0), writer.model.policy, writer.model.problem, example)
+    if (weights := load_critic(run, like)) is None:
+        raise InputError(f"{run}: this run has no critic")
+    return critic, weights
+
+
+def critic_ranks(run: Path) -> Record:
+    """How often a critic values the right next token over the actor's likeliest wrong one.
+
+    That is along the references of validation pairs, where chance is 50%. RUN is a `critic/`.
+    """
+    writer = load_writer(run)
+    assert isinstance(writer, Writer)
+    (actor, params, problem), task = writer.model, writer.task
+    pairs = read_splits(task.data, task.languages).validation[:TUNING_LINES]
+    sides = zip((task.source, task.target), zip(*pairs, strict=True), strict=True)
+    batch = stack_texts(*([words.encode(words.split(x)) for x in side] for words, side in sides))
+    critic, weights = critic_of(run, writer, problem.example())  # type: ignore[attr-defined]
+
+    def wins(weights: Params, params: Params, pair: TextPair) -> tuple[jax.Array, jax.Array]:
+        right = targets_of(problem, pair)
+        decoder, start = Decoder.begin(actor, params, problem, pair, 1.0)
+        played = decoder.follow(start, right, lambda step: (step.log_probs, step.carry))
+        (log_probs, carries), steps = played.recorded, jnp.arange(len(right))
+        values = critic.values(weights, problem, pair, right, carries, decoder.memory)
+        rivals = jnp.argmax(log_probs.at[steps, right].set(-jnp.inf), axis=1)
+        return values[steps, right] > values[steps, rivals], right >= 0
+
+    won, real = jax.jit(jax.vmap(wins, (None, None, 0)))(weights, params, batch)
+    return {"right_percent": round(100 * float(jnp.mean(won, where=real)), 1)}
 
 
 def earlier_phases(run: Path) -> dict[str, Path]:
@@ -76,6 +122,8 @@ def describe(run: Path, preset: str) -> Record:
         last = read_metrics(folder)[-1]
         record["budget"][f"{name}_steps"] = last["step"]
         record["budget"][f"{name}_seconds"] = round(last["seconds"])
+    if "critic" in phases and "source" in config:
+        record["critic_ranks"] = critic_ranks(phases["critic"])
     start = read_json(phases["likelihood"] / "model" / "model.json")["info"]["step"]
     rows = [row | {"step": 0} for row in read_metrics(phases["likelihood"]) if row["step"] == start]
     return record | {"curve": curve_of(rows + read_metrics(run))}
@@ -105,12 +153,9 @@ def critic_words(run: Path, source: str, reference: str) -> None:
     writer = load_writer(run)
     assert isinstance(writer, Writer)
     (actor, params, problem), target = writer.model, writer.task.target
-    critic = make_critic(ConfigDict(read_json(run / "config.json")["config"]), target.size)
     sides = (writer.task.source, source), (target, reference)
-    pair = TextPair(*(jax.numpy.array(words.encode(words.split(line))) for words, line in sides))
-    weights = load_critic(run, critic.init(jax.random.key(0), actor, problem, pair))
-    if weights is None:
-        raise InputError(f"{run}: this run has no critic")
+    pair = TextPair(*(jnp.array(words.encode(words.split(line))) for words, line in sides))
+    critic, weights = critic_of(run, writer, pair)
     played = rollout(actor, params, problem, pair, record=lambda step: step.carry)
     values = np.asarray(critic.values(weights, problem, pair, played.actions, played.recorded))
 

@@ -3,9 +3,12 @@
 import functools
 import shlex
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from jaxseq.files.disk import read_json
 from jaxseq.files.writing import write_json
@@ -41,7 +44,8 @@ def once(name: str, keys: Sequence[str], measure: Callable[..., Any], *arguments
     if keys[-1] not in holder(record := load(name)):
         found = measure(*arguments)
         print(name, *keys, found, flush=True)
-        record = load(name) or origin()  # Another process may have added an entry meanwhile.
-        holder(record)[keys[-1]] = found
-        keep(name, record)
+        with FileLock(Path(tempfile.gettempdir(), "jaxseq-records.lock")):
+            record = load(name) or origin()  # Another process may have added an entry meanwhile.
+            holder(record)[keys[-1]] = found
+            keep(name, record)
     return holder(record)[keys[-1]]

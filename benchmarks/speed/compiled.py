@@ -3,38 +3,52 @@
 import contextlib
 import functools
 import importlib
+import itertools
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 from unittest import mock
 
 import jax
 import joblib
+import numpy as np
 import optax
 
-from benchmarks import records
 from benchmarks.records import Record
 from benchmarks.speed import h100
 from jaxseq import search
 from jaxseq.experiments import EXPERIMENTS
 from jaxseq.runs import hot_paths
+from jaxseq.runs.config import apply_overrides
 from jaxseq.training.stepping import Stepper
 
 CARDS = (1, 4)
 # Less data, which changes no step. A real run also holds its whole training set on the card.
 LESS = {"examples": 512, "instances": 2, "searched": 2, "searched_samples": 8, "labels": "a1"}
-LESS |= {"validation_size": 4, "exact_up_to": 0}
-CORPORA = {"spelling": "lm1b", "translation": "multi30k", "typos": "lm1b"}
-SETTINGS: dict[str, dict[str, Any]] = {f"tsp size={n}": {"size": n} for n in (50, 100)}
+LESS |= {"validation_size": 4, "exact_up_to": 0, "buckets": 1, "rounds": 2}
+LARGER = ("tsp paper size=50", "tsp paper size=100", "tsp gpu size=100", "spelling paper length=30")
 
 
-def preset(name: str, data: Path, cards: tuple[int, ...] = CARDS) -> Record:
-    """Each phase's step, for each number of cards. Nothing is trained."""
-    experiment, found = name.split()[0], {}
-    script = importlib.import_module(f"jaxseq.experiments.{experiment}")
-    config = script.get_config("paper")
-    config.update({key: x for key, x in LESS.items() if key in config} | SETTINGS.get(name, {}))
-    config.update({"data": str(data / CORPORA[name])} if name in CORPORA else {})
+def largest_corpus(folder: Path) -> str:
+    """The vocabularies of IWSLT 2014, 32,009 and 22,822 words, in lines of the longest length."""
+    for language, size in (("de", 32_009), ("en", 22_822)):
+        lines = (np.arange(3000 * 50) % size).reshape(-1, 50)
+        (folder / f"own.{language}").write_text("\n".join(" ".join(map(str, x)) for x in lines))
+    return str(folder / "own")
+
+
+def script_of(experiment: str) -> ModuleType:
+    return importlib.import_module(f"jaxseq.experiments.{experiment}")
+
+
+def preset(name: str, cards: tuple[int, ...] = CARDS) -> Record:
+    """Each phase's step on each number of cards, for `EXPERIMENT PRESET KEY=VALUE...`."""
+    (experiment, chosen, *changes), found = name.split(), {}
+    config = script_of(experiment).get_config(chosen)
+    config.update({key: x for key, x in LESS.items() if key in config})
+    apply_overrides(config, dict(x.split("=") for x in changes))
 
     def fit(algorithm: Any, state: Any, batches: Any, _: int, key: Any, **options: Any) -> Any:
         stepper, phase = Stepper(algorithm, batches, key, state), options["workdir"].name
@@ -48,8 +62,16 @@ def preset(name: str, data: Path, cards: tuple[int, ...] = CARDS) -> Record:
         mock.patch("jaxseq.runs.phases.draw_curves", side_effect=StopIteration),
         contextlib.suppress(StopIteration),
     ):
-        script.train(config, Path(folder, "last"))
+        config.data = largest_corpus(Path(folder)) if "min_count" in config else ""
+        script_of(experiment).train(config, Path(folder, "last"))
     return found
+
+
+def presets() -> Iterator[str]:
+    for experiment, chosen in itertools.product(EXPERIMENTS, ("paper", "gpu")):
+        with contextlib.suppress(KeyError):
+            if script_of(experiment).get_config(chosen) and experiment != "finetune":
+                yield f"{experiment} {chosen}"
 
 
 def searches() -> dict[str, hot_paths.HotPath]:
@@ -79,14 +101,12 @@ def searched(name: str) -> Record:
     return {"last": found}
 
 
-def h100_programs(data: Path, only: str = "") -> Record:
-    """The kernel launches and memory of each `paper` preset's step, and of each search.
+def h100_programs(only: str = "") -> Record:
+    """The kernel launches and memory of each `paper` and `gpu` preset's step, and of each search.
 
-    Run it with JAX_PLATFORMS=cpu and XLA's CUDA compiler, as benchmarks/speed/h100.py says. DATA
-    holds lm1b/ and multi30k/. `finetune` is left out, as its program calls the host.
+    Run it with JAX_PLATFORMS=cpu and XLA's CUDA compiler, as benchmarks/speed/h100.py says. It
+    leaves out `finetune`, whose program calls the host.
     """
-    names = [x for x in (*EXPERIMENTS, *SETTINGS) if x != "finetune"]
-    jobs = {x: joblib.delayed(preset)(x, data) for x in names if only in x}
+    jobs = {x: joblib.delayed(preset)(x) for x in (*LARGER, *presets()) if only in x}
     jobs |= {x: joblib.delayed(searched)(x) for x in searches() if only in x}
-    found = joblib.Parallel(-1)(jobs.values())
-    return records.origin() | {"programs": dict(zip(jobs, found, strict=True))}
+    return {"programs": dict(zip(jobs, joblib.Parallel(-1)(jobs.values()), strict=True))}

@@ -1,6 +1,6 @@
 """An H100 for XLA's CUDA compiler, which needs no card, and a count of a program's launches.
 
-This needs the packages jax-cuda13-pjrt and jax-cuda13-plugin at jax's version, and nvidia-cuda-nvcc.
+It needs the packages jax-cuda13-pjrt and jax-cuda13-plugin at jax's version, and nvidia-cuda-nvcc.
 """
 
 import functools

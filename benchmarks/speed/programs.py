@@ -19,12 +19,15 @@ from benchmarks.records import Record
 from benchmarks.speed import profiles
 from jaxseq import algorithms, load_model
 from jaxseq._support.batching import AXIS, batch_mesh, default_chunk_size, map_batch
+from jaxseq._support.console import keep_compiled_programs
 from jaxseq._support.trees import rows
+from jaxseq.cli import check
 from jaxseq.decoding import beam_search, init_params, rollout, sample
 from jaxseq.experiments import spelling, translation
 from jaxseq.files import Cities
 from jaxseq.metrics import BleuScore, EditScore, prefix_scores
 from jaxseq.problems import Text, TextPair, stack_segments
+from jaxseq.runs.hot_paths import search_paths, training_paths
 from jaxseq.runs.text_phases import make_critic
 from jaxseq.search import sample_search
 from jaxseq.tasks.tours.first_tours import PIECE, first_tours
@@ -129,6 +132,16 @@ def text_step(only: str = "", rounds: int = 5) -> Record:
     """A step of the text actor-critic beside one of log-likelihood, and its rewards."""
     with jax.set_mesh(batch_mesh()):
         return {"milliseconds_per_batch": {x: text_times(x, rounds) for x in TEXTS if only in x}}
+
+
+def device_rates() -> Record:
+    """The rates that `jaxseq check` prints, and their differences from one CPU device's figures."""
+    keep_compiled_programs()
+    found = {}
+    for name, path in (training_paths() | search_paths()).items():
+        rate, difference = check.measure(path)
+        found[name] = {"unit": path.unit, "rate": round(rate), "difference": difference}
+    return {"paths": found}
 
 
 def large_products() -> Program:

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from jaxseq._support.batching import batch_mesh, compiler_options, on_host, platform
-from jaxseq._support.errors import Unsolved
+from jaxseq._support.errors import InputError, Unsolved
 from jaxseq.runs.hot_paths import HotPath, search_paths, training_paths
 from jaxseq.types import Metrics
 
@@ -21,16 +21,18 @@ _CARDS = {"/dev/nvidia[0-9]*": ("an NVIDIA GPU", "cuda"), "/dev/accel[0-9]*": ("
 
 def run(flags: argparse.Namespace) -> None:
     """Names the devices, and prints each path's rate and its difference from the CPU's figures."""
+    paths = training_paths() | search_paths()
+    if not (chosen := [name for name in paths if flags.only.lower() in name.lower()]):
+        raise InputError(f"no path's name holds {flags.only!r}; they are {'; '.join(paths)}")
     kinds = collections.Counter(device.device_kind for device in jax.local_devices())
-    print(f"jax {jax.__version__} on", ", ".join(f"{n} × {kind}" for kind, n in kinds.items()))  # noqa: RUF001
+    print(f"jax {jax.__version__} on", ", ".join(f"{kind} ({n})" for kind, n in kinds.items()))
     faults = unused_cards() if platform() == "cpu" else []
-    for name, path in (training_paths() | search_paths()).items():
-        if flags.only.lower() in name.lower():
-            rate, difference = measure(path)
-            agreement = f"differs from one CPU device by {difference:.3%}"
-            print(f"{name:26} {rate:10,.0f} {path.unit + '/s':12} {agreement}", flush=True)
-            if not difference <= TOLERANCE:
-                faults.append(f"{name} differs from the CPU by over {TOLERANCE:.0%}")
+    for name in chosen:
+        rate, difference = measure(paths[name])
+        agreement = f"differs from one CPU device by {difference:.3%}"
+        print(f"{name:26} {rate:10,.0f} {paths[name].unit + '/s':12} {agreement}", flush=True)
+        if not difference <= TOLERANCE:
+            faults.append(f"{name} differs from the CPU by over {TOLERANCE:.0%}")
     if faults:
         raise Unsolved("; ".join(faults))
 

@@ -93,6 +93,22 @@ def test_with_the_true_q_the_actor_follows_the_exact_gradient(all_actions, weigh
         assert_allclose(state.params["rows"][0] - LOGITS[0], expected[0], atol=1e-4)
 
 
+def test_minimum_risk_has_the_reference_among_its_candidates():
+    """The policy is so sure of the empty output that both samples are that."""
+    logits = LOGITS + np.float32([[40, 0, 0]] + [[0, 0, 0]] * 6)
+    algorithm = algorithms.minimum_risk(Tree(), Text(3), optax.sgd(1.0), samples=2, sharpness=0.05)
+    state, metrics = jax.jit(algorithm.update)(algorithm.init({"rows": logits}), batch(1), KEY)
+
+    def chance_of_the_reference(x):
+        x = x + logits - LOGITS
+        return softmax(0.05 * np.array([log_likelihood(x), np.log(softmax(x[0])[0])]))[0]
+
+    # It gains the reference's two tokens over the empty output.
+    expected = 2 * exact_gradient(chance_of_the_reference)
+    assert_allclose(state.params["rows"] - logits, expected, atol=1e-5)
+    assert metrics["score"] == -2
+
+
 def test_over_all_outputs_the_all_actions_gradient_is_the_exact_one():
     outputs = [(*prefix, 0, -1, -1)[:3] for prefix in PREFIXES]
     outputs += itertools.product((1, 2), repeat=3)

@@ -135,7 +135,10 @@ def test_leave_one_out_is_the_mean_of_the_others():
 
 @pytest.mark.slow
 def test_the_entropy_bonus_raises_entropy():
-    update, state = make_algorithm(make_baseline("leave_one_out"), 0.01, samples=2, entropy_bonus=1)
+    bonus = optax.linear_schedule(1.0, 0.0, 10)
+    update, state = make_algorithm(
+        make_baseline("leave_one_out"), 0.01, samples=2, entropy_bonus=bonus
+    )
     # All tours of three cities are equally long, so only the bonus moves the weights.
     batch = repeated(cities(3), 64)
     after, first = update(state, batch, KEY)

@@ -122,7 +122,7 @@ def test_the_attentions_own_derivative_is_that_of_tanh():
     keys, query, v = jax.random.normal(KEY, (3, 5, 4)) * jnp.array([3, 3, 1])[:, None, None]
 
     def ours(keys, query, v):
-        return layers._additive_scores(jnp.exp(2 * keys), query, v)
+        return layers._additive_scores(jnp.exp(2 * keys), jnp.exp(2 * query), v)
 
     def plain(keys, query, v):
         return jnp.tanh(keys + query) @ v

@@ -72,6 +72,34 @@ def test_the_critics_bias_is_one_number_for_a_reference_and_ignores_padding():
     assert abs(added(2, 3) - added(3, 3)) > 1e-3
 
 
+def test_the_spelling_critics_bias_reads_the_actors_encoding_of_the_noisy_line():
+    config, problem, key = spelling.get_config("paper"), problems.Text(4), jax.random.key(0)
+    config.update(width=4, actor_states=False)
+    actor, critic = spelling.make_policy(config, 4, 4), make_critic(config, 4)
+    params, weights = (
+        decoding.init_params(actor, key, problem, PAIR),
+        critic.init(key, actor, problem, PAIR),
+    )
+    memory, _ = actor.apply({"params": params}, *problem.inputs(PAIR), method="encode")
+
+    @jax.jit
+    def values(bias):
+        biased = weights | {"actor_bias": bias}
+        return critic.values(biased, problem, PAIR, jnp.array([1, 0]), None, memory)
+
+    added = values(np.ones(9)) - values(np.zeros(9))
+    np.testing.assert_allclose(added, memory.annotations[:3].sum() + 3, rtol=1e-5)
+
+
+def test_the_authors_noise_changes_42_in_44_of_the_characters_that_it_hits():
+    task = spelling.make_task(spelling.get_config("paper"), None)
+    assert (task.target.size, task.target.encode("z9?^'")) == (44, [27, 37, 41, 43, 1])
+    clean = problems.TextPair(*jnp.full((2, 500_000), 5))
+    noisy = problems.corrupt(jax.random.key(0), clean, 0.3, 44, task.authors_protocol).source
+    assert np.mean(noisy != 5) == pytest.approx(0.3 * 42 / 44, abs=2e-3)
+    assert set(np.unique(noisy)) == set(range(1, 44))
+
+
 def test_translations_critic_is_recurrent_beside_a_convolutional_actor():
     config = translation.get_config("paper")
     networks = translation.make_policy(config, 9, 9), make_critic(config, 9).network
