@@ -55,9 +55,7 @@ def compiler_options() -> dict[str, str | int] | None:
 
 def steps_per_trip() -> int:
     """How far to unroll a loop of small steps. An accelerator then launches fewer kernels."""
-    import os
-
-    return 1 if platform() == "cpu" else int(os.environ.get("TRIP", 5))
+    return 1 if platform() == "cpu" else 5
 
 
 def default_chunk_size(episodes_per_instance: int = 1, inputs: int = 1) -> int | None:
