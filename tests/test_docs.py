@@ -46,7 +46,7 @@ def docstrings(path):
 
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
-    for path in find("*.md", "docs/**/*.md", "jaxseq/**/*.md")
+    for path in find("*.md", "docs/**/*.md", "jaxseq/**/*.md", "benchmarks/*.md")
 }
 TEXTS = PAGES | {
     path.relative_to(ROOT).as_posix(): docstrings(path)

@@ -73,15 +73,15 @@ def spelling() -> Table:
 
 def spelling_seeds() -> Table:
     yield "seed | log-likelihood | actor-critic | gain"
-    for seed in range(3):
-        yield seed, *_comparison(SEEDED, f"_seed{seed}" if seed else "")
+    for seed in (1, 2):
+        yield seed, *_comparison(SEEDED, f"_seed{seed}")
 
 
 def spelling_methods() -> Table:
     yield "last phase | CER | gain"
     for name, label in (METHODS | ABLATIONS).items():
-        if test := best_test(f"{EASIEST}_{name}"):
-            yield label, figure(test, "cer_percent"), figure(test, "gain") if "gain" in test else ""
+        if label not in _COMPARED and (test := best_test(f"{EASIEST}_{name}")):
+            yield label, figure(test, "cer_percent"), figure(test, "gain")
 
 
 def translation() -> Table:

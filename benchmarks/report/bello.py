@@ -66,11 +66,10 @@ def like_for_like(task: str, method: str) -> Record:
 
 
 def _three_ways(task: str, method: str, test: Record) -> list[str]:
-    """The gap by the paper, like for like and otherwise, and what the last was measured on."""
+    """The gap by the paper, like for like and otherwise."""
     plain = method.removeprefix("RL ")
     alike = figure(like_for_like(task, plain), "gap_percent") if plain in ALIKE else ""
-    extent = [instances(test), cells.seconds_each(test)] if test else ["", ""]
-    return [paper_gap(task, method.partition(",")[0]), alike, figure(test, "gap_percent"), *extent]
+    return [paper_gap(task, method), alike, figure(test, "gap_percent") if test else ""]
 
 
 def _from_labels(task: str) -> Record:
@@ -82,31 +81,29 @@ def _from_labels(task: str) -> Record:
 
 
 def tour_searches() -> Table:
-    yield "task | method | paper | like for like | otherwise | instances | seconds each"
+    yield "task | method | paper | like for like | otherwise"
     for task in TOURS:
         tests, seeds = search_tests(task), load(f"{task}_seeds").get("tests", [])
         for method, test in {
             "from labels": _from_labels(task),
             "greedy": tests["greedy"],
             "greedy@16": next((test for test in seeds if test["models"] > 1), {}),
-            "sampling": tests[f"tuned {MOST}"],
-            "active search": tests[f"active {MOST}"],
+            "sampling": {},
+            "active search": {},
             "active search from scratch": tests["scratch"],
-            "random search": _baseline(tests["scratch"], "random"),
-            "nearest neighbour": _baseline(tests["greedy"], "nearest"),
             "Christofides": _baseline(tests["greedy"], "christofides"),
             "OR-Tools": _baseline(tests["greedy"], "ortools"),
         }.items():
-            yield task.upper(), method, *_three_ways(task, method, test)
+            paper, alike, other = _three_ways(task, method, test)
+            yield task.upper(), method, paper, alike, other or ("" if alike else NOT_RUN)
 
 
 def packings() -> Table:
-    yield "task | method | paper | with a critic | otherwise | instances | seconds each"
+    yield "task | method | paper | with a critic | otherwise"
     for task in KNAPSACKS:
         tests, size = search_tests(task), int(task.removeprefix("knapsack"))
         for method, test in {
             "RL greedy": tests["greedy"],
-            "RL greedy, weights and values alone": find_test(load("knapsack_plain"), size),
             "active search": tests["active"],
             "random search": _baseline(tests["active"], "random"),
             "value-by-weight greedy": _baseline(tests["greedy"], "greedy"),
@@ -114,25 +111,15 @@ def packings() -> Table:
             yield f"KNAP{size}", method, *_three_ways(task, method, test)
 
 
-def equal_solutions() -> Table:
-    yield "method, at T = 1 | paper | like for like"
-    sampled, _, searched = PAPER_SOLUTIONS[MOST][:3]
-    for method, paper in (("sampling", sampled), ("active search", searched)):
-        alike = figure(like_for_like("tsp50", method), "gap_percent")
-        yield method, paper_gap("tsp50", "", paper), alike
-
-
 def solution_counts() -> Table:
     yield "task | solutions | T = 1: paper | ours | T*: paper | ours | active search: paper | ours"
-    for task in TOURS:
+    for task, columns in (("tsp50", slice(3)), ("tsp100", slice(3, 6))):
         for count, published in PAPER_SOLUTIONS.items():
-            papers = {"tsp50": published[:3], "tsp100": published[3:]}.get(task, [None] * 3)
-            row = [task.upper(), f"{count:,}"]
-            for search, paper in zip(("sample", "tuned", "active"), papers, strict=True):
-                test = search_tests(task).get(f"{search} {count}")
-                ours = test and f"{figure(test, 'gap_percent')} ({cells.seconds_each(test)} s)"
-                row += [paper_gap(task, "", paper), ours or NOT_RUN]
-            if task != "tsp20" or count <= MOST:
+            row, tests = [task.upper(), f"{count:,}"], search_tests(task)
+            for name, paper in zip(("sample", "tuned", "active"), published[columns], strict=True):
+                ours = tests.get(f"{name} {count}")
+                row += [paper_gap(task, "", paper), f"{ours['gap_percent']:.1f}" if ours else NOT_RUN]
+            if f"sample {count}" in tests:
                 yield row
 
 
@@ -143,7 +130,7 @@ def temperatures() -> Table:
 
 
 def learning_effects() -> Table:
-    yield "task | start | gap, % | control | its gap, % | gain | instances"
+    yield "task | start | control | gain, in points | instances"
     for task in TOURS:
         tests = search_tests(task)
         for start, searched, control, other, column in [
@@ -152,8 +139,13 @@ def learning_effects() -> Table:
         ]:
             if other in tests:
                 ours, theirs = gaps_of(tests[searched]), gaps_of(tests[other], column)
-                means = f"{ours.mean():.2f}", control, f"{theirs.mean():.2f}"
-                yield task.upper(), start, *means, cells.mean_of(theirs - ours), len(ours)
+                yield task.upper(), start, control, cells.mean_of(theirs - ours), len(ours)
+
+
+def plain_packings() -> Table:
+    yield " | ".join(["items", *(task.removeprefix("knapsack") for task in KNAPSACKS)])
+    tests = (find_test(load("knapsack_plain"), size) for size in (50, 100, 200))
+    yield "greedy gap, %", *(figure(test, "gap_percent") for test in tests)
 
 
 def knapsack_files() -> Table:

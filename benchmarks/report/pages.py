@@ -20,7 +20,7 @@ from jaxseq.files.writing import write_file
 from jaxseq.plots import save_figure
 
 ROOT = Path(__file__).parents[2]
-PAGES = ("README.md", "docs/*.md", "jaxseq/models/*/README.md")
+PAGES = ("README.md", "docs/*.md", "benchmarks/README.md", "jaxseq/models/*/README.md")
 BLOCK = re.compile(r"<!-- generated: ([^>]+) -->.*?<!-- end -->", re.DOTALL)
 MODULES = (headline, vinyals, bello, bahdanau, graphs, shops, solvers, speed, pretrained)
 
@@ -40,11 +40,9 @@ def report(check: bool = False) -> None:
             if check:
                 raise SystemExit(f"{path} is out of date: run python -m benchmarks report")
             write_file(path, page)
-    for draw in (
-        ()
-        if check
-        else (plots.presets, plots.ratios, plots.equal_time, plots.text_curves, plots.fitting)
-    ):
-        save_figure(draw(), ROOT / "docs" / f"{draw.__name__}.png")
+    pictures = {plots.presets: "benchmarks", plots.text_curves: "docs"}
+    pictures |= dict.fromkeys((plots.ratios, plots.equal_time, plots.fitting), "docs")
+    for draw, folder in () if check else pictures.items():
+        save_figure(draw(), ROOT / folder / f"{draw.__name__}.png")
     if shops.has_curves() and not check:
         save_figure(shops.gap_against_time(), ROOT / "docs" / "shops.png")

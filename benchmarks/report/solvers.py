@@ -32,6 +32,7 @@ ALGORITHMS = {
     "self_improvement": "self-improvement",
     "likelihood": "more log-likelihood",
 }
+_IN_THE_MANUAL = 10, 50, 500, 5000  # Sizes of uniform sets, for geometry from an open edge.
 ARENAS = {
     "pointer": "TSP20 gap, pointer network",
     "attention": "TSP20 gap, Attention Model",
@@ -76,7 +77,7 @@ def _by_group(suite: str, groups: dict[str, list[str]], columns: dict[str, str])
 def _tsplib_groups() -> dict[str, list[str]]:
     untuned, tuned = _by_tuning("shipped/tsplib", "search")
     sizes, groups = _column("shipped/tsplib", "search", "size"), {"**not tuned on**": untuned}
-    for low, high in ((0, 199), (200, 999), (1000, 5000), (200, 5000)):
+    for low, high in ((0, 199), (200, 999), (1000, 5000)):
         label = f"{low:,} to {high:,}" if low else f"up to {high} cities"
         groups[label] = [name for name in untuned if low <= sizes[name] <= high]
     return groups | {"**tuned on**": tuned}
@@ -115,16 +116,22 @@ def shipped_packings() -> Table:
 
 
 def improvement() -> Table:
-    header = "files | count | learned | rule | PyVRP | gain over the rule | gain over PyVRP"
-    yield f"{header} | cores: learned, rule, PyVRP"
+    """Of the files that nothing was tuned on."""
+    return _improvement(tuned=False)
+
+
+def improvement_tuned() -> Table:
+    return _improvement(tuned=True)
+
+
+def _improvement(tuned: bool) -> Table:
+    yield "files | count | cores | learned | rule | PyVRP | gain over the rule | gain over PyVRP"
     for suite, label in ROUTE_SUITES.items():
         learned, *others = (_column(f"routing/{suite}", solver) for solver in ROUTERS)
-        used = ", ".join(str(len(load(f"routing/{suite}_{x}")["devices"])) for x in ROUTERS)
-        untuned, tuned = _by_tuning(f"routing/{suite}", "routing")
-        for part, names in {f"**{label}**": untuned, "tuned on": tuned}.items():
-            if names:
-                means = [_mean(gaps, names) for gaps in (learned, *others)]
-                yield part, len(names), *means, *(_mean(x, names, learned) for x in others), used
+        [used] = {len(load(f"routing/{suite}_{x}")["devices"]) for x in ROUTERS}
+        if names := _by_tuning(f"routing/{suite}", "routing")[tuned]:
+            means = [_mean(gaps, names) for gaps in (learned, *others)]
+            yield label, len(names), used, *means, *(_mean(x, names, learned) for x in others)
 
 
 def improvement_of_tours() -> Table:
@@ -155,6 +162,13 @@ def uniform_gains() -> str:
         ours, theirs = (cells.gaps_of(tests[f"{size} {name}"]) for name in ("search", "control"))
         parts.append(f"{cells.mean_of(theirs - ours)} at {size} cities")
     return f"The network's gain over the control, in points and paired: {', and '.join(parts)}."
+
+
+def open_edge() -> Table:
+    yield " | ".join(["exact answers, %", *(f"n = {size:,}" for size in _IN_THE_MANUAL)])
+    for label, model in (("hulls", "convex_hull_edge"), ("triangulations", "delaunay_edge")):
+        tests = {x["size"]: x for x in load(f"{model}_sets")["tests"] if x["shape"] == "uniform"}
+        yield label, *(figure(tests[size], "accuracy_percent") for size in _IN_THE_MANUAL)
 
 
 def any_size(model: str, share: str) -> Table:

@@ -71,6 +71,24 @@ def time_to_gap() -> Table:
         yield library, method, *times, f"{last['gap']:.2f}"
 
 
+def first_answers() -> Table:
+    yield "file | first run, s | later runs, s | times JAX's start"
+    keys = "first_run_seconds", "seconds", "times_jax"
+    for run in load("first_answers")["runs"]:
+        yield f"`{run['file']}`", *(f"{run[key]:.2f}" for key in keys)
+
+
+def h100_programs(preset: str = "paper") -> Table:
+    """Of the largest phase of each experiment with this preset; or for "searches", of those."""
+    yield "program | launches | GiB | on four cards: launches | GiB each"
+    for name, phases in load("h100_programs")["programs"].items():
+        words = name.split()
+        if preset == (words[1] if {"paper", "gpu"} & {*words} else "searches"):
+            label = name if preset == "searches" else f"`{name.replace(f' {preset}', '')}`"
+            most = [{key: max(x[n][key] for x in phases.values()) for key in ("launches", "gib")} for n in "14"]
+            yield label, *(f"{x['launches']:,} | {x['gib']:.1f}" for x in most)
+
+
 def solve_command() -> Table:
     yield "file | cities | seconds | peak MiB | pieces | gap"
     runs = load("shipped/solve_start")["runs"] + load("shipped/solve_sizes")["runs"]

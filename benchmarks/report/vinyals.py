@@ -3,7 +3,6 @@
 from benchmarks.records import Record, load
 from benchmarks.report.cells import NOT_RUN, Table, budgets, figure, find_test, instances
 
-WAYS = "paper | like for like | our best"
 NETWORKS = {"lstm": "LSTM", "attention": "+ attention", "pointer": "Ptr-Net"}
 EASIER = {"centred": "", "sorted": "_sorted"}  # Inputs, and their records' suffixes.
 # network, trained on, n, accuracy, area
@@ -42,33 +41,25 @@ PAPER_SOLVERS = {
 }
 
 
-def on_uniform(model: str, size: int) -> Record:
-    """A model's test on the standard set of a size; empty if not run."""
-    tests = load(f"{model}_sets")["tests"]
-    return next((x for x in tests if (x["shape"], x["size"]) == ("uniform", size)), {})
-
-
-def _three_ways(paper: list[str], alike: str, size: int, best: str, second: str) -> list[str]:
-    """Accuracy and a second metric, each by the paper, like for like and at best."""
-    test = find_test(load(f"like_for_like/{alike}"), size, constrained=False)
-    ours, cells = on_uniform(best, size), []
-    for published, key in zip(paper, ("accuracy_percent", f"{second}_percent"), strict=True):
-        like = figure(test, key, 2 if key == "area_percent" else 1)
-        cells += [published, like, f"{ours[key]:.2f}" if ours else NOT_RUN]
-    return cells
+def _alike(name: str, size: int) -> Record:
+    return find_test(load(f"like_for_like/{name}"), size, constrained=False)
 
 
 def hulls() -> Table:
-    yield f"trained on | n | accuracy: {WAYS} | area: {WAYS}"
-    for network, trained, n, *paper in PAPER_HULLS:
+    yield "trained on | n | accuracy: paper | ours | area: paper | ours | ours, lenient"
+    for network, trained, n, accuracy, area in PAPER_HULLS:
         if network == "pointer":
-            yield trained, n, *_three_ways(paper, f"hull{trained}", n, "convex_hull_edge", "area")
+            test = _alike(f"hull{trained}", n)
+            areas = (figure(test, f"{reading}area_percent") for reading in ("", "lenient_"))
+            yield trained, n, accuracy, figure(test, "accuracy_percent", 1), area, *areas
 
 
 def triangulations() -> Table:
-    yield f"n | accuracy: {WAYS} | coverage: {WAYS}"
-    for n, *paper in PAPER_DELAUNAY:
-        yield n, *_three_ways(paper, f"delaunay{n}", n, "delaunay_edge", "coverage")
+    yield "n | accuracy: paper | ours | coverage: paper | ours"
+    for n, accuracy, coverage in PAPER_DELAUNAY:
+        test = _alike(f"delaunay{n}", n)
+        exact, found = (figure(test, f"{key}_percent", 1) for key in ("accuracy", "coverage"))
+        yield n, accuracy, exact, coverage, found
 
 
 def _easier(name: str) -> list[tuple[str, Record]]:
@@ -96,15 +87,12 @@ def easier_triangulations() -> Table:
 
 
 def tours() -> Table:
-    yield "trained on | n | length: paper | ours | our gap, % | instances"
+    yield "trained on | n | paper | like for like | easier inputs"
     for trained, lengths in PAPER_TOURS.items():
-        label, record = trained.replace("_a", ", tours of A"), load(f"tours{trained}")
+        records = [load(f"{folder}tours{trained}") for folder in ("like_for_like/", "")]
         for size, paper in lengths.items():
-            test = find_test(record, size)
-            against = test["command"].partition("--reference ")[2].partition(" ")[0]
-            against = "the optimum" if against == "exact" else against.upper()
-            ours = figure(test, "length", 3), f"{figure(test, 'gap_percent')} to {against}"
-            yield label, size, f"{paper:.2f}", *ours, instances(test)
+            ours = (figure(find_test(record, size), "length", 3) for record in records)
+            yield trained.replace("_a", ", tours of A"), size, f"{paper:.2f}", *ours
 
 
 def solvers() -> Table:
