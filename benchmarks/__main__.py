@@ -15,7 +15,8 @@ from typing import Any, Literal, get_args, get_origin
 
 from benchmarks import records
 from jaxseq import InputError
-from jaxseq._support.console import Parser, exit_status, use_all_cores
+from jaxseq._support.console import Parser, exit_status
+from jaxseq._support.machine import use_all_cores
 from jaxseq.files.writing import check_output, write_json
 
 # Only the module of the one that runs is imported, so that no other adds to its memory.

@@ -287,6 +287,12 @@ def test_the_flags_and_keys_that_the_manual_names_exist():
     assert set(re.findall(r"(?:`|--config\.)([a-z_]+)=[a-z\d.]+`", manual)) - keys == set()
 
 
+@pytest.mark.parametrize("name", ["jaxseq", *(f"jaxseq.{name}" for name in MODULES)])
+def test_every_exported_name_can_be_imported(name):
+    module = importlib.import_module(name)
+    assert [x for x in module.__all__ if getattr(module, x, None) is None] == []
+
+
 def test_the_api_reference_has_every_public_module():
     shown = re.findall(r"^::: (\S+)$", "\n".join(PAGES.values()), re.MULTILINE)
     families = [f"tasks.{name}" for name in ("datasets", "knapsack", "routes")]

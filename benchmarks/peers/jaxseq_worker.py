@@ -12,7 +12,7 @@ import optax
 from benchmarks.peers import rules
 from jaxseq import algorithms, load_model, pretrained, runs
 from jaxseq._support.batching import batch_mesh, default_chunk_size, map_batch
-from jaxseq._support.console import use_all_cores
+from jaxseq._support.machine import use_all_cores
 from jaxseq._support.trees import rows
 from jaxseq.decoding import given, init_params, rollout
 from jaxseq.experiments import tsp_attention

@@ -5,7 +5,7 @@ import joblib
 import numpy as np
 
 from benchmarks.records import Record
-from jaxseq._support.console import installed_version
+from jaxseq._support.machine import installed_version
 from jaxseq.files import Cities
 from jaxseq.tasks.routes import Customers
 

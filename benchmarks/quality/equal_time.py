@@ -13,7 +13,7 @@ from benchmarks import records
 from benchmarks.quality.tours import tour_lengths
 from benchmarks.records import Record
 from jaxseq import algorithms, runs, training
-from jaxseq._support.console import keep_compiled_programs
+from jaxseq._support.machine import keep_compiled_programs
 from jaxseq.decoding import init_params
 from jaxseq.experiments import spelling, tsp, tsp_attention
 from jaxseq.files import read_splits

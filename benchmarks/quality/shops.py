@@ -13,7 +13,7 @@ import jaxseq
 from benchmarks import records
 from benchmarks.records import Record
 from benchmarks.report.shops import MARKS, RULES, SECONDS
-from jaxseq._support.console import keep_compiled_programs
+from jaxseq._support.machine import keep_compiled_programs
 from jaxseq._support.reading_flags import READING_OPTIONS
 from jaxseq._support.traces import keeping_traces
 from jaxseq.files.inputs import Input

@@ -18,7 +18,7 @@ from benchmarks.quality.runs import describe_run
 from benchmarks.records import Record
 from benchmarks.report.solvers import ROUTERS, TOURS_AS_ROUTES
 from jaxseq import reference
-from jaxseq._support.console import installed_version, keep_compiled_programs
+from jaxseq._support.machine import installed_version, keep_compiled_programs
 from jaxseq._support.traces import keeping_traces
 from jaxseq.files import Cities, read_points
 from jaxseq.problems.routes.plain_cvrp import MAX_DEMAND, usual_capacity

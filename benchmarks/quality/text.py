@@ -16,8 +16,8 @@ from benchmarks.records import Record
 from jaxseq import InputError, evaluate
 from jaxseq.algorithms import QCritic
 from jaxseq.algorithms.likelihood import targets_of
-from jaxseq.decoding import rollout
-from jaxseq.decoding.engine import Decoder
+from jaxseq.decoding import greedy
+from jaxseq.decoding.decoder import Decoder
 from jaxseq.files import read_splits
 from jaxseq.files.disk import read_json
 from jaxseq.problems import TextPair, stack_texts
@@ -156,8 +156,10 @@ def critic_words(run: Path, source: str, reference: str) -> None:
     sides = (writer.task.source, source), (target, reference)
     pair = TextPair(*(jnp.array(words.encode(words.split(line))) for words, line in sides))
     critic, weights = critic_of(run, writer, pair)
-    played = rollout(actor, params, problem, pair, record=lambda step: step.carry)
-    values = np.asarray(critic.values(weights, problem, pair, played.actions, played.recorded))
+    decoder, start = Decoder.begin(actor, params, problem, pair, 1.0)
+    played = decoder.play(start, greedy, None, None, lambda step: step.carry)
+    seen = played.actions, played.recorded, decoder.memory
+    values = np.asarray(critic.values(weights, problem, pair, *seen))
 
     def word(token: int) -> str:
         return target.decode([token]) if token else "<end>"

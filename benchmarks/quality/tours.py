@@ -10,7 +10,7 @@ from benchmarks import records
 from benchmarks.quality.runs import run_test
 from benchmarks.records import Record
 from jaxseq import InputError, load_model, runs
-from jaxseq._support.console import keep_compiled_programs
+from jaxseq._support.machine import keep_compiled_programs
 from jaxseq.files import Cities
 from jaxseq.labels import make_labels
 from jaxseq.problems import TSP

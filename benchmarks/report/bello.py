@@ -118,7 +118,10 @@ def solution_counts() -> Table:
             row, tests = [task.upper(), f"{count:,}"], search_tests(task)
             for name, paper in zip(("sample", "tuned", "active"), published[columns], strict=True):
                 ours = tests.get(f"{name} {count}")
-                row += [paper_gap(task, "", paper), f"{ours['gap_percent']:.1f}" if ours else NOT_RUN]
+                row += [
+                    paper_gap(task, "", paper),
+                    f"{ours['gap_percent']:.1f}" if ours else NOT_RUN,
+                ]
             if f"sample {count}" in tests:
                 yield row
 

@@ -22,7 +22,8 @@ def where_learning_wins() -> Table:
     yield (
         "real misspellings that are changed to a wrong word",
         f"{fixer['miscorrected_percent']:.1f}%, with {fixer['fixed_percent']:.0f}% fixed",
-        f"{words['miscorrected_percent']:.1f}%, with {words['fixed_percent']:.0f}% fixed, by a word list",
+        f"{words['miscorrected_percent']:.1f}%, with {words['fixed_percent']:.0f}% fixed, by a "
+        "word list",
     )
     solvers = "search", "control", "lkh"
     ours, control, lkh = (untuned_gap("shipped/tsplib", solver) for solver in solvers)
@@ -70,5 +71,6 @@ def beside_rl4co() -> str:
     rollout, pomo = (ratio(x["jaxseq"]["train"], x["rl4co"]["train"]) for x in found)
     return (
         f"On tours of 50 cities, the pointer network trains {pointer} times as fast as in RL4CO, a "
-        f"PyTorch library. The Attention Model trains {rollout} times as fast, and POMO {pomo} times."
+        f"PyTorch library. The Attention Model trains {rollout} times as fast, "
+        f"and POMO {pomo} times."
     )

@@ -176,6 +176,8 @@ def any_size(model: str, share: str) -> Table:
     yield f"points | n | exact | {label} | instances | ms | Qhull, ms"
     for test in load(f"{model}_sets")["tests"]:
         ours = figure(test, "accuracy_percent"), figure(test, f"{share}_percent", 3)
+        if test["shape"] == "uniform" and test["size"] in _IN_THE_MANUAL:
+            ours = "in the manual", ours[1]
         times = [f"{1e3 * test[x]:,.1f}" if x in test else "" for x in ("seconds", "qhull_seconds")]
         yield test["shape"], f"{test['size']:,}", *ours, instances(test), *times
 

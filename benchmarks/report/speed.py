@@ -85,7 +85,10 @@ def h100_programs(preset: str = "paper") -> Table:
         words = name.split()
         if preset == (words[1] if {"paper", "gpu"} & {*words} else "searches"):
             label = name if preset == "searches" else f"`{name.replace(f' {preset}', '')}`"
-            most = [{key: max(x[n][key] for x in phases.values()) for key in ("launches", "gib")} for n in "14"]
+            most = [
+                {key: max(x[n][key] for x in phases.values()) for key in ("launches", "gib")}
+                for n in "14"
+            ]
             yield label, *(f"{x['launches']:,} | {x['gib']:.1f}" for x in most)
 
 

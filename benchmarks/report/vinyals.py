@@ -1,7 +1,7 @@
 """The tables of Vinyals et al. (2015). Figures written out here are the paper's."""
 
 from benchmarks.records import Record, load
-from benchmarks.report.cells import NOT_RUN, Table, budgets, figure, find_test, instances
+from benchmarks.report.cells import Table, budgets, figure, find_test, instances
 
 NETWORKS = {"lstm": "LSTM", "attention": "+ attention", "pointer": "Ptr-Net"}
 EASIER = {"centred": "", "sorted": "_sorted"}  # Inputs, and their records' suffixes.

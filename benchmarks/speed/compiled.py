@@ -19,8 +19,8 @@ import optax
 from benchmarks.records import Record
 from benchmarks.speed import h100
 from jaxseq import search
+from jaxseq.cli.checked_programs import HotPath, search_path, search_paths
 from jaxseq.experiments import EXPERIMENTS
-from jaxseq.runs import hot_paths
 from jaxseq.runs.config import apply_overrides
 from jaxseq.training.stepping import Stepper
 
@@ -74,15 +74,15 @@ def presets() -> Iterator[str]:
                 yield f"{experiment} {chosen}"
 
 
-def searches() -> dict[str, hot_paths.HotPath]:
+def searches() -> dict[str, HotPath]:
     """Those of `jaxseq check`, and the others that run on an accelerator, for one batch."""
     key, adam = jax.random.key(0), optax.adam(1e-4)
-    alone = functools.partial(hot_paths.search_path, count=1, episodes=128, shared=False)
-    return hot_paths.search_paths() | {
+    alone = functools.partial(search_path, count=1, episodes=128, shared=False)
+    return search_paths() | {
         "active search": alone(
             "tsp_pointer", lambda *x: search.active_search(*x, key, 128, adam)[0]
         ),
-        "every start": hot_paths.search_path("tsp_attention", search.multistart, 128, 400),
+        "every start": search_path("tsp_attention", search.multistart, 128, 400),
         "efficient active search": alone(
             "tsp_attention", lambda *x: search.efficient_active_search(*x, key, 128, adam)[0]
         ),

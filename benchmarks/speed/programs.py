@@ -19,15 +19,15 @@ from benchmarks.records import Record
 from benchmarks.speed import profiles
 from jaxseq import algorithms, load_model
 from jaxseq._support.batching import AXIS, batch_mesh, default_chunk_size, map_batch
-from jaxseq._support.console import keep_compiled_programs
+from jaxseq._support.machine import keep_compiled_programs
 from jaxseq._support.trees import rows
 from jaxseq.cli import check
+from jaxseq.cli.checked_programs import search_paths, training_paths
 from jaxseq.decoding import beam_search, init_params, rollout, sample
 from jaxseq.experiments import spelling, translation
 from jaxseq.files import Cities
 from jaxseq.metrics import BleuScore, EditScore, prefix_scores
 from jaxseq.problems import Text, TextPair, stack_segments
-from jaxseq.runs.hot_paths import search_paths, training_paths
 from jaxseq.runs.text_phases import make_critic
 from jaxseq.search import sample_search
 from jaxseq.tasks.tours.first_tours import PIECE, first_tours

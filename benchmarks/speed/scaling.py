@@ -14,7 +14,7 @@ from benchmarks.peers.jaxseq_worker import pointer_network
 from benchmarks.peers.rules import peak_mib
 from benchmarks.records import Record
 from jaxseq._support.batching import batch_mesh
-from jaxseq._support.console import use_all_cores
+from jaxseq._support.machine import use_all_cores
 from jaxseq.experiments import translation, tsp
 from jaxseq.search import sample_search
 from jaxseq.training import read_metrics

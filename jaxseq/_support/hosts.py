@@ -8,8 +8,8 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from jaxseq._support.console import forgo_own_cache
 from jaxseq._support.errors import InputError
+from jaxseq._support.machine import forgo_own_cache
 from jaxseq.types import PyTree
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")

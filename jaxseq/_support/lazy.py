@@ -12,14 +12,15 @@ def on_first_use(
     """The package's `__getattr__` and `__dir__`.
 
     `homes` maps each of its modules to the names that it exports, with spaces between them. One
-    with no names is exported itself.
+    with no names is exported itself. A dotted name is that of another package's module.
     """
     home_of = {name: home for home, names in homes.items() for name in names.split() or [home]}
 
     def find(name: str) -> Any:
         if name not in home_of:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        module = importlib.import_module(f"{package}.{home_of[name]}")
-        return getattr(module, name) if homes[home_of[name]] else module
+        home = home_of[name]
+        module = importlib.import_module(home if "." in home else f"{package}.{home}")
+        return getattr(module, name) if homes[home] else module
 
     return find, lambda: sorted({*home_of, *sys.modules[package].__all__})

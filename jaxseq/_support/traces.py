@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 import jax
 
 from jaxseq._support.batching import platform
-from jaxseq._support.console import cache_folder, installed_version
+from jaxseq._support.machine import cache_folder, installed_version
 from jaxseq.types import PyTree
 
 _PACKAGE = Path(__file__).parents[1]
@@ -55,11 +55,11 @@ def keeping_traces() -> Iterator[None]:
 
 
 def kept_jit(function: Callable[..., PyTree], static: int = 1) -> Any:
-    """`jax.jit` of a function whose first `static` arguments are static."""
+    """`jax.jit` of a function whose first `static` arguments are static. For a CPU, it is kept."""
 
     @functools.wraps(function)
     def run(*arguments: Any) -> PyTree:
-        for store in _stores[-1:]:
+        for store in _stores[-1:] if platform() == "cpu" else ():
             with contextlib.suppress(_Foreign):
                 return _through_disk(store, function, arguments[:static], arguments[static:])
         return function(*arguments)
@@ -100,7 +100,7 @@ def _exported(function: Callable[..., PyTree], leaves: list[jax.Array]) -> bytes
         return jax.tree.leaves(result)
 
     try:
-        program = jax.export.export(jax.jit(traced), platforms=[platform()])(*leaves).serialize()
+        program = jax.export.export(jax.jit(traced), platforms=["cpu"])(*leaves).serialize()
     except (NotImplementedError, ValueError) as error:
         if not outlines:
             raise
@@ -110,7 +110,7 @@ def _exported(function: Callable[..., PyTree], leaves: list[jax.Array]) -> bytes
 
 def _loaded(content: bytes) -> jax.export.Exported:
     program = jax.export.deserialize(bytearray(content))
-    if program.platforms != ("cpu",) or b"lapack" in program.mlir_module_serialized:
+    if b"lapack" in program.mlir_module_serialized:
         return program
     # For any program that is marked as a CPU's, JAX imports SciPy's LAPACK, which is slow.
     unchecked = (jax.export.DisabledSafetyCheck.platform(),)

@@ -23,7 +23,7 @@ from jaxseq.algorithms.kl import divergence, reference_for
 from jaxseq.algorithms.likelihood import alarm, teacher_forced
 from jaxseq.algorithms.q_critic import QCritic
 from jaxseq.decoding import Trajectory, replay, running_statistics, sample
-from jaxseq.decoding.engine import Decoder, at_last_step
+from jaxseq.decoding.decoder import Decoder, at_last_step
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.problems.examples import explaining_shapes

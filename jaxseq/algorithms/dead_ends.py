@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.decoding.engine import Trajectory, at_last_step
+from jaxseq.decoding.decoder import Trajectory, at_last_step
 from jaxseq.problems.problem import Problem, offers
 
 # The share of sampled episodes that should be solutions. The greedy one is safer than a sample,

@@ -12,7 +12,7 @@ from jax import Array
 
 from jaxseq.algorithms.algorithm import may_count
 from jaxseq.decoding import Trajectory, replay
-from jaxseq.decoding.engine import Decoder
+from jaxseq.decoding.decoder import Decoder
 from jaxseq.rl import expected_values
 from jaxseq.types import Params
 

@@ -24,7 +24,7 @@ from jaxseq.algorithms.dead_ends import samples_for
 from jaxseq.algorithms.kl import log_ratios
 from jaxseq.algorithms.likelihood import alarm, targets_of
 from jaxseq.decoding import Chooser, Step, Trajectory, given, sample
-from jaxseq.decoding.engine import Decoder
+from jaxseq.decoding.decoder import Decoder
 from jaxseq.decoding.starts import first_choices, starting_with
 from jaxseq.decoding.statistics import statistics_after
 from jaxseq.networks.policy import Policy
@@ -110,7 +110,7 @@ def reinforce(
         decoder, start = Decoder.begin(policy, params, problem, instance, temperature, dropout_key)
 
         def play(key: Array, first: Array | None) -> Trajectory:
-            free = decoder.prepared(start, choose, key)
+            free = decoder.with_noise_drawn(start, choose, key)
 
             def mixed(key: Array | None, t: Array, log_probs: Array) -> Array:
                 target = given(targets_of(problem, instance))

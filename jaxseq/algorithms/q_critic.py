@@ -10,7 +10,7 @@ from jax import Array
 from jax.flatten_util import ravel_pytree
 
 from jaxseq.decoding import greedy, init_params, replay
-from jaxseq.decoding.engine import Decoder
+from jaxseq.decoding.decoder import Decoder
 from jaxseq.networks.policy import Cached, Policy
 from jaxseq.problems.problem import Problem, offers
 from jaxseq.types import Params, PyTree

@@ -25,7 +25,7 @@ from jaxseq.algorithms.dead_ends import IN_TRAINING, samples_for, worth
 from jaxseq.algorithms.kl import log_ratios
 from jaxseq.algorithms.likelihood import targets_of
 from jaxseq.decoding import Step, Trajectory, given, replay, running_statistics, sample
-from jaxseq.decoding.engine import Decoder
+from jaxseq.decoding.decoder import Decoder
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.problems.examples import explaining_shapes

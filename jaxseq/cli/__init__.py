@@ -8,8 +8,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from jaxseq._support.console import exit_status, set_up_jax, sudden_stops
+from jaxseq._support.console import exit_status, sudden_stops
 from jaxseq._support.errors import InputError
+from jaxseq._support.machine import set_up_jax
 from jaxseq._support.scripts import import_script
 from jaxseq._support.training_flags import read_flags, training_parser
 from jaxseq.cli.flags import make_parser

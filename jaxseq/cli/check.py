@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxseq._support.batching import batch_mesh, compiler_options, on_host, platform
 from jaxseq._support.errors import InputError, Unsolved
-from jaxseq.runs.hot_paths import HotPath, search_paths, training_paths
+from jaxseq.cli.checked_programs import HotPath, search_paths, training_paths
 from jaxseq.types import Metrics
 
 # Rounding can change a sampled action, and with it a whole episode.
@@ -51,6 +51,8 @@ def unused_cards() -> list[str]:
 def measure(path: HotPath) -> tuple[float, float]:
     """The rate on all devices, and the figures' largest relative difference from a CPU's."""
     with on_host():
+        if platform() != "cpu":
+            raise InputError("there is no CPU to compare with: add cpu to JAX_PLATFORMS")
         arguments = jax.device_get(jax.jit(path.arguments)())
         expected = jax.jit(path.function, compiler_options=compiler_options())(*arguments)[0]
     with jax.set_mesh(batch_mesh()):

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from jaxseq._support.console import Parser, installed_version
+from jaxseq._support.console import Parser
+from jaxseq._support.machine import installed_version
 from jaxseq._support.reading_flags import READING_OPTIONS
 from jaxseq.experiments import EXPERIMENTS
 from jaxseq.solver.searches import OPTIONS, SEARCHES, Option

@@ -2,7 +2,8 @@
 
 from jaxseq.decoding.beam import beam_search
 from jaxseq.decoding.choosers import Chooser, given, greedy, sample
-from jaxseq.decoding.engine import Step, Trajectory, init_params, replay, rollout
+from jaxseq.decoding.decoder import Step, Trajectory
+from jaxseq.decoding.engine import init_params, replay, rollout
 from jaxseq.decoding.statistics import running_statistics
 from jaxseq.decoding.step_function import beam_search_over
 

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxseq._support.trees import rows
-from jaxseq.decoding.engine import NO_ACTION, Cursor, Decoder, Move, Trajectory
+from jaxseq.decoding.decoder import NO_ACTION, Cursor, Decoder, Move, Trajectory
 from jaxseq.networks import Policy
 from jaxseq.problems.examples import explaining_shapes
 from jaxseq.problems.problem import Problem, is_feasible, offers, traits_of

@@ -43,7 +43,7 @@ def drawn_ahead(choose: Chooser, key: Array | None, steps: int, actions: int) ->
 
     For `sample`, it has drawn all of a short episode's random numbers at once, which is faster.
     """
-    if choose is not sample or key is None or not 0 < max(steps, actions) <= _MOST_AHEAD:
+    if choose is not sample or key is None or not steps or max(steps, actions) > _MOST_AHEAD:
         return choose
     noise = jax.vmap(lambda key: jax.random.gumbel(key, (actions,)))(jax.random.split(key, steps))
     return lambda key, t, log_probs: _noisy_best(log_probs, noise[t])

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxseq.decoding.engine import Cursor, Decoder
+from jaxseq.decoding.decoder import Cursor, Decoder
 from jaxseq.networks.policy import STATISTICS, Policy
 from jaxseq.problems import Problem
 from jaxseq.types import Params, PyTree

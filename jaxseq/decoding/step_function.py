@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxseq._support.shapes import check_shapes
 from jaxseq.decoding.beam import beam_search
-from jaxseq.decoding.engine import NO_ACTION, Trajectory
+from jaxseq.decoding.decoder import NO_ACTION, Trajectory
 from jaxseq.networks import Policy
 from jaxseq.types import PyTree
 

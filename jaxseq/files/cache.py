@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from jaxseq._support.console import cache_folder
 from jaxseq._support.errors import InputError
+from jaxseq._support.machine import cache_folder
 from jaxseq._support.paths import make_folder
 from jaxseq.files.writing import write_file
 

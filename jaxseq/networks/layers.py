@@ -143,7 +143,9 @@ class AdditiveAttention(nn.Module):
         if query.ndim == 1:
             return score(query)
         # One query's activations fit a CPU's cache. An accelerator never writes them out.
-        return jax.lax.map(score, query) if platform() == "cpu" else jax.vmap(score)(query)
+        if platform() == "cpu" and keys.dtype != jnp.bfloat16:  # A loop would sum in bfloat16.
+            return jax.lax.map(score, query)
+        return jax.vmap(score)(query)
 
     def glimpse(self, keys: Array, references: Array, query: Array, mask: Array) -> Array:
         """The mean [..., d] of the references in `mask` [..., n], by attention (equation 12)."""

@@ -34,13 +34,16 @@ class PointwisePointer(Stateless):
         """Scores each row."""
         advice = "PointwisePointer needs a view from observe with a row for each action"
         check_shapes("allowed [actions], the view [actions, d]", allowed, view, advice=advice)
-        return self.unroll(memory, carry, previous_action, view, allowed)
+        return self._scores(view), None
 
-    @nn.compact
     def unroll(
         self, memory: None, carry: None, previous_actions: Array, views: Array, allowed: Array
     ) -> tuple[Array, None]:
         """Scores each row of views [steps, actions, d]."""
+        return self._scores(views), None
+
+    @nn.compact
+    def _scores(self, views: Array) -> Array:
         hidden = views
         for layer in range(self.layers):
             dense = nn.Dense(self.width, precision="highest", name=f"hidden_{layer}")
@@ -48,4 +51,4 @@ class PointwisePointer(Stateless):
         # Near-ties need scores thousands of times as steep as the first weights give.
         sharpness = jnp.exp(8 * self.param("sharpness", nn.initializers.zeros, ()))
         score = nn.Dense(1, use_bias=False, precision="highest", name="score")
-        return sharpness * score(jnp.concatenate([hidden, views], axis=-1))[..., 0], None
+        return sharpness * score(jnp.concatenate([hidden, views], axis=-1))[..., 0]

@@ -9,7 +9,7 @@ import flax.linen as nn
 import numpy as np
 from jax import Array
 
-from jaxseq.problems.problem import has_method, is_as_new
+from jaxseq._support.members import has_method, is_not_outdated
 from jaxseq.types import PyTree
 
 STATISTICS = "batch_stats"  # Flax's collection, and the entry of `params` that holds it.
@@ -108,12 +108,19 @@ class PolicyWithShrinking(PolicyWithUnroll, Protocol):
         """As `unroll`, but for the scores of the actions that are not allowed, which may be any."""
 
 
-def unrolls(policy: object, declared: Callable[..., PyTree] = PolicyWithUnroll.unroll) -> bool:
-    """Whether to use that method. A subclass with a `step` of its own must have its own too."""
-    if settings_of(policy).remat or not has_method(policy, declared):
+def has_own_unroll(
+    policy: object, declared: Callable[..., PyTree] = PolicyWithUnroll.unroll
+) -> bool:
+    """Whether it has that method. A subclass that replaces `step` does not inherit it."""
+    if not has_method(policy, declared):
         return False
     owner = getattr(getattr(policy, declared.__name__), "__self__", None)  # Past any wrapper.
-    return is_as_new(type(owner), declared.__name__, "step", "unroll")
+    return is_not_outdated(type(owner), declared.__name__, by=("step", "unroll"))
+
+
+def unrolls(policy: object, declared: Callable[..., PyTree] = PolicyWithUnroll.unroll) -> bool:
+    """Whether to use that method. With `remat`, the steps take less memory."""
+    return has_own_unroll(policy, declared) and not settings_of(policy).remat
 
 
 class PolicyWithAdapters(Protocol):

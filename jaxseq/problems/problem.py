@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxseq._support.members import arguments_of, has_method, is_not_outdated
 from jaxseq.types import PyTree
 
 
@@ -147,14 +148,8 @@ def traits_of(problem: object) -> Traits:
         if isinstance(value, str if name == "cost_name" else bool | np.bool_):
             found[name] = value
     if found.get("shrinking"):
-        found["shrinking"] = is_as_new(type(problem), "shrinking", "observe", "step")
+        found["shrinking"] = is_not_outdated(type(problem), "shrinking", by=("observe", "step"))
     return Traits(**found)
-
-
-def is_as_new(kind: type, member: str, *methods: str) -> bool:
-    """Whether a member still speaks of the methods: no subclass has replaced one without it."""
-    owners = (x for x in map(vars, kind.__mro__) if not x.keys().isdisjoint((member, *methods)))
-    return member in next(owners, ())
 
 
 def offers(problem: object, method: str) -> TypeGuard[OptionalMethods]:
@@ -171,26 +166,13 @@ def offers(problem: object, method: str) -> TypeGuard[OptionalMethods]:
     return has_method(problem, getattr(OptionalMethods, method))
 
 
-def has_method(part: object, declared: Callable[..., Any]) -> bool:
-    """Whether a problem or a policy has a method of a protocol, and it takes the same arguments."""
-    try:
-        inspect.signature(getattr(part, declared.__name__)).bind(*_arguments(declared))
-    except (AttributeError, TypeError, ValueError):
-        return False
-    return True
-
-
 def warn_of_misfits(problem: Problem, *methods: str) -> None:
     """Warns of each of these optional methods that the problem defines with other arguments."""
     for name in methods:
         if inspect.ismethod(getattr(problem, name, None)) and not offers(problem, name):
-            wanted = ", ".join(_arguments(getattr(OptionalMethods, name)))
+            wanted = ", ".join(arguments_of(getattr(OptionalMethods, name)))
             note = f"{type(problem).__name__}.{name} is ignored, as it does not take ({wanted})"
             warnings.warn(note, stacklevel=3)
-
-
-def _arguments(method: Callable[..., Any]) -> list[str]:
-    return list(inspect.signature(method).parameters)[1:]
 
 
 def is_feasible(problem: Problem, instance: PyTree, state: PyTree) -> Array:

@@ -10,9 +10,9 @@ from typing import Any
 import jax
 from ml_collections import ConfigDict
 
-from jaxseq._support.console import installed_version, usable_cores
 from jaxseq._support.errors import InputError
 from jaxseq._support.hosts import is_first_host, wait_for_all
+from jaxseq._support.machine import installed_version, usable_cores
 from jaxseq._support.paths import local_path, make_folder
 from jaxseq.decoding import init_params
 from jaxseq.files.disk import naming, read_json

@@ -20,7 +20,7 @@ _IMPLIED = {
     "clipping": "fixed",
     "critic_encoder": "same",
     "critic_bias": False,
-    "actor_bias": False,
+    "critic_bias_from_actor": False,
     "authors_protocol": False,
     "control_steps": 0,
     "weight_decay_as_l2": False,
@@ -33,7 +33,7 @@ _NEW_DEFAULTS: dict[str, tuple[Any, ...]] = {
     "max_gradient_norm": (1e9, 500.0),
     "critic_encoder": ("bidirectional",),
     "critic_bias": (False,),
-    "actor_bias": (True,),
+    "critic_bias_from_actor": (True,),
     "authors_protocol": (True,),
     "critic_steps": (72_000,),
     "control_steps": (200_000,),
@@ -41,7 +41,7 @@ _NEW_DEFAULTS: dict[str, tuple[Any, ...]] = {
     "final_decay_steps": (0,),
     "weight_decay_as_l2": (True,),
 }
-_SHAPE_OF_A_CRITIC = ("critic_encoder", "critic_bias", "actor_bias")
+_SHAPE_OF_A_CRITIC = ("critic_encoder", "critic_bias", "critic_bias_from_actor")
 
 
 def upgraded(saved: dict[str, Any], config: ConfigDict) -> dict[str, Any]:

@@ -12,8 +12,9 @@ import jax
 from ml_collections import ConfigDict
 
 from jaxseq._support import hosts
-from jaxseq._support.console import exit_status, set_up_jax
+from jaxseq._support.console import exit_status
 from jaxseq._support.errors import InputError
+from jaxseq._support.machine import set_up_jax
 from jaxseq._support.reading_flags import READING_OPTIONS
 from jaxseq._support.training_flags import PRESETS, read_flags, swept_settings, training_parser
 from jaxseq.runs.config import Key, apply_overrides, check_keys

@@ -1,5 +1,6 @@
 """What a text run keeps in its model's folder beside the actor: vocabularies, and the critic."""
 
+import logging
 from pathlib import Path
 
 from jaxseq._support.errors import InputError
@@ -26,7 +27,11 @@ def with_saved_vocabularies(task: TextTask, workdir: Path, init_from: Path | Non
             kind = " to ".join(saved.languages) or "spelling"
             raise InputError(f"{init_from}: this model is for another task: {kind}")
     data = task.data and str(Path(task.data).resolve())  # For `evaluate`, from any folder.
-    return task._replace(source=saved.source, target=saved.target, data=data)
+    if saved.authors_protocol != task.authors_protocol:  # It goes with the alphabet.
+        kept = f"authors_protocol={saved.authors_protocol}"
+        logging.getLogger(__name__).warning(f"{init_from or workdir}: keeps its model's {kept}")
+    task = task._replace(source=saved.source, target=saved.target, data=data)
+    return task._replace(authors_protocol=saved.authors_protocol)
 
 
 def text_model_saver(actor: Policy, problem: Text, task: TextTask) -> Save:

@@ -56,7 +56,9 @@ TEXT_KEYS = {
         ("same", "same", "bidirectional"), "its own", choices=("same", *_ENCODERS)
     ),
     "critic_bias": Key(False, "add a learned number for each reference to its values"),
-    "actor_bias": Key(False, "add one that is read from the actor's encoding of its input"),
+    "critic_bias_from_actor": Key(
+        False, "add a learned function of the actor's encoding to its values"
+    ),
     "actor_states": Key(False, "show the critic the actor's states"),
     "likelihood_steps": Key(200_000, "of the first phase: the actor, by log-likelihood", 0),
     "control_steps": Key(0, "more of those, if the last phase is log-likelihood too", 0),
@@ -89,7 +91,7 @@ def make_critic(config: ConfigDict, size: int) -> QCritic:
         shape = {key: config[key] for key in ("width", "readout", "hidden")}
         options = {"init_scale": config.init_scale or None, "input_bias": config.critic_bias}
         network = Seq2SeqGRU(input_size=size, output_size=size, encoder=encoder, **shape, **options)
-    summary = summed_annotations if config.get("actor_bias") else None
+    summary = summed_annotations if config.get("critic_bias_from_actor") else None
     return QCritic(network.clone(remat=config.remat), config.actor_states, summary)
 
 

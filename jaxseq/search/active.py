@@ -10,7 +10,7 @@ from jaxseq._support.trees import rows
 from jaxseq.algorithms.algorithm import descend
 from jaxseq.algorithms.dead_ends import IN_SEARCH, ScoreRange, worth
 from jaxseq.decoding import Trajectory, sample
-from jaxseq.decoding.engine import Decoder
+from jaxseq.decoding.decoder import Decoder
 from jaxseq.networks import Policy, Shuffled
 from jaxseq.networks.shuffled import can_shuffle
 from jaxseq.problems.examples import explaining_shapes

@@ -10,15 +10,16 @@ from jax import Array
 
 from jaxseq._support.batching import default_chunk_size, map_batch
 from jaxseq._support.errors import InputError
+from jaxseq._support.members import has_method
 from jaxseq._support.trees import rows
 from jaxseq.algorithms.algorithm import descend
 from jaxseq.algorithms.dead_ends import IN_SEARCH, ScoreRange, worth
 from jaxseq.decoding import Trajectory, given, sample
-from jaxseq.decoding.engine import Cursor, Decoder
+from jaxseq.decoding.decoder import Cursor, Decoder
 from jaxseq.decoding.starts import first_choices, starting_with
 from jaxseq.networks import Policy, PolicyWithAdapters
 from jaxseq.problems.examples import explaining_shapes
-from jaxseq.problems.problem import Problem, has_method, offers
+from jaxseq.problems.problem import Problem, offers
 from jaxseq.search.rounds import Rounds, best_of, check_counts, check_selectable
 from jaxseq.search.starts import on_instance, variants_of
 from jaxseq.types import Params, PyTree
@@ -120,7 +121,7 @@ def efficient_rounds(
 
             def play(first: Array, key: Array) -> Trajectory:
                 """With no first choice, it replays the best episode."""
-                free = adapted.prepared(learner.start, sample, key, steps)
+                free = adapted.with_noise_drawn(learner.start, sample, key, steps)
 
                 def choose(*step: PyTree) -> Array:
                     drawn = (starting_with(first, free) if forced else free)(*step)

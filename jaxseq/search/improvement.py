@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxseq._support.kernels import as_one_kernel, changed_if
 from jaxseq.decoding import Chooser, greedy, sample
-from jaxseq.decoding.engine import Cursor, Decoder
+from jaxseq.decoding.decoder import Cursor, Decoder
 from jaxseq.networks import Policy
 from jaxseq.problems.examples import explaining_shapes
 from jaxseq.problems.problem import Problem, is_feasible, offers, traits_of

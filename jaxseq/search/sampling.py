@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxseq._support.batching import default_sample_chunk_size, map_batch
 from jaxseq.decoding import Trajectory, sample
-from jaxseq.decoding.engine import Decoder
+from jaxseq.decoding.decoder import Decoder
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
 from jaxseq.problems.examples import explaining_shapes

@@ -6,7 +6,7 @@ from jax import Array
 
 from jaxseq._support.batching import default_chunk_size
 from jaxseq.decoding import Trajectory, greedy
-from jaxseq.decoding.engine import Decoder
+from jaxseq.decoding.decoder import Decoder
 from jaxseq.decoding.starts import first_choices, starting_with
 from jaxseq.networks import Policy
 from jaxseq.problems.examples import explaining_shapes

@@ -167,13 +167,13 @@ def _task_and_source(
 ) -> tuple[Task, Input | TestSet | None]:
     """The source is a file, instances that have been read, or None for the default test set."""
     if given is None:
-        return _named(problem, preparation.tasks_of(model, folder))[-1], None
+        return preparation.tasks_named(problem, preparation.tasks_of(model, folder))[-1], None
     labels: Truths = []
     if isinstance(given, Dataset):
         labels = [None if label is None else Answer(label) for label in given.labels]
         given = given.instances
     first = given[0] if isinstance(given, list) and given else given
-    able = _named(problem, preparation.able_tasks(model, folder, first))
+    able = preparation.tasks_named(problem, preparation.able_tasks(model, folder, first))
     if isinstance(given, str | os.PathLike):
         return preparation.task_posed(source := Input(Path(given), **reading), able), source
     if isinstance(able[0], OwnTask):
@@ -183,13 +183,6 @@ def _task_and_source(
     task = preparation.task_posed(sources[0], able) if sources else able[0]
     instances = [x for source in sources for x in preparation.instances_in(task, source)]
     return task, TestSet(_GIVEN, instances, labels)
-
-
-def _named(problem: str | None, able: Sequence[Task]) -> list[Task]:
-    if not (chosen := [task for task in able if problem in (None, task.name)]):
-        names = " or ".join(task.name for task in able)
-        raise InputError(f"this model is for the problem {names}, not {problem}")
-    return chosen
 
 
 def measure(

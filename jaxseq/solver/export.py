@@ -24,8 +24,8 @@ def export_model(
     """Writes the greedy decoder, with its weights, for CPUs, CUDA GPUs and TPUs.
 
     `jax.export.deserialize(data).call(*arrays)` runs it on a batch of any size. That returns the
-    solutions [batch, m], padded with -1, and whether each one ended [batch]. It needs the extra
-    `export`. JAX promises to run the file only under releases up to six months newer.
+    solutions [batch, m], padded with -1, and whether each one ended [batch]. JAX promises to run
+    the file only under releases up to six months newer.
 
     - Tours, hulls and triangulations take `xy` in the unit square and `mask`. They give the points
       in order, or three for each triangle.

@@ -58,6 +58,14 @@ def able_tasks(model: Model, folder: Path | None, given: Any) -> list[Task]:
     return [OwnTask(model.problem)] if is_own else tasks_of(model, folder, inherit=True)
 
 
+def tasks_named(problem: str | None, able: Sequence[Task], model: str = "") -> list[Task]:
+    """Those of a model's tasks that `--problem` allows. `model` names it in the error."""
+    if not (chosen := [task for task in able if problem in (None, task.name)]):
+        cause = f"this model is for the problem {' or '.join(x.name for x in able)}, not {problem}"
+        raise InputError(f"{model}: {cause}" if model else cause)
+    return chosen
+
+
 def support_of(task: Task, problem: Problem) -> Support:
     """The task's, for this problem or its parent."""
     return next(task.problems[kind] for kind in type(problem).__mro__ if kind in task.problems)

@@ -149,9 +149,7 @@ def prepare(
     if model is not None:
         label, models = load_models(model, code)
         able = preparation.able_tasks(models[0], None, instance)
-        if not (candidates := [task for task in able if problem in (None, task.name)]):
-            names = " or ".join(task.name for task in able)
-            raise InputError(f"{label}: this model is for the problem {names}, not {problem}")
+        candidates = preparation.tasks_named(problem, able, label)
     task = preparation.task_posed(source, candidates)
     on_task(task)
     if start and not task.read_start:

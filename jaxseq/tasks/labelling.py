@@ -11,9 +11,9 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jaxseq._support.console import usable_cores
 from jaxseq._support.errors import InputError
 from jaxseq._support.hosts import gather_arrays
+from jaxseq._support.machine import usable_cores
 from jaxseq.files.cache import cache_path, keep, recall
 from jaxseq.problems.pointing import pad_labels
 

@@ -11,7 +11,7 @@ from jaxseq import algorithms
 from jaxseq._support.batching import batch_mesh
 from jaxseq.algorithms import Episodes
 from jaxseq.decoding import given, rollout
-from jaxseq.decoding.engine import Decoder
+from jaxseq.decoding.decoder import Decoder
 from jaxseq.networks import Critic, StateCritic
 from jaxseq.problems import TSP, stack_points
 

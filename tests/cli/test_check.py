@@ -6,7 +6,7 @@ import pytest
 
 from jaxseq._support import batching
 from jaxseq.cli import check, main
-from jaxseq.runs.hot_paths import HotPath
+from jaxseq.cli.checked_programs import HotPath
 
 
 @pytest.fixture

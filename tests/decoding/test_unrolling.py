@@ -8,9 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxseq import decoding, networks, problems
+from jaxseq import InputError, decoding, networks, problems
 from jaxseq.decoding.choosers import drawn_ahead
-from jaxseq.decoding.engine import Decoder
+from jaxseq.decoding.decoder import Decoder
+from jaxseq.networks.policy import Cached
 from jaxseq.problems.problem import traits_of
 
 KEY = jax.random.key(0)
@@ -90,3 +91,26 @@ def test_noise_that_is_drawn_ahead_picks_what_jax_does():
     choose = drawn_ahead(decoding.sample, KEY, 100, 4)
     expected = jax.vmap(jax.random.categorical, (0, None))(jax.random.split(KEY, 100), log_probs)
     np.testing.assert_array_equal(jax.vmap(lambda t: choose(None, t, log_probs))(steps), expected)
+
+
+def test_an_episode_of_no_steps_can_be_sampled():
+    problem = problems.WindowedTSP(3)
+    parts = networks.NearestNeighbour(), {}, problem, problem.generate(KEY), decoding.sample, KEY
+    assert jax.eval_shape(lambda: decoding.rollout(*parts, steps=0)).actions.shape == (0,)
+
+
+def test_a_policy_with_a_cache_and_an_outdated_unroll_is_refused():
+    class Keeping(networks.Policy):
+        def encode(self, features, mask):
+            return None, Cached(jnp.zeros(1), None)
+
+        def unroll(self, memory, carry, previous_actions, views, allowed):
+            return jnp.zeros(allowed.shape), None
+
+    class Banning(Keeping):
+        def step(self, memory, carry, previous_action, view, allowed):
+            return -jnp.eye(3)[0], carry
+
+    problem = problems.TSP(3)
+    with pytest.raises(InputError, match="needs an unroll"):
+        decoding.replay(Banning(), {}, problem, problem.generate(KEY), jnp.arange(3))

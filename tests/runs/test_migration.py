@@ -16,9 +16,9 @@ import pytest
 from helpers import snapshot
 from safetensors.numpy import load_file
 
-from jaxseq import runs
+from jaxseq import files, runs
 from jaxseq.cli import main
-from jaxseq.experiments import convex_hull
+from jaxseq.experiments import convex_hull, spelling
 from jaxseq.runs.migration import migrate
 from jaxseq.training import read_metrics
 
@@ -87,6 +87,23 @@ def test_only_a_decay_that_took_a_whole_run_follows_more_steps(
         migrate(config, run, None)
         runs.start_run(run, config)
         assert config.decay_steps == decay_steps
+
+
+def test_a_released_run_of_the_spelling_paper_preset_keeps_its_protocol_and_its_critic(tmp_path):
+    new = "authors_protocol", "critic_bias_from_actor"
+    keys = {k: x for k, x in spelling.get_config("paper").items() if k not in new}
+    saved = {"format": 1, "config": keys | {"critic_bias": True}}
+    (tmp_path / "config.json").write_text(json.dumps(saved))
+    migrate(config := spelling.get_config("paper"), tmp_path, None)
+    assert [config[key] for key in (*new, "critic_bias")] == [False, False, True]
+
+
+def test_a_run_from_a_model_keeps_the_protocol_that_goes_with_its_alphabet(tmp_path):
+    alphabet = files.Vocabulary(("a", "b"), words=False)
+    files.save_text_task(tmp_path, files.TextTask(alphabet, alphabet, length=10))
+    task = spelling.make_task(spelling.get_config("paper"), None)
+    assert task.authors_protocol
+    assert not runs.with_saved_vocabularies(task, tmp_path, None).authors_protocol
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ from jax._src.clusters import ClusterEnv
 from numpy.testing import assert_allclose
 
 from jaxseq import InputError
-from jaxseq._support import console, hosts
+from jaxseq._support import hosts, machine
 
 SCRIPT = Path(__file__).with_name("on_devices.py")
 
@@ -108,7 +108,7 @@ def test_several_hosts_keep_only_a_cache_that_the_user_chose(monkeypatch, joined
     assert jax.config.values[name] == chosen
     try:
         jax.config.update(name, None)
-        console.keep_compiled_programs()
+        machine.keep_compiled_programs()
         assert jax.config.values[name]
         hosts.join(*flags)
         assert jax.config.values[name] is None

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxseq._support.console import usable_cores
 from jaxseq._support.errors import InputError
 from jaxseq._support.forbidden import road_costs
+from jaxseq._support.machine import usable_cores
 from jaxseq._support.shapes import check_shapes
 from jaxseq.problems.routes.instance import FORBIDDEN, NEIGHBOURS, RoutingInstance, remoteness
 from jaxseq.problems.routes.units import CostUnits, Times, checked, whole_loads
