@@ -22,7 +22,7 @@ from jaxseq.runs.reinforcement import LATER_ALGORITHMS
 from jaxseq.runs.text_phases import make_critic
 from jaxseq.types import Params
 
-SECONDS, TUNING_SECONDS, SEEDS = 120.0, 12.0, (1, 2, 3)
+LEAST_TUNING_SECONDS, SEEDS = 5.0, (1, 2, 3)
 BATCH, SAMPLES, LIKELIHOOD_STEPS = 32, 8, 3000
 PHASES = {name: {name: 1.0} for name in ("reinforce", "q_actor_critic", *LATER_ALGORITHMS)}
 _ONE_SAMPLE = ("reinforce", "q_actor_critic", "rollout")
@@ -138,21 +138,22 @@ def trainer(arena: Arena, name: str) -> Callable[[int, float, float], tuple[Para
     return train
 
 
-def measure(arena: Arena, name: str) -> Record:
+def measure(arena: Arena, name: str, seconds: float) -> Record:
     """Tunes one algorithm, and trains its seeds."""
-    train = trainer(arena, name)
-    tried = [arena.validate(train(0, rate, TUNING_SECONDS)[0]) for rate in arena.rates]
+    train, briefly = trainer(arena, name), max(LEAST_TUNING_SECONDS, seconds / 10)
+    tried = [arena.validate(train(0, rate, briefly)[0]) for rate in arena.rates]
     diverged, best = [], int(np.nanargmin(tried))
     for place in range(best, -1, -1):
         rate, trained = arena.rates[place], []
         for seed in SEEDS:
-            trained.append(train(seed, rate, SECONDS))
+            trained.append(train(seed, rate, seconds))
             if place and not arena.validate(trained[-1][0]) <= arena.leeway + tried[best]:
                 diverged.append(float(f"{rate:.2g}"))
                 break
         else:
             break
     return {
+        "seconds": seconds,
         "tuning": {f"{x:.2g}": round(y, 3) for x, y in zip(arena.rates, tried, strict=True)},
         "diverged": diverged,
         "rate": float(f"{rate:.2g}"),
@@ -162,7 +163,10 @@ def measure(arena: Arena, name: str) -> Record:
 
 
 def equal_time(
-    data: str, title: Literal["pointer", "attention", "spelling"], only: str = ""
+    data: str,
+    title: Literal["pointer", "attention", "spelling"],
+    only: str = "",
+    seconds: float = 120,
 ) -> None:
     """Every algorithm for the same processor time. Run it on one core, as by `taskset -c 0`.
 
@@ -173,9 +177,9 @@ def equal_time(
     processes may share it by --only ALGORITHM. DATA is a corpus for spelling.
     """
     keep_compiled_programs()
-    script, record = tsp if title == "pointer" else tsp_attention, f"equal_time/{title}"
+    script = tsp if title == "pointer" else tsp_attention
     arena = text(data) if title == "spelling" else tours(script.get_config("quick"))
     untrained = arena.first_weights(jax.random.key(SEEDS[0]))
-    records.once(record, ["before"], arena.test, untrained)
+    records.once("equal_time", [title, "before"], arena.test, untrained)
     for name in [only] if only else arena.phases:
-        records.once(record, ["algorithms", name], measure, arena, name)
+        records.once("equal_time", [title, name], measure, arena, name, seconds)

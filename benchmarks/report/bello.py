@@ -18,7 +18,7 @@ PAPER_TOURS: Record = {
     "OR-Tools": (3.85, 5.80, 7.99),
 }
 # solutions: T = 1, T* and active search, for 50 cities and then for 100
-PAPER_SOLUTIONS = {
+PAPER_SOLUTIONS: dict[int, tuple[float, ...]] = {
     128: (5.80, 5.80, 5.80, 8.05, 8.09, 8.04),
     1280: (5.77, 5.75, 5.76, 8.00, 8.00, 7.98),
     12_800: (5.75, 5.73, 5.74, 7.95, 7.95, 7.92),
@@ -113,10 +113,12 @@ def packings() -> Table:
 
 def solution_counts() -> Table:
     yield "task | solutions | T = 1: paper | ours | T*: paper | ours | active search: paper | ours"
-    for task, columns in (("tsp50", slice(3)), ("tsp100", slice(3, 6))):
+    for task, first in (("tsp50", 0), ("tsp100", 3)):
         for count, published in PAPER_SOLUTIONS.items():
             row, tests = [task.upper(), f"{count:,}"], search_tests(task)
-            for name, paper in zip(("sample", "tuned", "active"), published[columns], strict=True):
+            for name, paper in zip(
+                ("sample", "tuned", "active"), published[first : first + 3], strict=True
+            ):
                 ours = tests.get(f"{name} {count}")
                 row += [
                     paper_gap(task, "", paper),

@@ -1,11 +1,10 @@
 """Every `paper` preset and every search, compiled for H100s that need not be there."""
 
 import contextlib
-import functools
 import importlib
 import itertools
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -76,16 +75,15 @@ def presets() -> Iterator[str]:
 
 def searches() -> dict[str, HotPath]:
     """Those of `jaxseq check`, and the others that run on an accelerator, for one batch."""
-    key, adam = jax.random.key(0), optax.adam(1e-4)
-    alone = functools.partial(search_path, count=1, episodes=128, shared=False)
+
+    def learning(find: Callable[..., Any], model: str) -> HotPath:
+        options = {"key": jax.random.key(0), "samples": 128, "optimizer": optax.adam(1e-4)}
+        return search_path(model, lambda *x: find(*x, **options)[0], 1, 128, shared=False)
+
     return search_paths() | {
-        "active search": alone(
-            "tsp_pointer", lambda *x: search.active_search(*x, key, 128, adam)[0]
-        ),
+        "active search": learning(search.active_search, "tsp_pointer"),
         "every start": search_path("tsp_attention", search.multistart, 128, 400),
-        "efficient active search": alone(
-            "tsp_attention", lambda *x: search.efficient_active_search(*x, key, 128, adam)[0]
-        ),
+        "efficient active search": learning(search.efficient_active_search, "tsp_attention"),
     }
 
 

@@ -79,7 +79,7 @@ def _launches(bodies: Mapping[str, str], name: str) -> int:
 
 def measure(traced: jax.stages.Traced) -> dict[str, float]:
     """The launches and the memory on each card, of a program that was traced for `cards`."""
-    compiled = traced.lower().compile(UNTUNED)  # type: ignore[arg-type]
+    compiled = traced.lower().compile(UNTUNED)
     memory = compiled.memory_analysis()
     parts = "argument", "output", "temp"
     size = sum(getattr(memory, f"{part}_size_in_bytes") for part in parts)

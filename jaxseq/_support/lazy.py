@@ -12,7 +12,7 @@ def on_first_use(
     """The package's `__getattr__` and `__dir__`.
 
     `homes` maps each of its modules to the names that it exports, with spaces between them. One
-    with no names is exported itself. A dotted name is that of another package's module.
+    with no names is exported itself. A first dot leads to the package above.
     """
     home_of = {name: home for home, names in homes.items() for name in names.split() or [home]}
 
@@ -20,7 +20,7 @@ def on_first_use(
         if name not in home_of:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         home = home_of[name]
-        module = importlib.import_module(home if "." in home else f"{package}.{home}")
+        module = importlib.import_module(f".{home}", package)
         return getattr(module, name) if homes[home] else module
 
     return find, lambda: sorted({*home_of, *sys.modules[package].__all__})

@@ -63,7 +63,7 @@ def measure(path: HotPath) -> tuple[float, float]:
         while (seconds := time.perf_counter() - began) < _SECONDS or not calls:
             jax.block_until_ready(program(*arguments))
             calls += 1
-    return calls * path.count / seconds, _difference(found, expected)
+    return calls * path.size / seconds, _difference(found, expected)
 
 
 def _difference(found: Metrics, expected: Metrics) -> float:

@@ -23,12 +23,12 @@ class HotPath(NamedTuple):
     Attributes:
         function: maps the arguments to those figures, and to the rest of its work.
         arguments: makes them.
-        count: how many of the `unit` one call handles.
+        size: how many of the `unit` one call handles.
     """
 
     function: Callable[..., tuple[Metrics, PyTree]]
     arguments: Callable[[], tuple]
-    count: int
+    size: int
     unit: str
 
 
@@ -73,7 +73,7 @@ def training_paths() -> dict[str, HotPath]:
         networks.AttentionModel(logit_clip=10.0),
     )
     pomo = pomo.clone(layers=6, normalisation="instance", graph_context=False)
-    gru = networks.Seq2SeqGRU(_SYMBOLS, _SYMBOLS, 100)
+    gru = networks.Seq2SeqGRU(input_size=_SYMBOLS, output_size=_SYMBOLS, width=100)
 
     def with_critic(key: jax.Array, example: PyTree) -> algorithms.Algorithm:
         baseline = algorithms.critic_baseline(networks.Critic(), adam, key, tours.inputs(example))
@@ -121,9 +121,9 @@ def search_path(
 def search_paths() -> dict[str, HotPath]:
     """The searches of the papers, by a shipped pointer network."""
 
-    def sampled(*given: PyTree) -> Trajectory:
-        return search.sample_search(*given, jax.random.key(0), 1280, batch_size=1280)
-
+    sampled = functools.partial(
+        search.sample_search, key=jax.random.key(0), samples=1280, batch_size=1280
+    )
     beam = functools.partial(beam_search, width=_BEAM)
     return {
         "greedy search": search_path("tsp_pointer", rollout, 1024, 1),

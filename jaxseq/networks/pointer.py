@@ -65,7 +65,7 @@ class PointerNetwork(Policy):
     ) -> tuple[Array, LSTMState]:
         """Scores the n inputs. A view [d'], if the problem has one, joins the decoder's input."""
         carry = self.lstms.step(memory.encoding, carry, previous_action, view)
-        return self._point(memory, carry[0], allowed), carry
+        return self._point(*memory[1:], carry[0], allowed), carry
 
     def unroll(
         self,
@@ -77,7 +77,7 @@ class PointerNetwork(Policy):
     ) -> tuple[Array, LSTMState]:
         """All steps at once. The decoder never reads what it points at, so it runs first."""
         carries = self.lstms.unroll(memory.encoding, carry, previous_actions, views)
-        return self._point(memory, carries[0], allowed), carries
+        return self._point(*memory[1:], carries[0], allowed), carries
 
     def unroll_shrinking(
         self,
@@ -95,16 +95,22 @@ class PointerNetwork(Policy):
         order = jnp.argsort(-jnp.sum(allowed, axis=0))
         # As a product, since the gradient of indexing is slower.
         moves = jax.nn.one_hot(order, n, dtype=memory.outputs.dtype)
-        parts = jax.tree.map(moves.__matmul__, memory._replace(encoding=None))
+        parts = jax.tree.map(moves.__matmul__, memory[1:])
         stages = []
         for start, stop in itertools.pairwise(steps * i // _STAGES for i in range(_STAGES + 1)):
             left, now = slice(n - start), slice(start, stop)
-            scores = self._point(rows(parts, left), carries[0][now], allowed[now, order[left]])
+            scores = self._point(*rows(parts, left), carries[0][now], allowed[now, order[left]])
             stages.append(scores @ moves[left])
         return jnp.concatenate(stages), carries
 
-    def _point(self, memory: PointerMemory, query: Array, allowed: Array) -> Array:
-        _, outputs, pointer_keys, glimpse_keys = memory
+    def _point(
+        self,
+        outputs: Array,
+        pointer_keys: Array,
+        glimpse_keys: Array | None,
+        query: Array,
+        allowed: Array,
+    ) -> Array:
         advice = "PointerNetwork needs an action for each input; if not, try PointwisePointer"
         shape = f"allowed [{'steps, ' * (query.ndim - 1)}{len(pointer_keys)}]"
         check_shapes(shape, allowed, advice=advice)

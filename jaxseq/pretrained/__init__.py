@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 __all__ = ["Completer", "Tokenizer", "save_published", "token_critic", "with_reward"]
 
 _HOMES = {
-    "jaxseq.models.published": "save_published",
+    ".models.published": "save_published",
     "completing": "Completer",
     "critic": "token_critic",
     "rewards": "with_reward",

@@ -117,8 +117,10 @@ def presets(*groups: Mapping[str, Any], **own: Any) -> Callable[..., ConfigDict]
         )
 
     def get_config(preset: str = "quick") -> ConfigDict:
-        changed = preset == "gpu" and on_gpu is not None
-        config = Config(defaults(keys, "paper") | on_gpu if changed else defaults(keys, preset))
+        if preset == "gpu" and on_gpu is not None:
+            config = Config(defaults(keys, "paper") | on_gpu)
+        else:
+            config = Config(defaults(keys, preset))
         object.__setattr__(config, "declared", keys)  # Its own `setattr` would add a key.
         return config
 
