@@ -110,7 +110,7 @@ def _key_table(get_config: Callable[[str], ConfigDict]) -> str:
 
 
 def _row(*cells: object) -> str:
-    return "".join(f"{cell!s:<20}" for cell in cells).rstrip()
+    return "".join(f"{cell!s:<21} " for cell in cells).rstrip()
 
 
 def _meaning(key: Key) -> str:
