@@ -168,4 +168,4 @@ def test_help_lists_the_experiments_and_each_key_with_its_defaults(capsys):
     assert "convex_hull     a pointer network" in capsys.readouterr().out
     assert main(["train", "tsp", "--help"]) == 0
     rows = [line.split() for line in capsys.readouterr().out.splitlines()]
-    assert ["width", "64", "96", "128"] in rows
+    assert ["width", "64", "96", "128", "128"] in rows

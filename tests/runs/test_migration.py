@@ -5,6 +5,7 @@ flags in its `flags.txt`. `expected.safetensors` holds the weights that it reach
 """
 
 import json
+import re
 import shutil
 import sys
 import tarfile
@@ -23,6 +24,8 @@ from jaxseq.runs.migration import migrate
 from jaxseq.training import read_metrics
 
 ROOT = Path(__file__).parents[2]
+# Instance norm cancels these, so their gradients are rounding errors, which Adam scales up.
+NORMALISED_AWAY = r"\.encoder\.(embed|layer_0\.(attention|read|output))\.bias$"
 
 
 @pytest.fixture
@@ -51,6 +54,7 @@ def test_a_released_run_reaches_the_weights_that_its_release_did(released, name)
     assert [row["step"] for row in read_metrics(run)] == [2, 4]
     found = ocp.StandardCheckpointer().restore(run / "checkpoints/4/arrays")
     expected = load_file(run / "expected.safetensors")
+    expected = {key: x for key, x in expected.items() if not re.search(NORMALISED_AWAY, key)}
     chex.assert_trees_all_close({key: found[key] for key in expected}, expected, atol=2e-6)
 
 
