@@ -96,11 +96,14 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     if not config.data:
         print("training on a toy corpus; give a real one with --config.data", file=sys.stderr)
 
+    info = finetuning.check_reward(config, workdir, reward, splits.train[0])
     start = finetuning.first_model(config, workdir, init_from)
     tokenizer, (policy, _, problem) = pretrained.Tokenizer(start.model), start.model
     pairs = finetuning.usable(config, tokenizer, problem, splits.train, "training")
     held = splits.validation[: config.validation_size]
     held = finetuning.usable(config, tokenizer, problem, held, "validation")
+    counts = f"{len(pairs):,} texts to train on, {len(held):,} for validation"
+    print(f"{counts}, {len(splits.test):,} for the test", file=sys.stderr)
     groups = finetuning.in_buckets(tokenizer.stack(pairs), config.buckets)
     validate = finetuning.reward_validation(start, held, reward)
     cut = (config.margin or (3 if config.reward in BUILT_IN else None)) if paired else None
@@ -113,7 +116,7 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
     run.start_from(start.trained)
     runs.start_run(workdir, config, init_from)
     if runs.is_first_host():
-        start.save(workdir / finetuning.START, start.trained, {})
+        start.save(workdir / finetuning.START, start.trained, info)
     critic_key, *keys = jax.random.split(jax.random.key(config.seed), 4)
     critic = pretrained.token_critic(critic_key, start.model, tokenizer) if with_critic else None
 
@@ -140,6 +143,7 @@ def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> N
         still = {"learning_rate": 0.0, "decay_factor": 1.0}
         state = run.fit_first("critic", *phase("actor_critic"), keys[1], **length, **still)
         critic = critic[0], jax.device_get(state.extra.params)
+    print(f"phase: {config.algorithm}", file=sys.stderr)
     state = run.fit(*phase(config.algorithm), keys[2])
     if isinstance(state.extra, algorithms.CriticState) and runs.is_first_host():
         runs.save_critic(workdir, state.extra.params)

@@ -81,7 +81,7 @@ def first_answers() -> Table:
 def h100_programs(preset: str = "paper") -> Table:
     """Of the largest phase of each experiment with this preset; or for "searches", of those."""
     yield "program | launches | GiB | on four cards: launches | GiB each"
-    for name, phases in load("h100_programs")["programs"].items():
+    for name, phases in sorted(load("h100_programs")["programs"].items()):
         words = name.split()
         if preset == (words[1] if {"paper", "gpu"} & {*words} else "searches"):
             label = name if preset == "searches" else f"`{name.replace(f' {preset}', '')}`"

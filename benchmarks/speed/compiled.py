@@ -11,10 +11,10 @@ from typing import Any
 from unittest import mock
 
 import jax
-import joblib
 import numpy as np
 import optax
 
+from benchmarks import records
 from benchmarks.records import Record
 from benchmarks.speed import h100
 from jaxseq import search
@@ -59,6 +59,7 @@ def preset(name: str, cards: tuple[int, ...] = CARDS) -> Record:
         tempfile.TemporaryDirectory() as folder,
         mock.patch("jaxseq.training.fit", fit),
         mock.patch("jaxseq.runs.phases.draw_curves", side_effect=StopIteration),
+        mock.patch("jaxseq.runs.folder.refuse_kept_model"),  # No phase leaves a checkpoint.
         contextlib.suppress(StopIteration),
     ):
         config.data = largest_corpus(Path(folder)) if "min_count" in config else ""
@@ -99,12 +100,12 @@ def searched(name: str) -> Record:
     return {"last": found}
 
 
-def h100_programs(only: str = "") -> Record:
+def h100_programs(only: str = "") -> None:
     """The kernel launches and memory of each `paper` and `gpu` preset's step, and of each search.
 
     Run it with JAX_PLATFORMS=cpu and XLA's CUDA compiler, as benchmarks/speed/h100.py says. It
-    leaves out `finetune`, whose program calls the host.
+    leaves out `finetune`, whose program calls the host, and what the record holds already.
     """
-    jobs = {x: joblib.delayed(preset)(x) for x in (*LARGER, *presets()) if only in x}
-    jobs |= {x: joblib.delayed(searched)(x) for x in searches() if only in x}
-    return {"programs": dict(zip(jobs, joblib.Parallel(-1)(jobs.values()), strict=True))}
+    for names, measure in (((*presets(), *LARGER), preset), (searches(), searched)):
+        for name in (x for x in names if only in x):
+            records.once("h100_programs", ["programs", name], measure, name)

@@ -35,8 +35,8 @@ def read_graph(
     An edge list has two nodes on each line, by number or by name, or one node that has no edge.
     Numbered nodes are put in order, and named ones as they appear. A repeated edge counts once,
     and a loop is kept. `#` and `%` start a comment. A table may have any columns, under a header
-    with `source` and `target`, or `from` and `to`. Above named nodes, a header in other words is
-    read as an edge. A first line that may be the counts of nodes and edges is refused.
+    with `source` and `target`, or `from` and `to`. A first line that may be the counts of nodes and
+    edges is refused. So is that of a .csv or .tsv if it may be a header in other words.
 
     DIMACS has `p edge NODES EDGES`, and then lines such as `e 1 2`, arcs `a 1 2 9` or PACE's bare
     pairs. The nodes' weights are not read. A file with fewer edges than it states is refused.
@@ -107,7 +107,8 @@ def _edge_list(name: str, lines: Lines) -> tuple[list[str], Rows]:
         raise InputError(f"{name}: DIMACS edges need a line 'p edge NODES EDGES'")
     lines = [(number, _ATTRIBUTES.sub(r" \1", line.partition(" # ")[0])) for number, line in lines]
     table = Table(name, lines, find_separator(lines), None)
-    rows = _under_header([(where, trimmed(cells)) for where, cells in table.rows])
+    is_table = not {".csv", ".tsv"}.isdisjoint(Path(name.lower()).suffixes)
+    rows = _under_header([(where, trimmed(cells)) for where, cells in table.rows], is_table)
     for where, cells in rows:
         if not all(cells[:2] or [""]):
             raise InputError(f"{where}: a node is missing")
@@ -131,7 +132,7 @@ def _edge_list(name: str, lines: Lines) -> tuple[list[str], Rows]:
     return sorted(names, key=int) if _are_numbers(names) else names, edges
 
 
-def _under_header(rows: Rows) -> Rows:
+def _under_header(rows: Rows, is_table: bool) -> Rows:
     """The rows of data, with a header's source and target first."""
     for index, (where, header) in enumerate(rows[:MAX_TITLE_LINES]):
         ends = [[i for i, x in enumerate(header) if re.fullmatch(end, x)] for end in _HEADINGS]
@@ -148,7 +149,13 @@ def _under_header(rows: Rows) -> Rows:
     worded = not any(is_number(node) for _, cells in rows[:start] for node in cells[:2])
     if numbered and worded and start < min(MAX_TITLE_LINES, len(rows) - start + 1):
         return rows[start:]
-    return rows[1:] if rows and rows[0][1][2:] and not any(map(is_number, rows[0][1])) else rows
+    if rows and rows[0][1][2:] and not any(map(is_number, rows[0][1])):
+        return rows[1:]
+    later = {node for _, cells in rows[1:] for node in cells[:2]}
+    if is_table and later and rows[0][1][1:] and later.isdisjoint(rows[0][1]) and not numbered:
+        advice = "start the file with the header source,target"
+        raise InputError(f"{rows[0][0]}: this may be an edge, or a header", advice)
+    return rows
 
 
 def _refuse_counts(rows: Rows) -> None:

@@ -45,7 +45,7 @@ def read_prompts(path: Path, source: str, target: str, encoding: str | None = No
         for field in fields:
             if field not in record:
                 cause = f"{path}, line {number}: no {field!r} among {listed(map(excerpt, record))}"
-                raise InputError(cause, "name the prompt's field and the reference's")
+                raise InputError(cause, "rename it, or in training set the keys source and target")
             text = record[field]
             if not isinstance(text, str) or not text.strip() or _HALVES.search(text):
                 raise InputError(f"{path}, line {number}: its {field} is empty, or is not text")

@@ -240,7 +240,8 @@ def model_folder(directory: Path) -> Path:
         if directory.is_dir():
             raise InputError(f"{directory}: no model here (no model.json or model/model.json)")
     names = ", ".join(shipped.shipped_names())
-    raise InputError(f"{directory}: no such model folder, and not a shipped model ({names})")
+    cause = f"{directory}: no such model folder, and not a shipped model ({names})"
+    raise InputError(f"{cause}; one on the Hub is hf:NAME")
 
 
 def _described(policy: Policy, problem: Problem) -> dict[str, Description]:

@@ -1,9 +1,11 @@
 """Rewards that read an output as text."""
 
 import functools
+import hashlib
 import inspect
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -37,8 +39,15 @@ def named_reward(name: str) -> Reward:
         inspect.signature(found).bind("prompt", "output", "reference")
     except (TypeError, ValueError):
         wanted = f"{function}(prompt, output, reference)"
-        raise InputError(f"{file}.py: it defines no function {wanted}") from None
+        fault = "its function must be" if callable(found) else "it defines no function"
+        raise InputError(f"{file}.py: {fault} {wanted}") from None
     return found
+
+
+def source_digest(name: str) -> str:
+    """The SHA-256 of the file of a `named_reward`, or "" for one that is built in."""
+    file = Path(name.rpartition(".py")[0] + ".py")
+    return "" if name in BUILT_IN else hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 def with_reward(

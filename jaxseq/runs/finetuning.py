@@ -4,22 +4,23 @@ import dataclasses
 import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsFloat
 
 import jax
 import numpy as np
 from ml_collections import ConfigDict
 
 from jaxseq._support.batching import platform
-from jaxseq._support.callbacks import report_failure
+from jaxseq._support.callbacks import raising_failures, report_failure
 from jaxseq._support.errors import InputError
 from jaxseq._support.trees import rows
 from jaxseq.files.corpora import Pairs
+from jaxseq.files.disk import read_json
 from jaxseq.files.writing import write_json
 from jaxseq.models.saving import Model, load_model, stored_weights
 from jaxseq.networks import LanguageModel, with_lora, without_lora
 from jaxseq.pretrained import Completer, Tokenizer
-from jaxseq.pretrained.rewards import Reward
+from jaxseq.pretrained.rewards import Reward, source_digest
 from jaxseq.problems import Completion, Prompt
 from jaxseq.runs.folder import model_saver
 from jaxseq.runs.phases import Save
@@ -67,6 +68,28 @@ def first_model(config: ConfigDict, workdir: Path, init_from: Path | None) -> St
         saver(folder, {**own, **trained}, info)
 
     return Start(Model(policy, params, problem), frozen, trained, save)
+
+
+def check_reward(config: ConfigDict, workdir: Path, reward: Reward, pair: tuple[str, str]) -> dict:
+    """Tries the reward once, and refuses one whose file has changed since the run began.
+
+    Returns:
+        The `info` of the run's first model, by which a later resume knows that file.
+    """
+    info, path = {"reward_sha256": source_digest(config.reward)}, workdir / START / "model.json"
+    begun = path.exists() and any(workdir.glob("**/checkpoints/*"))
+    if begun and info | read_json(path)["info"] != info:
+        cause = f"{config.reward}: it has changed since the run in {workdir} began"
+        raise InputError(cause, "give another --workdir, and --init-from to keep the weights")
+    found: Any = 0.0
+    with raising_failures():
+        try:
+            found = reward(pair[0], pair[1] or pair[0], pair[1])
+        except Exception as error:
+            report_failure("the reward", error)
+    if not isinstance(found, SupportsFloat):
+        raise InputError(f"{config.reward}: the reward must return a number, not {found!r:.40}")
+    return info
 
 
 def usable(

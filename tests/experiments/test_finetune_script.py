@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 import sacrebleu
-from helpers import PUBLISHED, flat
+from helpers import PUBLISHED, flat, snapshot
 from numpy.testing import assert_array_equal
 
 from jaxseq import evaluate, load_model
@@ -26,6 +26,7 @@ def train(tmp_path, monkeypatch):
     (tmp_path / "own.py").write_text(
         "def reward(prompt, output, reference):\n    return output.count('B') / 6\n"
         "def broken(prompt, output, reference):\n    return 1 / 0\n"
+        "def silent(prompt, output, reference):\n    pass\n"
     )
 
     def run(workdir, keys, *flags, model=PUBLISHED / "llama"):
@@ -83,6 +84,8 @@ def test_all_weights_train_and_an_adapter_on_them_keeps_them(train, tmp_path, ca
         ("data=prompts.txt", "prompts.txt: it has no references"),
         ("reward=rouge", "the reward must be chrf, bleu, edit or FILE.py"),
         ("reward=own.py:other", "own.py: it defines no function other"),
+        ("reward=own.py:broken", "own.py, line 4: the reward raised ZeroDivisionError"),
+        ("reward=own.py:silent", "own.py:silent: the reward must return a number, not None"),
         ("max_prompt_tokens=2 max_tokens=2", "every training text is over"),
         ("model=tsp", "tsp: this model is not a pretrained Transformer"),
         ("seeds=2", "use --sweep"),
@@ -94,6 +97,10 @@ def test_bad_input_is_one_line_and_writes_nothing(keys, cause, train, tmp_path, 
     assert not (tmp_path / "run" / "config.json").exists()
 
 
-def test_an_error_in_the_reward_names_the_users_line(train, capsys):
-    assert train("run", "data=prompts.txt reward=own.py:broken") == 2
-    assert "own.py, line 4: the reward raised ZeroDivisionError" in capsys.readouterr().err
+def test_a_run_whose_reward_has_changed_is_not_resumed(train, tmp_path, capsys):
+    assert train("run", "data=prompts.txt reward=own.py steps=1") == 0
+    before, file = snapshot(tmp_path / "run"), tmp_path / "own.py"
+    file.write_text(file.read_text().replace("/ 6", "* -6"))
+    assert train("run", "data=prompts.txt reward=own.py steps=2") == 2
+    assert "own.py: it has changed since the run in run began" in capsys.readouterr().err
+    assert snapshot(tmp_path / "run") == before

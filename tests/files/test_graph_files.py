@@ -80,3 +80,11 @@ def test_a_weight_is_never_guessed(tmp_path, text, cause):
 def test_names_that_look_alike_are_pointed_out(tmp_path, caplog):
     assert read(tmp_path, "Oslo,Bern\nOSLO,Rome\n")[0] == ["Oslo", "Bern", "OSLO", "Rome"]
     assert "'Oslo' and 'OSLO' are read as two nodes" in caplog.text
+
+
+def test_a_first_line_that_may_be_a_header_in_other_words_is_refused(tmp_path):
+    (path := tmp_path / "towns.csv").write_text("town,neighbour\nAsh,Birch\nAsh,Cedar\n")
+    with pytest.raises(InputError, match="line 1: this may be an edge, or a header"):
+        read_graph(path)
+    path.write_text("Ash,Birch\nAsh,Cedar\n")
+    assert read_graph(path).names == ["Ash", "Birch", "Cedar"]
