@@ -26,7 +26,7 @@ from jaxseq.rl import masked_log_softmax
 from jaxseq.types import Params, PyTree
 
 NO_ACTION = -1
-_EPISODES_THAT_FILL_A_CPU = 16
+_EPISODES_THAT_FILL_A_CPU = 4
 
 
 class Step(NamedTuple):
