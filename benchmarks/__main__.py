@@ -23,7 +23,7 @@ from jaxseq.files.writing import check_output, write_json
 BENCHMARKS = {
     "speed.beside_peers": ("training_rate", "versus", "attention_rate", "time_to_gap", "grpo_rate"),
     "speed.processes": ("first_answers", "solve_command", "improvement_rounds"),
-    "speed.programs": ("beam_width", "text_step", "hot_paths", "device_rates"),
+    "speed.programs": ("beam_width", "text_step", "hot_paths"),
     "speed.compiled": ("h100_programs",),
     "speed.scaling": ("scaling",),
     "quality.runs": ("record", "rebuild"),

@@ -11,7 +11,7 @@ from benchmarks.report.speed import rates_and_ratio
 
 
 def where_learning_wins() -> Table:
-    yield "task | jaxseq | the best that learns nothing, or nothing from the reward"
+    yield "task | jaxseq | without that learning"
     short, beam = load(f"fitting/{best_fitting()}")["test"], load("fitting/beam")["fitting"]
     yield (
         "translations that are no longer than their source",

@@ -19,10 +19,7 @@ from benchmarks.records import Record
 from benchmarks.speed import profiles
 from jaxseq import algorithms, load_model
 from jaxseq._support.batching import AXIS, batch_mesh, default_chunk_size, map_batch
-from jaxseq._support.machine import keep_compiled_programs
 from jaxseq._support.trees import rows
-from jaxseq.cli import check
-from jaxseq.cli.checked_programs import search_paths, training_paths
 from jaxseq.decoding import beam_search, init_params, rollout, sample
 from jaxseq.experiments import spelling, translation
 from jaxseq.files import Cities
@@ -132,16 +129,6 @@ def text_step(only: str = "", rounds: int = 5) -> Record:
     """A step of the text actor-critic beside one of log-likelihood, and its rewards."""
     with jax.set_mesh(batch_mesh()):
         return {"milliseconds_per_batch": {x: text_times(x, rounds) for x in TEXTS if only in x}}
-
-
-def device_rates() -> Record:
-    """The rates that `jaxseq check` prints, and their differences from one CPU device's figures."""
-    keep_compiled_programs()
-    found = {}
-    for name, path in (training_paths() | search_paths()).items():
-        rate, difference = check.measure(path)
-        found[name] = {"unit": path.unit, "rate": round(rate), "difference": difference}
-    return {"paths": found}
 
 
 def large_products() -> Program:

@@ -73,6 +73,16 @@ def default_sample_chunk_size(inputs: int) -> int | None:
     return max(1, min(_CPU_EPISODES, _CPU_SCORES // inputs))
 
 
+def as_own(tree: PyTree) -> PyTree:
+    """Gives arrays that a mapped function closes over the type that one device's own have."""
+
+    def retyped(x: Array) -> Array:
+        is_key = jnp.issubdtype(jnp.result_type(x), jax.dtypes.prng_key)
+        return x if is_key else x * jnp.ones((), jnp.result_type(x))  # XLA drops this product.
+
+    return jax.tree.map(retyped, tree)
+
+
 def map_batch(
     function: Callable[[Params, PyTree], PyTree],
     params: Params,
@@ -126,11 +136,6 @@ def mean_gradient(
     return _over_chunks(jax.grad(chunk_loss, has_aux=True), params, batch, chunk_size)
 
 
-def _one_device_of(mesh: AbstractMesh) -> AbstractMesh:
-    """As a function under `shard_map` sees it."""
-    return mesh.update_axis_types({AXIS: AxisType.Manual})
-
-
 def _over_chunks(
     run_chunk: Callable[[Params, PyTree, Array], tuple[PyTree, PyTree]],
     params: Params,
@@ -152,7 +157,8 @@ def _over_chunks(
         chunks = -(-share // chunk_size)
     else:
         whole = jax.tree.map(lambda x: jax.ShapeDtypeStruct((share, *x.shape[1:]), x.dtype), batch)
-        with jax.sharding.use_abstract_mesh(mesh if devices == 1 else _one_device_of(mesh)):
+        alone = AbstractMesh((), (), abstract_device=mesh.abstract_device)  # One of the devices.
+        with jax.sharding.use_abstract_mesh(alone):
             like = jax.tree.map(
                 lambda x: jax.ShapeDtypeStruct(jnp.shape(x), jnp.result_type(x)), params
             )

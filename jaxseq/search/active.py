@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from jaxseq._support.batching import default_chunk_size, map_batch, mean_gradient
+from jaxseq._support.batching import as_own, default_chunk_size, map_batch, mean_gradient
 from jaxseq._support.trees import rows
 from jaxseq.algorithms.algorithm import descend
 from jaxseq.algorithms.dead_ends import IN_SEARCH, ScoreRange, worth
@@ -91,6 +91,7 @@ def active_rounds(
 
     def play(params: Params, instance: PyTree, key: Array, learning: bool = False) -> Trajectory:
         order_key, key = jax.random.split(key)
+        instance = as_own(instance)
         (features, mask), shown = problem.inputs(instance), policy
         view = problem.observe(instance, problem.reset(instance))[0]
         if shuffle or (shuffle is None and unordered and can_shuffle(features, mask, view)):
