@@ -75,11 +75,12 @@ def presets() -> Iterator[str]:
 
 
 def searches() -> dict[str, HotPath]:
-    """Those of `jaxseq check`, and the others that run on an accelerator, for one batch."""
+    """Those of `jaxseq check`, and the others that run on an accelerator."""
 
     def learning(find: Callable[..., Any], model: str) -> HotPath:
-        options = {"key": jax.random.key(0), "samples": 128, "optimizer": optax.adam(1e-4)}
-        return search_path(model, lambda *x: find(*x, **options)[0], 1, 128, shared=False)
+        """Two batches, or the compiler would drop the update."""
+        options = {"key": jax.random.key(0), "samples": 256, "optimizer": optax.adam(1e-4)}
+        return search_path(model, lambda *x: find(*x, **options)[0], 1, 256, shared=False)
 
     return search_paths() | {
         "active search": learning(search.active_search, "tsp_pointer"),
