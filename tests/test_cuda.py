@@ -33,13 +33,14 @@ def test_launches_count_each_trip_of_a_loop_and_the_longer_branch(monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_main_step_compiles_for_an_h100_in_few_launches():
+def test_the_main_step_compiles_for_an_h100_in_few_launches(tmp_path):
     if not (importlib.util.find_spec("jax_cuda13_plugin") or os.getenv("JAXSEQ_REQUIRE_CUDA")):
         pytest.skip("XLA's CUDA compiler is not installed")
     code = "import json; from benchmarks.speed.compiled import preset"
     command = [sys.executable, "-c", f"{code}; print(json.dumps(preset('tsp paper size=50')))"]
     plain = {key: x for key, x in os.environ.items() if not key.startswith(("JAX_", "XLA_"))}
-    printed = subprocess.check_output(command, cwd=ROOT, env=plain | {"JAX_PLATFORMS": "cpu"})
+    (tmp_path / "benchmarks").symlink_to(ROOT / "benchmarks")  # So jaxseq is the installed one.
+    printed = subprocess.check_output(command, cwd=tmp_path, env=plain | {"JAX_PLATFORMS": "cpu"})
     phases = json.loads(printed.splitlines()[-1])
     assert phases["last"].keys() == {"1", "4"}
     for found in phases["last"].values():

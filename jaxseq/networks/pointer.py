@@ -99,7 +99,9 @@ class PointerNetwork(Policy):
         stages = []
         for start, stop in itertools.pairwise(steps * i // _STAGES for i in range(_STAGES + 1)):
             left, now = slice(n - start), slice(start, stop)
-            scores = self._point(*rows(parts, left), carries[0][now], allowed[now, order[left]])
+            outputs, pointer_keys, glimpse_keys = rows(parts, left)
+            seen = carries[0][now], allowed[now, order[left]]
+            scores = self._point(outputs, pointer_keys, glimpse_keys, *seen)
             stages.append(scores @ moves[left])
         return jnp.concatenate(stages), carries
 
