@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.tree_util import Partial
 
+from jaxseq._support.batching import as_own
 from jaxseq.algorithms.algorithm import Algorithm, TrainState
 from jaxseq.networks.policy import Policy, settings_of
 from jaxseq.types import Metrics, Params, PyTree
@@ -51,8 +52,7 @@ class _Holding:
         return getattr(self.policy, name)
 
     def apply(self, variables: Params, *arguments: Any, **options: Any) -> Any:
-        # XLA drops this product. Under `shard_map` it gives the weights the device's own type here,
-        # and not inside a scan over layers, whose gradient would then keep a copy of each.
-        frozen = jax.tree.map(lambda x: x * 1, self.frozen)
+        # Here, and not inside a scan over layers, whose gradient would then keep a copy of each.
+        frozen = as_own(self.frozen)
         whole = {**variables, "params": {**frozen, **variables["params"]}}
         return self.policy.apply(whole, *arguments, **options)
