@@ -58,7 +58,10 @@ def make_algorithm(
 
 def train(config: ConfigDict, workdir: Path, init_from: Path | None = None) -> None:
     """Imitates exact tours of small instances, and a heuristic's tours of the others."""
-    problem = SupervisedTSP(config.size, config.center, sort=config.sort)
+    free = not config.mask_visited
+    problem = SupervisedTSP(
+        config.size, config.center, sort=config.sort, learned_unconstrained=free
+    )
     run = runs.Run(config, workdir, init_from, problem, make_policy(config), "length", -1)
 
     def label(instances: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -86,6 +86,19 @@ def test_a_hull_is_not_cut_short_at_the_usual_number_of_corners():
     assert sorted(found.solution) == list(range(40))
 
 
+def test_constraints_that_a_network_did_not_learn_with_only_prune_its_beam():
+    model, xy = pointing_model(ConvexHull()), np.random.default_rng(0).random((9, 2))
+    found = [
+        jaxseq.solve(xy, model=model._replace(problem=problem), constrained=True).solution
+        for problem in (
+            ConvexHull(),
+            ConvexHull(constrained=True, learned_unconstrained=True),
+            ConvexHull(constrained=True),
+        )
+    ]
+    assert found[0] == found[1] != found[2]
+
+
 def test_one_triangle_is_exact_and_has_its_area():
     xy = [[0, 0], [4, 0], [4, 0], [0, 3]]
     found = jaxseq.solve(xy, model=pointing_model(Delaunay()), constrained=True)

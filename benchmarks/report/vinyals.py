@@ -68,13 +68,13 @@ def _easier(name: str) -> list[tuple[str, Record]]:
 
 def easier_hulls() -> Table:
     header = "network | trained on | inputs | n | accuracy: paper | ours | area: paper | ours"
-    yield f"{header} | ours, constrained | instances"
+    yield f"{header} | instances"
     for network, trained, size, accuracy, area in PAPER_HULLS:
         for inputs, record in _easier(f"hull{trained}_{network}"):
-            free, masked = (find_test(record, size, constrained=x) for x in (False, True))
-            cells = [accuracy, figure(free, "accuracy_percent", 1), area]
-            cells += [figure(test, "area_percent") if test else "" for test in (free, masked)]
-            yield NETWORKS[network], trained, inputs, size, *cells, instances(free)
+            test = find_test(record, size, constrained=False)
+            exact, covered = figure(test, "accuracy_percent", 1), figure(test, "area_percent")
+            cells = accuracy, exact, area, covered, instances(test)
+            yield NETWORKS[network], trained, inputs, size, *cells
 
 
 def easier_triangulations() -> Table:

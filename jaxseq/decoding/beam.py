@@ -1,11 +1,14 @@
 """Beam search, from the same steps as `rollout`."""
 
+import dataclasses
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxseq._support.trees import rows
-from jaxseq.decoding.decoder import NO_ACTION, Cursor, Decoder, Move, Trajectory
+from jaxseq.decoding.decoder import NO_ACTION, Cursor, Decoder, Move, Step, Trajectory
 from jaxseq.networks import Policy
 from jaxseq.problems.examples import explaining_shapes
 from jaxseq.problems.problem import Problem, is_feasible, offers, traits_of
@@ -33,6 +36,9 @@ def beam_search(
     If the problem has dead ends, a beam that has met one gives way to any other, the most probable
     solution so far always keeps its place, and the solutions are returned before the rest.
 
+    If it is `learned_unconstrained`, its constraints drop continuations and leave the others'
+    probabilities as they were. Otherwise a beam that skips an input would get it back for nothing.
+
     Returns:
         Trajectories along a first axis [width], the most probable first. If there are fewer
         solutions than beams, the spare ones come last: they are not `finished`, take no step, and
@@ -55,7 +61,7 @@ def beam_search(
 
     def advance(loop: tuple[Cursor, Array], _: None) -> tuple[PyTree, PyTree]:
         cursors, totals = loop
-        proposed = jax.vmap(decoder.propose)(cursors)
+        proposed = jax.vmap(lambda cursor: _propose(decoder, cursor))(cursors)
         # An ended episode has one continuation, which costs nothing.
         actions = proposed.allowed.shape[1]
         ended = ~jnp.any(proposed.allowed, axis=1, keepdims=True)
@@ -89,6 +95,17 @@ def beam_search(
     found = jax.vmap(decoder.trajectory, (0, 1))(ends, moves)
     found = jax.vmap(_blank_if)(jnp.isneginf(totals), found)
     return rows(found, jnp.lexsort((-totals, ~found.finished))) if dead_ends else found
+
+
+def _propose(decoder: Decoder, cursor: Cursor) -> Step:
+    """The next step, with the probabilities that the policy learned."""
+    problem: Any = decoder.problem
+    traits = traits_of(problem)
+    if not (traits.constrained and traits.learned_unconstrained):
+        return decoder.propose(cursor)
+    free = dataclasses.replace(decoder, problem=dataclasses.replace(problem, constrained=False))
+    step, allowed = free.propose(cursor), problem.observe(decoder.instance, cursor.state)[1]
+    return step._replace(allowed=allowed, log_probs=jnp.where(allowed, step.log_probs, -jnp.inf))
 
 
 def _solutions_first(totals: Array, ended: Array, whole: Array) -> Array:

@@ -153,4 +153,7 @@ def _constrained(problem: Any, wish: bool | None) -> Problem:
         return problem
     if traits_of(problem).constrained is None:
         raise InputError("this model was trained with wrong choices masked: it is constrained")
-    return dataclasses.replace(problem, constrained=bool(wish))
+    changes = {"constrained": bool(wish)}
+    if wish and "learned_unconstrained" in vars(problem):
+        changes["learned_unconstrained"] = True
+    return dataclasses.replace(problem, **changes)

@@ -97,6 +97,7 @@ def test_the_papers_tsp_trains_unmasked_in_buckets_and_decodes_tours(tmp_path, c
     assert train("tsp_supervised", tmp_path, "paper", min_size=3, steps=1) == 0
     # The first weights are close to uniform over all actions, and there are only 3! tours.
     assert read_metrics(tmp_path)[0]["loss"] > 6
+    assert jaxseq.load_model(tmp_path).problem.learned_unconstrained
     xy = np.random.default_rng(0).random((4, 2))
     found = jaxseq.solve(xy, model=tmp_path)
     assert (found.solution[0], sorted(found.solution)) == (0, [0, 1, 2, 3])

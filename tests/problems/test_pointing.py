@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 
 import jax
 import jax.numpy as jnp
@@ -7,7 +8,7 @@ import pytest
 from helpers import brute_delaunay, brute_hull, length, pointing_model, row
 from numpy.testing import assert_allclose, assert_array_equal
 
-from jaxseq.decoding import beam_search, given, rollout
+from jaxseq.decoding import beam_search, given, replay, rollout
 from jaxseq.problems import ConvexHull, Delaunay, SupervisedTSP, random_symmetry, stack_labelled
 
 RNG = np.random.default_rng(0)
@@ -130,6 +131,18 @@ def test_a_wide_constrained_beam_finds_each_well_formed_output_once(problem, out
         else:
             assert points[0] == points[-1]
             assert len(set(points)) == len(points) - 1
+
+
+def test_a_beam_ranks_tours_as_the_network_learned_to_without_constraints():
+    policy, params, free = pointing_model(SupervisedTSP(constrained=False))
+    params, instance = jax.tree.map(lambda x: 3 * x, params), row(stack_labelled([POINTS[1]]))
+    tours = np.array([[1, *middle, 1, 0] for middle in itertools.permutations([2, 3, 4])])
+    totals = jax.vmap(lambda tour: replay(policy, params, free, instance, tour).log_probs.sum())
+    totals = np.asarray(totals(tours))
+    found = beam_search(policy, params, SupervisedTSP(learned_unconstrained=True), instance, 8)
+    assert found.finished.tolist() == [True] * 6 + [False] * 2
+    assert_array_equal(found.actions[:6], tours[np.argsort(-totals)])
+    assert_allclose(found.log_probs[:6].sum(1), -np.sort(-totals), rtol=1e-5)
 
 
 @pytest.mark.slow
