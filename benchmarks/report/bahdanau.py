@@ -1,6 +1,8 @@
 """The tables of Bahdanau et al. (2016). Figures written out here are the paper's."""
 
 import re
+from collections.abc import Iterator
+from typing import Any
 
 from benchmarks.records import Record, load
 from benchmarks.report.cells import NOT_RUN, Table, figure, markdown, short_command
@@ -29,6 +31,7 @@ ABLATIONS = {
 RATES = (3e-4, 1e-3)
 _SUFFIXES = ("", "_3e-4", "_1e-3")  # A record's name has one if its rate is not the preset's.
 _COMPARED = ("log-likelihood", "actor-critic", "gain")
+_BOTH = "actor_critic_likelihood"
 PAPER_BLEU = {"greedy": (19.23, 21.59), "beam of 10": (21.33, 22.34)}
 PAPER_MIXER = {"greedy": "20.73", "beam of 10": "≤ 21.9"}
 EASIEST, SEEDED = "spelling_10_0.3", "spelling_10_0.5"
@@ -54,8 +57,10 @@ def best_test(name: str, beam: bool = False) -> Record:
     return record["tests"][beam] if (record := best_run(name)) else {}
 
 
-def _comparison(task: str, suffix: str = "", beam: bool = False, reading: str = "") -> list[str]:
-    names = [f"{task}_{name}{suffix}" for name in ("likelihood", "actor_critic")]
+def _comparison(
+    task: str, suffix: str = "", beam: bool = False, reading: str = "", method: str = "actor_critic"
+) -> list[str]:
+    names = [f"{task}_{name}{suffix}" for name in ("likelihood", method)]
     if best_run(names[1]) and best_run(names[1])["control"] != best_run(names[0]).get("name"):
         raise SystemExit(f"{names[1]} was not compared with the best run of {names[0]}")
     control, ours = (best_test(name, beam) for name in names)
@@ -63,16 +68,22 @@ def _comparison(task: str, suffix: str = "", beam: bool = False, reading: str = 
     return [figure(control, key), figure(ours, key), figure(ours, f"{reading}gain")]
 
 
+def _rows(task: str, paper: tuple[float, float], digits: int, **test: Any) -> Iterator[Any]:
+    """The last phase, and the figure by the paper, like for like and with our critic."""
+    alike, ours = f"{task}_paper_critic", test | {"reading": ""}
+    quoted = *paper, f"{abs(paper[0] - paper[1]):.{digits}f}"
+    columns = _comparison(alike, **test), _comparison(task, **ours)
+    yield from zip(_COMPARED, quoted, *columns, strict=True)
+    if best_run(f"{alike}_{_BOTH}"):
+        columns = _comparison(alike, method=_BOTH, **test), _comparison(task, method=_BOTH, **ours)
+        yield from zip(("AC+LL", "its gain"), ("", ""), *(x[1:] for x in columns), strict=True)
+
+
 def spelling() -> Table:
     yield "L | η | last phase | paper | like for like | with our critic"
-    for (length, noise), (before, after) in PAPER_SPELLING.items():
-        task, paper = f"spelling_{length}_{noise}", (before, after, f"{before - after:.1f}")
-        columns = paper, _comparison(f"{task}_paper_critic", reading="lenient_"), _comparison(task)
-        yield from ((length, noise, *row) for row in zip(_COMPARED, *columns, strict=True))
-        if alike := best_test(f"{task}_paper_critic_actor_critic_likelihood"):
-            ours = best_test(f"{task}_actor_critic_likelihood")
-            for label, key in (("AC+LL", "cer_percent"), ("its gain", "gain")):
-                yield length, noise, label, "", figure(alike, f"lenient_{key}"), figure(ours, key)
+    for (length, noise), paper in PAPER_SPELLING.items():
+        rows = _rows(f"spelling_{length}_{noise}", paper, 1, reading="lenient_")
+        yield from ((length, noise, *row) for row in rows)
 
 
 def spelling_seeds() -> Table:
@@ -90,12 +101,9 @@ def spelling_methods() -> Table:
 
 def translation() -> Table:
     yield "search | last phase | paper, on IWSLT | like for like | our best"
-    for search, (before, after) in PAPER_BLEU.items():
-        beam, paper = search != "greedy", (before, after, f"{after - before:.2f}")
-        ours = (_comparison(f"translation{x}", beam=beam) for x in ("_paper_critic", ""))
-        yield from ((search, *row) for row in zip(_COMPARED, paper, *ours, strict=True))
-        both = best_test("translation_paper_critic_actor_critic_likelihood", beam)
-        yield search, "AC+LL", "", figure(both, "bleu"), NOT_RUN
+    for search, paper in PAPER_BLEU.items():
+        beam = search != "greedy"
+        yield from ((search, *row) for row in _rows("translation", paper, 2, beam=beam))
         mixer = figure(best_test("translation_mixer", beam), "bleu")
         yield search, "MIXER", PAPER_MIXER[search], NOT_RUN, mixer
 

@@ -72,10 +72,10 @@ def _three_ways(task: str, method: str, test: Record) -> list[str]:
     return [paper_gap(task, method), alike, figure(test, "gap_percent") if test else ""]
 
 
-def _from_labels(task: str) -> Record:
+def _from_labels(task: str, folder: str = "") -> Record:
     """The supervised model's test on the standard set, against the best reference."""
     name, size = {"tsp20": "tours5-20", "tsp50": "tours50_a3"}.get(task), task.removeprefix("tsp")
-    tests = load(name)["tests"] if name else []
+    tests = load(folder + name).get("tests", []) if name else []
     best = [test for test in tests if test["command"].endswith(("exact", "lkh"))]
     return find_test({"tests": best}, int(size))
 
@@ -95,6 +95,8 @@ def tour_searches() -> Table:
             "OR-Tools": _baseline(tests["greedy"], "ortools"),
         }.items():
             paper, alike, other = _three_ways(task, method, test)
+            if method == "from labels" and (own := _from_labels(task, "like_for_like/")):
+                alike = figure(own, "gap_percent")
             yield task.upper(), method, paper, alike, other or ("" if alike else NOT_RUN)
 
 

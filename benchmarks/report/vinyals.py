@@ -118,7 +118,8 @@ def authors_files() -> Table:
 
 
 def pointer_budgets() -> Table:
-    names = [f"like_for_like/{x}" for x in ("hull5-50", "hull50", "delaunay5", "delaunay10")]
+    alike = "hull5-50", "hull50", "delaunay5", "delaunay10", "tours5-20"
+    names = [f"like_for_like/{name}" for name in alike]
     stems = [f"hull{trained}_{network}" for network, trained, *_ in PAPER_HULLS]
     stems += [f"delaunay{size}" for size, *_ in PAPER_DELAUNAY]
     names += [stem + end for stem in stems for end in EASIER.values()]

@@ -100,6 +100,11 @@ class BaselineState(NamedTuple):
         last = max(i for i, x in enumerate(self) if x is not None or i < 2)
         return self[: last + 1]
 
+    @staticmethod
+    def network_in(extra: PyTree) -> Params | None:
+        """The baseline's weights, if `extra` is from `packed` and the baseline is a network."""
+        return extra[0] if type(extra) is tuple and extra and isinstance(extra[0], dict) else None
+
     def predict(
         self,
         baseline: Baseline,

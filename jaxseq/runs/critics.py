@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxseq._support.hosts import is_first_host
 from jaxseq.algorithms import Algorithm, TrainState
+from jaxseq.algorithms.baselines import BaselineState
 from jaxseq.models.saving import model_folder
 from jaxseq.models.weights import load_weights, save_weights
 from jaxseq.types import Params
@@ -27,19 +28,15 @@ def load_critic(directory: Path, like: Params) -> Params | None:
     return load_weights(path, like) if path.exists() else None
 
 
-def baseline_network(state: TrainState) -> Params | None:
-    """The weights of the state's baseline, if it has one that is a network."""
-    packed = type(state.extra) is tuple and state.extra  # As `BaselineState.packed` leaves it.
-    return packed[0] if packed and isinstance(packed[0], dict) else None
-
-
 def with_baseline_network(algorithm: Algorithm, weights: Params) -> Algorithm:
     """Its baseline starts from these weights, unless that is a network of another shape."""
 
     def init(params: Params) -> TrainState:
         state = algorithm.init(params)
-        if jax.tree.map(np.shape, baseline_network(state)) == jax.tree.map(np.shape, weights):
-            return state._replace(extra=(weights, *state.extra[1:]))
+        fresh = BaselineState.network_in(state.extra)
+        if jax.tree.map(np.shape, fresh) == jax.tree.map(np.shape, weights):
+            kept = BaselineState(*state.extra)._replace(params=weights)
+            return state._replace(extra=kept.packed())
         logging.getLogger(__name__).warning(f"{_CRITIC} is of another shape, and is not used")
         return state
 

@@ -10,6 +10,7 @@ from ml_collections import ConfigDict
 
 from jaxseq import training
 from jaxseq.algorithms import Algorithm, TrainState, with_frozen
+from jaxseq.algorithms.baselines import BaselineState
 from jaxseq.models.saving import Model, load_model
 from jaxseq.networks import Policy
 from jaxseq.problems import Problem
@@ -87,7 +88,7 @@ class Run:
         last = phases.last_phase(config) if "final_learning_rate" in config else config
         key = jax.random.key(config.seed) if key is None else key
         state = self._fit(last, self.workdir, make_algorithm, batches, validation, key)
-        critic = critics.baseline_network(state) if self._keeps_critic else None
+        critic = BaselineState.network_in(state.extra) if self._keeps_critic else None
         if critic and not phases.is_sweep(config):
             critics.save_critic(self.workdir, critic)
         phases.draw_curves(config, self.workdir, self.measure, lambda score: self.scale * score)
