@@ -65,7 +65,7 @@ def equal_time() -> Figure:
         axes.set_xlabel(f"{ARENAS[arena]}, %")
         if arena != "spelling":
             axes.set_xscale("log")
-            axes.set_xticks([3, 5, 10, 20], ["3", "5", "10", "20"])
+            axes.set_xticks([1, 2, 5, 10, 20], ["1", "2", "5", "10", "20"])
             axes.tick_params(which="minor", labelbottom=False)
     return picture
 
