@@ -70,7 +70,8 @@ def _comparison(
 
 def _rows(task: str, paper: tuple[float, float], digits: int, **test: Any) -> Iterator[Any]:
     """The last phase, and the figure by the paper, like for like and with our critic."""
-    alike, ours = f"{task}_paper_critic", test | {"reading": ""}
+    alike = f"{task}_paper_critic"
+    ours: dict[str, Any] = test | {"reading": ""}
     quoted = *paper, f"{abs(paper[0] - paper[1]):.{digits}f}"
     columns = _comparison(alike, **test), _comparison(task, **ours)
     yield from zip(_COMPARED, quoted, *columns, strict=True)
