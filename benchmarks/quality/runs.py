@@ -134,8 +134,9 @@ def rebuild(model: str, data: str = "", all: bool = False) -> None:
         options = f"--data {shlex.quote(data)}" if data else recorded["command"]
         now = run_test(folder, options.removeprefix("jaxseq evaluate RUN"))
         print(now["command"])
-        for key in (x for x in now if x.endswith("_percent") and x in recorded):
+        for key in (x for x in now if x.endswith(("_percent", "bleu")) and x in recorded):
             print(f"{key}: {figure(now, key)}, and recorded {figure(recorded, key)}")
-            allowed = (recorded.get(f"{key}_standard_error") or 0) / 3
+            estimate = "gain" if key == "bleu" else key  # A corpus's BLEU has no error of its own.
+            allowed = (recorded.get(f"{estimate}_standard_error") or 0) / 3
             agrees &= abs((now[key] or 0) - (recorded[key] or 0)) <= allowed
     raise SystemExit(not agrees)
