@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from benchmarks.records import Record, load
 from benchmarks.report.cells import NOT_RUN, Table, figure, markdown, short_command
@@ -68,16 +67,20 @@ def _comparison(
     return [figure(control, key), figure(ours, key), figure(ours, f"{reading}gain")]
 
 
-def _rows(task: str, paper: tuple[float, float], digits: int, **test: Any) -> Iterator[Any]:
+def _rows(
+    task: str, paper: tuple[float, float], digits: int, beam: bool = False, reading: str = ""
+) -> Iterator[tuple[object, ...]]:
     """The last phase, and the figure by the paper, like for like and with our critic."""
-    alike = f"{task}_paper_critic"
-    ours: dict[str, Any] = test | {"reading": ""}
+
+    def columns(method: str) -> tuple[list[str], list[str]]:
+        alike = _comparison(f"{task}_paper_critic", beam=beam, reading=reading, method=method)
+        return alike, _comparison(task, beam=beam, method=method)
+
     quoted = *paper, f"{abs(paper[0] - paper[1]):.{digits}f}"
-    columns = _comparison(alike, **test), _comparison(task, **ours)
-    yield from zip(_COMPARED, quoted, *columns, strict=True)
-    if best_run(f"{alike}_{_BOTH}"):
-        columns = _comparison(alike, method=_BOTH, **test), _comparison(task, method=_BOTH, **ours)
-        yield from zip(("AC+LL", "its gain"), ("", ""), *(x[1:] for x in columns), strict=True)
+    yield from zip(_COMPARED, quoted, *columns("actor_critic"), strict=True)
+    if best_run(f"{task}_paper_critic_{_BOTH}"):
+        alike, ours = columns(_BOTH)
+        yield from zip(("AC+LL", "its gain"), ("", ""), alike[1:], ours[1:], strict=True)
 
 
 def spelling() -> Table:
