@@ -1,3 +1,9 @@
+import dataclasses
+import functools
+import itertools
+
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from helpers import length, pointing_model, row, tiny_model, tsplib_text
@@ -6,7 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import jaxseq
-from jaxseq.decoding import beam_search
+from jaxseq.decoding import beam_search, replay
 from jaxseq.problems import TSP, ConvexHull, Delaunay, stack_labelled
 
 XY = np.random.default_rng(0).random((12, 2))
@@ -86,17 +92,45 @@ def test_a_hull_is_not_cut_short_at_the_usual_number_of_corners():
     assert sorted(found.solution) == list(range(40))
 
 
+@dataclasses.dataclass(frozen=True)
+class Permuting:
+    """A user's own problem, whose rule against repeats can be switched off."""
+
+    constrained: bool = False
+
+    def generate(self, key):
+        return TSP(5).generate(key)
+
+    def inputs(self, instance):
+        return TSP(5).inputs(instance)
+
+    def max_steps(self, instance):
+        return 5
+
+    def reset(self, instance):
+        return jnp.zeros(5, jnp.int32)
+
+    def observe(self, instance, counts):
+        return None, (counts.sum() < 5) & ((counts == 0) | (not self.constrained))
+
+    def step(self, instance, counts, action):
+        return counts.at[action].add(1)
+
+    def score(self, instance, counts):
+        return jnp.zeros(())
+
+
 def test_constraints_that_a_network_did_not_learn_with_only_prune_its_beam():
-    model, xy = pointing_model(ConvexHull()), np.random.default_rng(0).random((9, 2))
-    found = [
-        jaxseq.solve(xy, model=model._replace(problem=problem), constrained=True).solution
-        for problem in (
-            ConvexHull(),
-            ConvexHull(constrained=True, learned_unconstrained=True),
-            ConvexHull(constrained=True),
-        )
-    ]
-    assert found[0] == found[1] != found[2]
+    model, instance = tiny_model(), Permuting().generate(jax.random.key(0))
+    model = model._replace(params=jax.tree.map(lambda x: 3 * x, model.params))
+    orders, likeliest = np.array(list(itertools.permutations(range(5)))), []
+    for learned in Permuting(constrained=False), Permuting(constrained=True):
+        trained = model._replace(problem=learned)
+        totals = jax.vmap(functools.partial(replay, *trained, instance))(orders).log_probs.sum(1)
+        likeliest.append(orders[np.argmax(totals)].tolist())
+        found = jaxseq.solve(instance, model=trained, constrained=True, search="beam", beam=120)
+        assert found.solution == likeliest[-1]
+    assert likeliest[0] != likeliest[1]
 
 
 def test_one_triangle_is_exact_and_has_its_area():

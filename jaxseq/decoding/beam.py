@@ -1,6 +1,7 @@
 """Beam search, from the same steps as `rollout`."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import jax
@@ -26,6 +27,7 @@ def beam_search(
     temperature: float | Array = 1.0,
     steps: int | None = None,
     length_bonus: float | Array = 0.0,
+    learned_unconstrained: bool = False,
 ) -> Trajectory:
     """Keeps the `width` most probable prefixes at each step. The problem's score plays no part.
 
@@ -36,8 +38,9 @@ def beam_search(
     If the problem has dead ends, a beam that has met one gives way to any other, the most probable
     solution so far always keeps its place, and the solutions are returned before the rest.
 
-    If it is `learned_unconstrained`, its constraints drop continuations and leave the others'
-    probabilities as they were. Otherwise a beam that skips an input would get it back for nothing.
+    `learned_unconstrained`, here or on the problem, says that the policy learned with the field
+    `constrained` off. The constraints then drop continuations and leave the others' probabilities
+    as they were. Otherwise a beam that skips an input would get it back for nothing.
 
     Returns:
         Trajectories along a first axis [width], the most probable first. If there are fewer
@@ -57,11 +60,13 @@ def beam_search(
     decoder, start = Decoder.begin(policy, params, problem, instance, temperature)
     beams = jnp.arange(width)
     length = problem.max_steps(instance) if steps is None else steps
-    dead_ends = offers(problem, "feasible")
+    dead_ends, traits = offers(problem, "feasible"), traits_of(problem)
+    prunes = traits.constrained and (learned_unconstrained or traits.learned_unconstrained)
+    propose = functools.partial(_pruned if prunes else Decoder.propose, decoder)
 
     def advance(loop: tuple[Cursor, Array], _: None) -> tuple[PyTree, PyTree]:
         cursors, totals = loop
-        proposed = jax.vmap(lambda cursor: _propose(decoder, cursor))(cursors)
+        proposed = jax.vmap(propose)(cursors)
         # An ended episode has one continuation, which costs nothing.
         actions = proposed.allowed.shape[1]
         ended = ~jnp.any(proposed.allowed, axis=1, keepdims=True)
@@ -90,19 +95,16 @@ def beam_search(
     loop = (cursors, jnp.where(beams == 0, 0.0, -jnp.inf))
     (ends, totals), layers = jax.lax.scan(advance, loop, length=length)
     _, moves = jax.lax.scan(trace_back, beams, layers, reverse=True)
-    if traits_of(problem).scored_at_end:  # Such a score need not bear the states of spare beams.
+    if traits.scored_at_end:  # Such a score need not bear the states of spare beams.
         ends = rows(ends, jnp.where(jnp.isneginf(totals), 0, beams))
     found = jax.vmap(decoder.trajectory, (0, 1))(ends, moves)
     found = jax.vmap(_blank_if)(jnp.isneginf(totals), found)
     return rows(found, jnp.lexsort((-totals, ~found.finished))) if dead_ends else found
 
 
-def _propose(decoder: Decoder, cursor: Cursor) -> Step:
-    """The next step, with the probabilities that the policy learned."""
+def _pruned(decoder: Decoder, cursor: Cursor) -> Step:
+    """The next step without constraints, less the actions that they forbid."""
     problem: Any = decoder.problem
-    traits = traits_of(problem)
-    if not (traits.constrained and traits.learned_unconstrained):
-        return decoder.propose(cursor)
     free = dataclasses.replace(decoder, problem=dataclasses.replace(problem, constrained=False))
     step, allowed = free.propose(cursor), problem.observe(decoder.instance, cursor.state)[1]
     return step._replace(allowed=allowed, log_probs=jnp.where(allowed, step.log_probs, -jnp.inf))

@@ -91,14 +91,12 @@ class Pointing:
         constrained: allow only well-formed output. Otherwise only the padding is masked.
         sort: show the policy the points from left to right, and count them in that order in actions
             and targets. The paper does not, and it is much easier to learn.
-        learned_unconstrained: the policy learned with `constrained` off, which a beam must know.
     """
 
     size: int = 50
     center: bool = True
     constrained: bool = False
     sort: bool = False
-    learned_unconstrained: bool = dataclasses.field(default=False, kw_only=True)
 
     def example(self) -> LabelledPoints:
         """A blank instance, from which `init_params` can take its shapes."""

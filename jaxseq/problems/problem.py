@@ -128,8 +128,8 @@ class Traits(NamedTuple):
             policy by default takes its best action after one.
         constrained: a field for `--constrained`: whether `observe` allows only well-formed output.
             The flag sets it for a search. A problem without it counts as constrained.
-        learned_unconstrained: the policy learned with `constrained` off. A constrained beam then
-            ranks by those probabilities, so a beam pays for what it wanted and was forbidden.
+        learned_unconstrained: though `constrained` is on, the policy learned with it off. A beam
+            then ranks by those probabilities, as it does after `--constrained`.
         cost_name: the score is minus a cost of this name, which the commands print in its place.
     """
 

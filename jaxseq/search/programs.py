@@ -42,7 +42,12 @@ def likeliest_beam(program: "Program", params: Params, instance: PyTree) -> Traj
 
 def _beams(program: "Program", params: Params, instance: PyTree) -> Trajectory:
     parts = program.policy, params, program.problem, instance, program.width
-    return beam_search(*parts, steps=program.steps, length_bonus=program.length_bonus)
+    return beam_search(
+        *parts,
+        steps=program.steps,
+        length_bonus=program.length_bonus,
+        learned_unconstrained=program.learned_unconstrained,
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,6 +68,7 @@ class Program:
     temperature: float = 1.0
     learning_rate: float = 0.0
     length_bonus: float = 0.0
+    learned_unconstrained: bool = False
 
     def __hash__(self) -> int:
         return hash(type(self.policy))  # A user's policy may have a list among its fields.

@@ -30,6 +30,7 @@ class Job(NamedTuple):
         support: the task's, for their problem.
         codec: of the first of them.
         starts: for each instance, the user's own answer to improve; or none at all.
+        learned_unconstrained: the models were saved with `constrained` off, whatever it is now.
     """
 
     search: Search
@@ -40,6 +41,7 @@ class Job(NamedTuple):
     instances: Sequence[Any] = ()
     starts: Sequence[Answer] = ()
     stop: Stop = Stop()
+    learned_unconstrained: bool = False
 
 
 def drive(job: Job, show: bool = False) -> list[tuple[Answer, Answer]]:

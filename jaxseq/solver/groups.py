@@ -53,4 +53,4 @@ def program_of(job: Job, method: Callable[..., Any] = greedy_episode, width: int
     """With the job's options, before the size of a group has had its say."""
     (policy, _, problem), options = job.models[0], job.options
     numbers = options.temperature or 1.0, options.learning_rate or 0.0, options.length_bonus or 0.0
-    return Program(policy, problem, method, width, None, *numbers)
+    return Program(policy, problem, method, width, None, *numbers, job.learned_unconstrained)

@@ -137,9 +137,10 @@ def plan(
         if wishes.constrained is None and score_objection(problem):
             problem = _constrained(problem, True)  # Only well-formed answers can be compared.
         check_selectable(problem)
+    free = not is_constrained(models[0].problem)
     models = [model._replace(problem=problem) for model in models]
     codec = support.codec(models[0], None if testing else options.seed, testing)
-    search.check(job := Job(search, options, models, support, codec))
+    search.check(job := Job(search, options, models, support, codec, learned_unconstrained=free))
     return job
 
 
@@ -153,7 +154,4 @@ def _constrained(problem: Any, wish: bool | None) -> Problem:
         return problem
     if traits_of(problem).constrained is None:
         raise InputError("this model was trained with wrong choices masked: it is constrained")
-    changes = {"constrained": bool(wish)}
-    if wish and "learned_unconstrained" in vars(problem):
-        changes["learned_unconstrained"] = True
-    return dataclasses.replace(problem, **changes)
+    return dataclasses.replace(problem, constrained=bool(wish))

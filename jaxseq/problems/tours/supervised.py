@@ -26,10 +26,12 @@ class SupervisedTSP(Cycle):
         center: show the policy the cities moved and scaled to fit [-1, 1]².
         constrained: allow only well-formed output, as the paper does when it decodes.
         sort: show the policy the cities from left to right, so that the tour starts at the left.
+        learned_unconstrained: the policy learned with `constrained` off, which a beam must know.
     """
 
     size: int = 20
     constrained: bool = True
+    learned_unconstrained: bool = False
     score_reads_answer: ClassVar[bool] = False
 
     def observe(self, instance: LabelledPoints, state: Output) -> tuple[None, Array]:
