@@ -60,6 +60,8 @@ def _baseline(test: Record, solver: str) -> Record:
 
 def like_for_like(task: str, method: str) -> Record:
     """A test of the model that was trained like for like; empty if not run."""
+    if method == "from labels":
+        return _from_labels(task, "like_for_like/")
     tests = load(f"like_for_like/{task}_critic").get("tests", [])
     found = (x for x in tests if (x["search"], x.get("learning_rate") or 0) == ALIKE[method])
     return next(found, {})
@@ -68,7 +70,8 @@ def like_for_like(task: str, method: str) -> Record:
 def _three_ways(task: str, method: str, test: Record) -> list[str]:
     """The gap by the paper, like for like and otherwise."""
     plain = method.removeprefix("RL ")
-    alike = figure(like_for_like(task, plain), "gap_percent") if plain in ALIKE else ""
+    has_cell = plain in (*ALIKE, "from labels")
+    alike = figure(like_for_like(task, plain), "gap_percent") if has_cell else ""
     return [paper_gap(task, method), alike, figure(test, "gap_percent") if test else ""]
 
 
@@ -95,8 +98,6 @@ def tour_searches() -> Table:
             "OR-Tools": _baseline(tests["greedy"], "ortools"),
         }.items():
             paper, alike, other = _three_ways(task, method, test)
-            if method == "from labels" and (own := _from_labels(task, "like_for_like/")):
-                alike = figure(own, "gap_percent")
             yield task.upper(), method, paper, alike, other or ("" if alike else NOT_RUN)
 
 
